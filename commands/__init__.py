@@ -1,0 +1,1 @@
+"""The command line: commands parse, call an operation and print."""

@@ -1,0 +1,1 @@
+"""How replies look in a terminal and in a pipe."""

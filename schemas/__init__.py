@@ -1,0 +1,1 @@
+"""The committed contract. `make generate` writes these files."""

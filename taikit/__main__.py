@@ -1,0 +1,3 @@
+from taikit.commands.main import main
+
+main()

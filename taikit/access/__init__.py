@@ -1,0 +1,1 @@
+"""Principals, keys and roles: who is calling, and what they may do."""

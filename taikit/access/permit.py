@@ -1,0 +1,69 @@
+"""Whether a caller may make a call. Dispatch enforces these steps, and `keys check` explains them."""
+
+from collections.abc import Iterator
+from typing import Any, Literal
+
+import msgspec
+
+from taikit.core.caller import Caller, Condition
+from taikit.core.clock import moment, now
+from taikit.core.fields import Record, Request
+from taikit.core.jq.pool import Jq, JqError
+from taikit.core.operation import Operation
+
+
+class Step(Record, kw_only=True):
+    """One thing that a call depends on."""
+
+    check: Literal["status", "local-only", "role", "lanes", "condition"]
+    passed: bool
+    detail: str
+
+
+def standing(caller: Caller, operation: Operation) -> Iterator[Step]:
+    """The steps that do not depend on the input."""
+    if operation.local_only and not caller.is_operator:
+        detail = f"{operation.name} is local only: run it on the server's machine, as the operator"
+        yield Step(check="local-only", passed=False, detail=detail)
+    if operation.needs is not None:
+        passed = caller.may(operation.needs)
+        verb = "has" if passed else "lacks"
+        detail = f"the role {caller.role} {verb} {operation.needs}, which {operation.name} needs"
+        yield Step(check="role", passed=passed, detail=detail)
+
+
+def for_request(caller: Caller, operation: Operation, request: Request, jq: Jq) -> Iterator[Step]:
+    """The steps that depend on the validated input."""
+    if lanes := request.declared_lanes():
+        lacking = [lane for lane in lanes if not caller.holds(lane)]
+        detail = f"the key lacks the lane {lacking[0]}" if lacking else "the key holds each lane declared"
+        yield Step(check="lanes", passed=not lacking, detail=detail)
+    if operation.needs is not None:
+        for condition in caller.conditions:
+            passed, outcome = _evaluate(condition, condition_input(condition, operation, request), jq)
+            own = condition.key["id"] == caller.key
+            whose = "the key's condition" if own else f"the condition inherited from {condition.key['id']}"
+            yield Step(check="condition", passed=passed, detail=f"{whose} {outcome}")
+
+
+def condition_input(condition: Condition, operation: Operation, request: Request) -> dict[str, Any]:
+    body = msgspec.to_builtins(request)
+    return {
+        "key": condition.key,
+        "principal": condition.principal,
+        "operation": operation.name,
+        "request": {"method": operation.route.method, "path": operation.route.path(body), "body": body},
+        "time": msgspec.to_builtins(moment(now())),
+    }
+
+
+def _evaluate(condition: Condition, document: dict[str, Any], jq: Jq) -> tuple[bool, str]:
+    try:
+        outputs = jq.run(condition.expression, document)
+    except JqError as error:
+        return False, f"failed: {error}"
+    if len(outputs) != 1:
+        return False, f"gave {len(outputs)} values, and only one `true` allows"
+    if isinstance(outputs[0], bool):
+        return outputs[0], f"gave {str(outputs[0]).lower()}"
+    return False, "gave a value that is not a boolean, and only `true` allows"

@@ -1,0 +1,1 @@
+"""The trail of who changed what, and who was refused."""

@@ -1,0 +1,79 @@
+"""JSON and YAML 1.2 as plain JSON data, within limits of depth and size."""
+
+import warnings
+from typing import Any
+
+import msgspec
+
+from taikit.core.errors import Invalid
+
+MAX_DEPTH = 200
+MAX_VALUES = 2_000_000
+
+
+def parse_document(text: str, name: str) -> Any:
+    """Dates and keys stay strings, so `on`, `2027-01-04` and `200:` mean what they would in JSON."""
+    try:
+        try:
+            return _plain(msgspec.json.decode(text), name)
+        except msgspec.DecodeError:
+            return _plain(_load_yaml(text, name), name)
+    except RecursionError:
+        raise Invalid(f"{name} is nested too deeply") from None
+
+
+def deeper_than(value: Any, limit: int) -> bool:
+    level = [value]
+    for _ in range(limit):
+        level = [
+            child
+            for parent in level
+            if isinstance(parent, dict | list)
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+        ]
+        if not level:
+            return False
+    return any(isinstance(item, dict | list) for item in level)
+
+
+def _load_yaml(text: str, name: str) -> Any:
+    from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml.constructor import SafeConstructor
+
+    class Constructor(SafeConstructor):
+        pass
+
+    for tag in ("timestamp", "binary", "value"):
+        Constructor.add_constructor(f"tag:yaml.org,2002:{tag}", SafeConstructor.construct_scalar)
+    reader = YAML(typ="safe", pure=True)
+    reader.Constructor = Constructor
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return reader.load(text)
+    except (YAMLError, ValueError, TypeError, LookupError, AssertionError) as error:
+        # The library's own message quotes the text, which may hold a secret.
+        mark = getattr(error, "problem_mark", None)
+        where = f" (line {mark.line + 1}, column {mark.column + 1})" if mark else ""
+        raise Invalid(f"{name} is not valid JSON or YAML{where}") from None
+
+
+def _plain(document: Any, name: str) -> Any:
+    """A copy with string keys. Counting values as it goes stops aliases that multiply."""
+    budget = MAX_VALUES
+
+    def copy(value: Any, depth: int) -> Any:
+        nonlocal budget
+        budget -= 1
+        if budget < 0 or depth > MAX_DEPTH:
+            raise Invalid(f"{name} has more than {MAX_VALUES:,} values or {MAX_DEPTH} levels")
+        if isinstance(value, dict):
+            return {_key(key): copy(item, depth + 1) for key, item in value.items()}
+        if isinstance(value, list | tuple | set):
+            return [copy(item, depth + 1) for item in value]
+        return value
+
+    return copy(document, 0)
+
+
+def _key(key: Any) -> str:
+    return key if isinstance(key, str) else msgspec.json.encode(key).decode()

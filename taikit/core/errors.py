@@ -1,0 +1,111 @@
+"""Failures that every door reports alike. Each carries its stable code and its HTTP status."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+CODES: dict[str, tuple[int, ...]] = {
+    "validation": (400, 422),
+    "unauthorized": (401,),
+    "cloud-required": (402,),
+    "forbidden": (403,),
+    "blocked": (403,),
+    "not-found": (404,),
+    "method-not-allowed": (405,),
+    "conflict": (409,),
+    "too-large": (413,),
+    "rate-limited": (429,),
+    "internal": (500,),
+    "not-implemented": (501,),
+    "sandbox-unavailable": (501,),
+    "upstream": (502,),
+    "unavailable": (503,),
+}
+
+
+class TaikitError(Exception):
+    """A failure whose message is fit to show: it names the fix, and repeats no rejected value."""
+
+    code = "internal"
+    status = 500
+    headers: ClassVar[dict[str, str]] = {}
+
+    def __init__(self, message: str, **details: Any) -> None:
+        super().__init__(message)
+        self.message = message
+        self.details = details
+
+    def envelope(self) -> dict[str, Any]:
+        return {"error": self.message, "code": self.code, **self.details}
+
+
+class Malformed(TaikitError):
+    code, status = "validation", 400
+
+
+class Invalid(TaikitError):
+    code, status = "validation", 422
+
+    @classmethod
+    def field(cls, path: str, rule: str, kind: str = "value") -> Invalid:
+        return cls(f"{path}: {rule}", fields=[{"path": path, "type": kind}])
+
+
+class Unauthorized(TaikitError):
+    code, status = "unauthorized", 401
+    headers: ClassVar[dict[str, str]] = {"WWW-Authenticate": 'Bearer realm="taikit"'}
+
+
+class Forbidden(TaikitError):
+    code, status = "forbidden", 403
+
+
+class NotFound(TaikitError):
+    code, status = "not-found", 404
+
+
+class MethodNotAllowed(TaikitError):
+    code, status = "method-not-allowed", 405
+
+
+class Conflict(TaikitError):
+    code, status = "conflict", 409
+
+
+class TooLarge(TaikitError):
+    code, status = "too-large", 413
+
+
+class Unimplemented(TaikitError):
+    code, status = "not-implemented", 501
+
+
+class Unavailable(TaikitError):
+    code, status = "unavailable", 503
+
+
+class Reloading(Unavailable):
+    headers: ClassVar[dict[str, str]] = {"Retry-After": "1"}
+
+    def __init__(self) -> None:
+        super().__init__("the settings are being reloaded: try again in a second", reloading=True)
+
+
+def internal_error() -> TaikitError:
+    """Log the exception being handled, and give the failure to show in its place."""
+    import logging
+
+    from taikit.core.ids import new_id
+
+    error_id = new_id("err")
+    logging.getLogger("taikit").exception("unexpected error %s", error_id)
+    return TaikitError("internal error: the log has the details under this error_id", error_id=error_id)
+
+
+def from_envelope(status: int, envelope: dict[str, Any]) -> TaikitError:
+    """The error that a server reported, as the class that it raised."""
+    kind = next((kind for kind in TaikitError.__subclasses__() if kind.status == status), TaikitError)
+    details = dict(envelope)
+    error = kind(str(details.pop("error")))
+    error.code, error.status, error.details = str(details.pop("code")), status, details
+    return error

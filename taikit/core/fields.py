@@ -1,0 +1,80 @@
+"""The vocabulary of requests and responses. Each annotation reaches the contract and the CLI."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from taikit.core.clock import DURATION
+
+
+class Request(Struct, rename="camel", forbid_unknown_fields=True, kw_only=True):
+    """The whole input of an operation: path parameters, query and body alike."""
+
+    def declared_lanes(self) -> Sequence[str]:
+        """The lanes that this request asks for, which its caller has to hold."""
+        return ()
+
+    def is_dry_run(self) -> bool:
+        return False
+
+
+class Record(Struct, rename="camel", kw_only=True):
+    """A part of a response."""
+
+
+def Argument(description: str, *, metavar: str | None = None) -> Meta:
+    """A field that the CLI takes as a positional argument."""
+    return Meta(description=description, extra={"argument": True, "metavar": metavar})
+
+
+def Option(description: str, *flags: str, metavar: str | None = None) -> Meta:
+    """A field that the CLI takes as an option: by default `--field-name`."""
+    return Meta(description=description, extra={"flags": flags, "metavar": metavar})
+
+
+def About(description: str) -> Meta:
+    """What a field of a response means."""
+    return Meta(description=description)
+
+
+def Shaped(pattern: str, rule: str) -> Meta:
+    """A string that matches `pattern` whole. A refusal says "must be" and then `rule`."""
+    # Python's `$` also matches before a final newline, and JSON Schema's does not.
+    return Meta(pattern=f"^(?:{pattern})$(?!\\n)", extra_json_schema={"x-taikit-rule": rule})
+
+
+def Expression(
+    *,
+    label: str,
+    blurb: str,
+    keys: dict[str, str],
+    returns: str,
+    caveats: Sequence[str],
+    sample: Any,
+) -> Meta:
+    """A string that holds jq, described so that a client can offer an editor for it."""
+    annotation = {
+        "language": "jq",
+        "label": label,
+        "blurb": blurb,
+        "keys": [{"name": name, "gloss": gloss} for name, gloss in keys.items()],
+        "returns": returns,
+        "caveats": list(caveats),
+        "sample": sample,
+    }
+    return Meta(extra_json_schema={"x-tai42-expression": annotation})
+
+
+VISIBLE = r"[^\x00-\x20\x7f-\x9f]"
+PRINTABLE = r"[^\x00-\x1f\x7f-\x9f]"
+LANE = "[a-z0-9][a-z0-9_.:-]{0,63}"
+
+Timestamp = Annotated[datetime, Meta(tz=True)]
+Duration = Annotated[str, Shaped(DURATION, "a duration such as 90s, 12h or 30d")]
+Lane = Annotated[str, Shaped(LANE, "a lane name: up to 64 lower-case letters, digits and _ . : -")]
+Lanes = Annotated[list[Lane], Meta(max_length=64)]
+Name = Annotated[str, Shaped(f"{VISIBLE}{PRINTABLE}{{0,127}}", "one line of 1 to 128 characters")]
+FilePath = Annotated[str, Shaped(r"[^\x00]+", "a path"), Meta(max_length=4096)]
+FilePaths = Annotated[list[FilePath], Meta(min_length=1, max_length=10_000)]

@@ -1,0 +1,1 @@
+"""jq, run in worker processes that can be killed."""

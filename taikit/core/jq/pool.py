@@ -1,0 +1,175 @@
+"""Workers for jq expressions.
+
+jq can read the environment and files, and cannot be interrupted by a thread. So each expression runs in a
+process with no environment, no modules, a deadline and a memory cap.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import sys
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from taikit.core.errors import Unavailable, Unimplemented
+from taikit.core.settings import Settings
+
+COMPILE_TIMEOUT = 5
+WORKERS_PER_EXPRESSION = 2
+
+
+class JqError(Exception):
+    """An expression did not compile, raised an error, or passed a limit."""
+
+
+class _Overrun(JqError):
+    """The worker is gone."""
+
+
+class _Answer(msgspec.Struct):
+    outputs: list[str] = []
+    error: str | None = None
+
+
+class _Worker:
+    def __init__(self, settings: Settings) -> None:
+        import subprocess
+
+        script = os.path.join(os.path.dirname(__file__), "worker.py")
+        search_path = [os.path.abspath(entry) for entry in sys.path if entry]
+        self._process = subprocess.Popen(
+            [sys.executable, "-I", "-S", script, settings.jq_engine, str(settings.jq_memory_bytes), *search_path],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env={},
+            cwd="/",
+            start_new_session=True,
+        )
+        greeting = self._exchange(b"")
+        if greeting is None or greeting.error:
+            self.stop()
+            if greeting is None:
+                raise Unavailable("a jq worker could not start: check that jq_memory_bytes is not too low")
+            extra = "[pyjq]" if settings.jq_engine == "pyjq" else ""
+            raise Unimplemented(f'{settings.jq_engine} is not installed: in a checkout, run pip install ".{extra}"')
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def ask(self, expression: str, text: str | None, timeout: float) -> _Answer:
+        import signal
+
+        answer = self._exchange(msgspec.json.encode([expression, text, timeout]) + b"\n")
+        if answer is None:
+            late = self._process.wait() == -signal.SIGALRM
+            raise _Overrun(f"it ran for more than {timeout:g} s" if late else "it ran out of memory")
+        return answer
+
+    def stop(self) -> None:
+        self._process.kill()
+        with contextlib.suppress(OSError), self._process:
+            pass
+
+    def _exchange(self, line: bytes) -> _Answer | None:
+        assert self._process.stdin
+        assert self._process.stdout
+        try:
+            self._process.stdin.write(line)
+            self._process.stdin.flush()
+            return msgspec.json.decode(self._process.stdout.readline(), type=_Answer)
+        except (OSError, msgspec.DecodeError):
+            self._process.kill()
+            return None
+
+
+class _Turns:
+    """Shares workers out, so that one runaway expression cannot take every thread of a server."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._running: dict[str, int] = {}
+        self._overran: set[str] = set()
+
+    @contextlib.contextmanager
+    def take(self, expression: str) -> Iterator[None]:
+        with self._changed:
+            while running := self._running.get(expression, 0):
+                if expression in self._overran:
+                    raise JqError("it passed a limit on its last run, and is running again")
+                if running < WORKERS_PER_EXPRESSION:
+                    break
+                self._changed.wait()
+            self._running[expression] = running + 1
+        overran = False
+        try:
+            yield
+        except _Overrun:
+            overran = True
+            raise
+        finally:
+            with self._changed:
+                (self._overran.add if overran else self._overran.discard)(expression)
+                if left := self._running.pop(expression) - 1:
+                    self._running[expression] = left
+                self._changed.notify_all()
+
+
+class Jq:
+    """Starts workers as they are needed, and keeps them."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._idle: list[_Worker] = []
+        self._turns = _Turns()
+
+    def compile(self, expression: str) -> None:
+        """Raise JqError unless `expression` is a jq program."""
+        self._ask(expression, None, COMPILE_TIMEOUT)
+
+    def run(self, expression: str, value: Any, timeout: float | None = None) -> list[Any]:
+        """Every output of `expression` for the input `value`."""
+        text = msgspec.json.encode(value).decode()
+        outputs = self._ask(expression, text, timeout or self._settings.jq_timeout)
+        try:
+            return [msgspec.json.decode(output) for output in outputs]
+        except (msgspec.DecodeError, RecursionError):
+            raise JqError("its output is nested too deeply") from None
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().stop()
+
+    def _ask(self, expression: str, text: str | None, timeout: float) -> list[str]:
+        if "\0" in expression:
+            raise JqError("it holds a NUL character")
+        with self._turns.take(expression):
+            worker = self._take_worker()
+            try:
+                answer = worker.ask(expression, text, timeout)
+            except BaseException:
+                worker.stop()
+                raise
+            self._idle.append(worker)
+        if answer.error is not None:
+            raise JqError(_first_clause(answer.error) if text is None else answer.error[:500])
+        return answer.outputs
+
+    def _take_worker(self) -> _Worker:
+        with contextlib.suppress(IndexError):
+            while not (worker := self._idle.pop()).alive:
+                worker.stop()
+            return worker
+        return _Worker(self._settings)
+
+
+def _first_clause(message: str) -> str:
+    """jq follows a compile error with the program's text, which is not ours to repeat."""
+    first_line = message.removeprefix("jq: error: ").partition("\n")[0]
+    return re.sub(r" \(Unix shell quoting issues\?\)| at <top-level>.*", "", first_line)

@@ -1,0 +1,122 @@
+"""Declaring an operation, once. Its command, route, contract entry and reference page follow from this."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+from msgspec import Struct
+
+from taikit.core.caller import Permission
+from taikit.core.fields import Request
+
+Handler = TypeVar("Handler", bound=Callable[..., Any])
+
+PATH_PARAMETER = re.compile(r"\{(\w+)(:path)?\}")
+
+
+class Route(Struct, frozen=True):
+    """A method and a path pattern, in which `{id}` is one segment and `{id:path}` may span several."""
+
+    method: str
+    pattern: str
+
+    @property
+    def template(self) -> str:
+        """The path as OpenAPI writes it."""
+        return PATH_PARAMETER.sub(r"{\1}", self.pattern)
+
+    @property
+    def parameters(self) -> dict[str, bool]:
+        """Each path parameter, and whether it spans segments."""
+        return {name: bool(spans) for name, spans in PATH_PARAMETER.findall(self.pattern)}
+
+    @property
+    def has_body(self) -> bool:
+        return self.method not in ("GET", "DELETE")
+
+    def path(self, values: Mapping[str, Any]) -> str:
+        return PATH_PARAMETER.sub(lambda found: quote(str(values[found[1]]), safe=""), self.pattern)
+
+
+class Content(Struct, frozen=True):
+    """A reply that travels as it is, with no envelope."""
+
+    body: bytes
+    media_type: str
+
+
+class Operation(Struct, frozen=True, kw_only=True):
+    name: str
+    route: Route
+    handler: Callable[[Any, Any], Any]
+    request: type[Request]
+    response: type
+    needs: Permission | None
+    mutates: bool
+    creates: bool
+    destructive: bool
+    local_only: bool
+    batched: bool
+    upload: bool
+    mcp: bool
+    media_type: str | None
+    columns: tuple[str, ...]
+
+    @property
+    def status(self) -> int:
+        return 201 if self.creates else 200
+
+
+declared: dict[str, Operation] = {}
+
+
+def operation(
+    name: str,
+    route: str,
+    *,
+    needs: Permission | None,
+    mutates: bool | None = None,
+    creates: bool = False,
+    destructive: bool = False,
+    local_only: bool = False,
+    batched: bool = False,
+    upload: bool = False,
+    mcp: bool = False,
+    media_type: str | None = None,
+    columns: tuple[str, ...] = (),
+) -> Callable[[Handler], Handler]:
+    """Declare `handler(ctx, request) -> response`. Its docstring gives the summary, help and `Example:`.
+
+    needs        The permission that a caller must hold. None makes the operation public.
+    mutates      By default, whatever is not a GET. It is audited, and waits out a reload.
+    creates      It answers 201.
+    local_only   It names a server path or a command, so only the operator may call it.
+    batched      It runs long, and so commits in steps. Otherwise it shares one transaction with its audit row.
+    upload       Its body may be as large as an upload.
+    media_type   It returns Content of this type.
+    columns      The fields of a list that a table shows.
+    """
+    method, pattern = route.split()
+
+    def declare(handler: Handler) -> Handler:
+        declared[name] = Operation(
+            name=name,
+            route=Route(method, pattern),
+            handler=handler,
+            request=handler.__annotations__["request"],
+            response=handler.__annotations__["return"],
+            needs=needs,
+            mutates=method != "GET" if mutates is None else mutates,
+            creates=creates,
+            destructive=destructive,
+            local_only=local_only,
+            batched=batched,
+            upload=upload,
+            mcp=mcp,
+            media_type=media_type,
+            columns=columns,
+        )
+        return handler
+
+    return declare

@@ -1,0 +1,51 @@
+"""A trigram index: which rows hold given pieces of text."""
+
+from collections.abc import Sequence
+
+from taikit.store.database import Database
+
+# More trigrams than this narrow nothing further.
+MAX_TRIGRAMS = 24
+
+
+class TextIndex:
+    """Each row is a string of terms with a space after each. Pieces are looked for inside single terms."""
+
+    def __init__(self, table: str) -> None:
+        self._table = table
+
+    def put(self, db: Database, row_id: int, terms: str) -> None:
+        db.run(f"INSERT OR REPLACE INTO {self._table} (rowid, terms) VALUES (?, ?)", row_id, f" {terms} ")
+
+    def remove(self, db: Database, row_id: int) -> None:
+        db.run(f"DELETE FROM {self._table} WHERE rowid = ?", row_id)
+
+    def ids(self, db: Database) -> set[int]:
+        return {row[0] for row in db.each(f"SELECT rowid FROM {self._table}")}
+
+    def holding(self, db: Database, pieces: Sequence[str]) -> set[int]:
+        """The rows that hold every piece, and perhaps a few more."""
+        longest = max(pieces, key=len)
+        if len(longest) >= 3:
+            sql = f"SELECT rowid FROM {self._table} WHERE {self._table} MATCH ? AND instr(terms, ?)"
+            rows = db.each(sql, _all_trigrams(pieces), longest)
+        else:
+            # A term is followed by a space, so two characters always begin some trigram. One may not.
+            rows = db.each(*self._short(longest))
+        return {row[0] for row in rows}
+
+    def _short(self, piece: str) -> tuple[str, ...]:
+        if len(piece) == 1:
+            return f"SELECT rowid FROM {self._table} WHERE instr(terms, ?)", piece
+        sql = f"SELECT doc FROM {self._table}_trigrams WHERE term >= ? AND term <= ?"
+        return sql, piece, piece + "\U0010ffff"
+
+    def purge(self, db: Database) -> None:
+        """Rewrite the index. Until then it keeps the trigrams of removed rows, marked as deleted."""
+        db.run(f"INSERT INTO {self._table} ({self._table}) VALUES ('optimize')")
+
+
+def _all_trigrams(pieces: Sequence[str]) -> str:
+    trigrams = list(dict.fromkeys(piece[at : at + 3] for piece in pieces for at in range(len(piece) - 2)))
+    spread = trigrams[:: 1 + len(trigrams) // MAX_TRIGRAMS]
+    return " AND ".join('"' + trigram.replace('"', '""') + '"' for trigram in spread)
