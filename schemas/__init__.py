@@ -1,1 +1,13 @@
-"""The committed contract. `make generate` writes these files."""
+"""The committed contract. `make generate` writes its two files."""
+
+import functools
+import os
+
+OPENAPI = "openapi.json"
+BUNDLE = "contract-schema.json"
+
+
+@functools.cache
+def read(name: str) -> bytes:
+    with open(os.path.join(os.path.dirname(__file__), name), "rb") as file:
+        return file.read()

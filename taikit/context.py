@@ -1,7 +1,7 @@
 """What a handler is given."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, Literal, Protocol
+from typing import Any, Protocol
 
 from msgspec import Struct
 
@@ -22,13 +22,11 @@ class Operations(Protocol):
 
     def load(self, name: str) -> Operation: ...
 
-    def find(self, method: str, path: str) -> tuple[Operation, dict[str, str]] | None: ...
+    def find(self, method: str, path: str) -> tuple[Operation, dict[str, str]]: ...
 
     def accept(self, operation: Operation, data: Any) -> Request: ...
 
     def summaries(self) -> Mapping[Route, str]: ...
-
-    def committed(self, name: Literal["openapi.json", "contract-schema.json"]) -> bytes: ...
 
     def drift(self) -> list[str]: ...
 

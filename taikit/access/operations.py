@@ -25,7 +25,7 @@ from taikit.access.models import (
 from taikit.context import Context
 from taikit.core.caller import GLOBAL
 from taikit.core.clock import DURATION, moment, now, optional_moment, seconds
-from taikit.core.errors import Conflict, Invalid, NotFound
+from taikit.core.errors import Conflict, Invalid, Malformed, MethodNotAllowed, NotFound
 from taikit.core.ids import new_id
 from taikit.core.jq.pool import JqError
 from taikit.core.operation import Operation, operation
@@ -216,14 +216,11 @@ def _operation_named(ctx: Context, text: str) -> tuple[Operation, dict[str, str]
     method, _, path = text.strip().partition(" ")
     try:
         if path.lstrip().startswith("/"):
-            found = ctx.table.find(method.upper(), path.strip())
-        else:
-            found = ctx.table.load(".".join(text.split())), {}
-    except NotFound:
-        found = None
-    if found is None:
-        raise Invalid.field("operation", "must be an operation's name, or a method and a path with no query")
-    return found
+            return ctx.table.find(method.upper(), path.strip())
+        return ctx.table.load(".".join(text.split())), {}
+    except (NotFound, MethodNotAllowed, Malformed):
+        rule = "must be an operation's name, or a method and a path with no query"
+        raise Invalid.field("operation", rule) from None
 
 
 def _shown(stored: StoredKey, kind: type[Shown], **more: Any) -> Shown:

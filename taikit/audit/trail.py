@@ -22,7 +22,7 @@ def record(ctx: Context, operation: str, outcome: str) -> None:
         )
 
 
-def record_refusal(ctx: Context, operation: str, code: str) -> None:
+def record_failure(ctx: Context, operation: str, code: str) -> None:
     """Callers with no valid credential share one row a second for each operation, so none can fill the disk."""
     if ctx.caller.principal is None and ctx.db.row(
         "SELECT 1 FROM (SELECT * FROM audit ORDER BY id DESC LIMIT 100) recent"

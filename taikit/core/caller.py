@@ -49,8 +49,13 @@ class Caller(Struct, frozen=True, kw_only=True):
     def may(self, permission: Permission) -> bool:
         return self.role is not None and permission in PERMISSIONS[self.role]
 
+    @property
+    def held_lanes(self) -> tuple[str, ...]:
+        """An admin holds every other lane too."""
+        return (GLOBAL, *self.lanes)
+
     def holds(self, lane: str) -> bool:
-        return lane == GLOBAL or self.is_admin or lane in self.lanes
+        return self.is_admin or lane in self.held_lanes
 
     def declares(self, lane: str, scopes: Sequence[str]) -> bool:
         """Whether a search that named `scopes` may show text from `lane`."""

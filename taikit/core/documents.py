@@ -37,8 +37,9 @@ def deeper_than(value: Any, limit: int) -> bool:
 
 
 def _load_yaml(text: str, name: str) -> Any:
-    from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml import YAML
     from ruamel.yaml.constructor import SafeConstructor
+    from ruamel.yaml.error import YAMLError
 
     class Constructor(SafeConstructor):
         pass

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from collections.abc import Mapping
+from typing import Any
 
 CODES: dict[str, tuple[int, ...]] = {
     "validation": (400, 422),
@@ -28,7 +29,7 @@ class TaikitError(Exception):
 
     code = "internal"
     status = 500
-    headers: ClassVar[dict[str, str]] = {}
+    headers: Mapping[str, str] = {}
 
     def __init__(self, message: str, **details: Any) -> None:
         super().__init__(message)
@@ -48,12 +49,12 @@ class Invalid(TaikitError):
 
     @classmethod
     def field(cls, path: str, rule: str, kind: str = "value") -> Invalid:
-        return cls(f"{path}: {rule}", fields=[{"path": path, "type": kind}])
+        return cls(f"{path}: {rule}" if path else rule, fields=[{"path": path, "type": kind}])
 
 
 class Unauthorized(TaikitError):
     code, status = "unauthorized", 401
-    headers: ClassVar[dict[str, str]] = {"WWW-Authenticate": 'Bearer realm="taikit"'}
+    headers: Mapping[str, str] = {"WWW-Authenticate": 'Bearer realm="taikit"'}
 
 
 class Forbidden(TaikitError):
@@ -66,6 +67,10 @@ class NotFound(TaikitError):
 
 class MethodNotAllowed(TaikitError):
     code, status = "method-not-allowed", 405
+
+    def __init__(self, allowed: list[str]) -> None:
+        super().__init__(f"this path takes {', '.join(allowed)}")
+        self.headers = {"Allow": ", ".join(allowed)}
 
 
 class Conflict(TaikitError):
@@ -85,7 +90,7 @@ class Unavailable(TaikitError):
 
 
 class Reloading(Unavailable):
-    headers: ClassVar[dict[str, str]] = {"Retry-After": "1"}
+    headers: Mapping[str, str] = {"Retry-After": "1"}
 
     def __init__(self) -> None:
         super().__init__("the settings are being reloaded: try again in a second", reloading=True)
@@ -104,8 +109,18 @@ def internal_error() -> TaikitError:
 
 def from_envelope(status: int, envelope: dict[str, Any]) -> TaikitError:
     """The error that a server reported, as the class that it raised."""
-    kind = next((kind for kind in TaikitError.__subclasses__() if kind.status == status), TaikitError)
+    kinds = (
+        Malformed,
+        Invalid,
+        Unauthorized,
+        Forbidden,
+        NotFound,
+        Conflict,
+        TooLarge,
+        Unimplemented,
+        Unavailable,
+    )
     details = dict(envelope)
-    error = kind(str(details.pop("error")))
+    error = next((kind for kind in kinds if kind.status == status), TaikitError)(str(details.pop("error")))
     error.code, error.status, error.details = str(details.pop("code")), status, details
     return error

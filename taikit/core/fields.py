@@ -20,6 +20,10 @@ class Request(Struct, rename="camel", forbid_unknown_fields=True, kw_only=True):
         return False
 
 
+class NoInput(Request, kw_only=True):
+    pass
+
+
 class Record(Struct, rename="camel", kw_only=True):
     """A part of a response."""
 

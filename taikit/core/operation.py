@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
-from urllib.parse import quote
 
 from msgspec import Struct
 
@@ -36,6 +35,8 @@ class Route(Struct, frozen=True):
         return self.method not in ("GET", "DELETE")
 
     def path(self, values: Mapping[str, Any]) -> str:
+        from urllib.parse import quote
+
         return PATH_PARAMETER.sub(lambda found: quote(str(values[found[1]]), safe=""), self.pattern)
 
 

@@ -10,7 +10,6 @@ CONNECT_TIMEOUT = 10
 
 class Reply(Struct, frozen=True):
     status: int
-    media_type: str
     body: bytes
 
 
@@ -26,7 +25,7 @@ class Outbound:
             origin = "/".join(url.split("/")[:3])
             cause = getattr(error.__cause__, "strerror", None) or _describe(error)
             raise Unavailable(f"no answer from {origin} ({cause}): is the server running?") from None
-        return Reply(reply.status, reply.headers.get("Content-Type", ""), reply.data)
+        return Reply(reply.status, reply.data)
 
     def close(self) -> None:
         self._pool.clear()

@@ -1,6 +1,11 @@
 """Bytes to text, for every file that a user hands us."""
 
+from typing import TYPE_CHECKING
+
 from taikit.core.errors import Invalid
+
+if TYPE_CHECKING:
+    from charset_normalizer import CharsetMatch
 
 # What editors and operating systems really write. Rarer code pages win by accident on short files.
 _ENCODINGS = [
@@ -12,10 +17,20 @@ _ENCODINGS = [
 
 def decode(data: bytes) -> str | None:
     """The text that `data` holds, or None if it is text in no encoding."""
+    match = _detect(data)
+    return None if match is None else str(match)
+
+
+def encoding_of(data: bytes) -> str | None:
+    """For a file too large to decode whole: the encoding in which to read on from this start of it."""
+    match = _detect(data)
+    return None if match is None else match.encoding.replace("ascii", "utf_8")
+
+
+def _detect(data: bytes) -> "CharsetMatch | None":
     from charset_normalizer import from_bytes
 
-    match = from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
-    return None if match is None else str(match)
+    return from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
 
 
 def read_text(path: str) -> str:

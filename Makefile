@@ -1,0 +1,47 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+STAGE := build/stage
+
+.PHONY: demo test lint generate bench clean
+
+# `impact` exits 1 when it finds dependents, which is what the demo is there to show.
+demo: $(VENV)/.installed
+	$(BIN)/taikit impact 5432 examples/homelab; test $$? -eq 1
+
+test: $(VENV)/.installed-test
+	$(BIN)/python -m pytest -n auto
+
+# mypy and import-linter read the installed layout, in which commands/, server/ and schemas/ are inside taikit.
+lint: $(VENV)/.installed-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	rm -rf $(STAGE) build/lib
+	$(BIN)/pip install --quiet --no-deps --target $(STAGE) .
+	cd $(STAGE) && $(abspath $(BIN))/mypy --config-file $(CURDIR)/pyproject.toml --cache-dir $(CURDIR)/.mypy_cache -p taikit
+	cd $(STAGE) && $(abspath $(BIN))/lint-imports --config $(CURDIR)/pyproject.toml --no-cache
+
+generate: $(VENV)/.installed
+	$(BIN)/python scripts/generate.py
+
+# Timed on a wheel install, because an editable one starts more slowly.
+bench:
+	rm -rf build/lib build/bench
+	$(PYTHON) -m venv build/bench
+	build/bench/bin/pip install --quiet .
+	test -d build/ansible || build/bench/bin/pip install --quiet --no-deps --no-compile --target build/ansible ansible==10.7.0
+	build/bench/bin/python benchmarks/run.py build/ansible
+
+clean:
+	rm -rf $(VENV) build dist *.egg-info
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: setup.cfg | $(BIN)/python
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.installed-%: setup.cfg | $(BIN)/python
+	$(BIN)/pip install --quiet --editable ".[$*]"
+	touch $@

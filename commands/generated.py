@@ -1,0 +1,132 @@
+"""Commands built from the operation table."""
+
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import click
+
+from taikit.commands.invocation import Invocation, shared_options
+from taikit.core.errors import Invalid
+from taikit.core.index import Entry, Field
+from taikit.table import table
+
+Run = Callable[..., int]
+"""Given the Invocation, the input, and the value of each extra parameter by name. Gives the exit status."""
+
+
+def group_for(noun: str, runs: Mapping[str, Run]) -> click.Group:
+    """`runs` holds, by operation, what to do in place of simply calling it."""
+    entries = [entry for name, entry in table().entries.items() if name.startswith(f"{noun}.")]
+    commands = [command_for(entry, runs.get(entry.name)) for entry in entries]
+    return click.Group(noun, commands, help=table().groups[noun], epilog=example(entries[0].example))
+
+
+def command_for(
+    entry: Entry, run: Run | None = None, extra: Sequence[click.Parameter] = (), more_help: str = ""
+) -> click.Command:
+    """The command that calls an operation, or that hands its input to `run`."""
+
+    def callback(
+        as_json: bool, jq: str | None, url: str | None, file: str | None = None, **values: Any
+    ) -> int:
+        data = _from_file(file) | _given(entry.fields, values)
+        if missing := next(
+            (field for field in entry.fields if field.required and field.name not in data), None
+        ):
+            raise click.UsageError(f"Missing {missing.flags[0] if missing.flags else _metavar(missing)}.")
+        with Invocation(as_json=as_json, jq=jq, url=url) as invocation:
+            if run is None:
+                return invocation.run(entry.name, data)
+            return run(invocation, data, **{str(each.name): values[str(each.name)] for each in extra})
+        return invocation.failure
+
+    arguments = [f"{_metavar(field)}: {field.help}" for field in entry.fields if not field.flags]
+    parameters = [parameter for field in entry.fields for parameter in _parameters(field)]
+    file = click.Option(
+        ["--file"], type=click.Path(readable=False), help="Read the input from JSON or YAML; - is stdin."
+    )
+    return click.Command(
+        entry.name.rpartition(".")[2],
+        callback=callback,
+        params=[*parameters, *extra, *([file] if entry.fields else []), *shared_options()],
+        short_help=entry.summary,
+        help="\n\n".join(filter(None, [entry.summary, entry.description, *arguments, more_help])),
+        epilog=example(entry.example),
+    )
+
+
+def example(*commands: str) -> str:
+    """An epilog that click does not rewrap."""
+    return "\b\nExample:\n" + "\n".join(f"  {command}" for command in commands)
+
+
+def _parameters(field: Field) -> list[click.Parameter]:
+    """Nothing has a default or is required here: the file may give it, and the contract knows the rest."""
+    key = _key(field)
+    kind: Any = click.Choice(field.choices) if field.choices else int if field.kind == "integer" else str
+    if field.metavar == "PATH":
+        kind = click.Path(readable=False)
+    if not field.flags:
+        metavar = _metavar(field) + ("..." if field.repeats else "")
+        return [
+            click.Argument(
+                [key], type=kind, required=False, nargs=-1 if field.repeats else 1, metavar=metavar
+            )
+        ]
+    if field.kind == "boolean":
+        return [click.Option([*field.flags, key], is_flag=True, help=field.help)]
+    note = " Repeatable." if field.repeats else f" [default: {field.default}]" if field.default else ""
+    metavar_or_json = "JSON" if field.kind == "json" else field.metavar
+    option = click.Option(
+        [*field.flags, key],
+        type=kind,
+        multiple=field.repeats,
+        metavar=metavar_or_json,
+        help=field.help + note,
+    )
+    if not field.clearable:
+        return [option]
+    return [
+        option,
+        click.Option([f"--no-{field.flags[0][2:]}", f"no_{key}"], is_flag=True, help="Remove it."),
+    ]
+
+
+def _given(fields: Sequence[Field], values: dict[str, Any]) -> dict[str, Any]:
+    data: dict[str, Any] = {}
+    for field in fields:
+        value = values[_key(field)]
+        if value is not None and value is not False and value != ():
+            data[field.name] = _parsed(value, field.flags[0]) if field.kind == "json" else value
+        if values.get(f"no_{_key(field)}"):
+            if field.name in data:
+                raise click.UsageError(f"{field.flags[0]} contradicts --no-{field.flags[0][2:]}.")
+            data[field.name] = None
+    return data
+
+
+def _from_file(path: str | None) -> dict[str, Any]:
+    if path is None:
+        return {}
+    from taikit.core.text import read_text, require_text
+
+    name = "stdin" if path == "-" else path
+    data = _parsed(require_text(sys.stdin.buffer.read(), name) if path == "-" else read_text(path), name)
+    if not isinstance(data, dict):
+        raise Invalid.field("", f"{name} must hold one object of fields", "type")
+    return data
+
+
+def _parsed(text: str, name: str) -> Any:
+    from taikit.core.documents import parse_document
+
+    return parse_document(text, name)
+
+
+def _key(field: Field) -> str:
+    return f"field_{field.name.lower()}"
+
+
+def _metavar(field: Field) -> str:
+    return field.metavar or field.name.upper()

@@ -1,0 +1,81 @@
+"""The `taikit` command. It finds subcommands in the index, and loads only the one that is run."""
+
+import importlib
+import os
+import sys
+from typing import NoReturn
+
+import click
+
+import taikit
+from taikit.commands import ingest, output
+from taikit.commands.generated import command_for, example, group_for
+from taikit.core.errors import Invalid, TaikitError, internal_error
+from taikit.table import table
+
+INTERRUPTED = 130
+
+# Commands that do more than call one operation, each in the module of its name.
+_WRITTEN = ("doctor", "impact", "openapi", "serve")
+
+
+class _Taikit(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted({name.partition(".")[0] for name in table().entries}.union(_WRITTEN))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in _WRITTEN:
+            command: click.Command = importlib.import_module(f"taikit.commands.{cmd_name}").command
+            return command
+        if cmd_name in table().groups:
+            return group_for(cmd_name, {"docs.ingest": ingest.run})
+        entry = None if "." in cmd_name else table().entries.get(cmd_name)
+        return entry and command_for(entry)
+
+
+@click.group(
+    "taikit",
+    cls=_Taikit,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog=example("taikit impact 5432 examples/homelab"),
+)
+@click.version_option(taikit.__version__, message="taikit %(version)s")
+@click.option("--url", metavar="URL", help="Run against this server, with the key in TAIKIT_API_KEY.")
+def cli(url: str | None) -> None:
+    """Know what depends on something before you, a script or an AI agent changes it.
+
+    \b
+    Exit status: 0 fine; 1 the check said no; 2 bad usage or input;
+    3 it could not be done, or not answered with certainty.
+    """
+
+
+def main() -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        program = "tai" if os.path.basename(sys.argv[0]) == "tai" else "taikit"
+        status = cli.main(prog_name=program, standalone_mode=False) or 0
+    except click.ClickException as error:
+        status = _usage_failure(error)
+    except (click.Abort, KeyboardInterrupt):
+        status = INTERRUPTED
+    except TaikitError as error:
+        status = output.failure(error, as_json=_asked_for_json())
+    except Exception:
+        # Python's own status for this is 1, which would read as an answer.
+        status = output.failure(internal_error(), as_json=_asked_for_json())
+    sys.exit(status)
+
+
+def _usage_failure(error: click.ClickException) -> int:
+    if _asked_for_json():
+        return output.failure(Invalid(error.format_message()), as_json=True)
+    error.show()
+    return output.BAD_INPUT
+
+
+def _asked_for_json() -> bool:
+    """For a failure that comes before the options could be parsed."""
+    return "--json" in sys.argv[1 : sys.argv.index("--") if "--" in sys.argv else None]

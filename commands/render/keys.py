@@ -1,0 +1,57 @@
+"""New keys, and what a key could do."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from taikit.commands.output import SAID_NO, one_line
+from taikit.commands.render.view import View, cell
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+_SHOWN = ("id", "name", "role", "lanes", "condition", "expiresAt")
+
+
+class NewKeyView(View):
+    """A pipe gets the secret alone, so that `KEY=$(taikit keys create ci)` works."""
+
+    def lines(self) -> Iterable[str]:
+        return [self.data["key"]]
+
+    def pipe_notices(self) -> Iterable[str]:
+        return [f"{self.data['id']} ({self.data['name']}, {self.data['role']}) has a new secret."]
+
+    def draw(self, console: Console) -> None:
+        from taikit.commands.render.terminal import fields, text
+
+        console.print(fields({name: cell(self.data[name]) for name in _SHOWN}))
+        console.print(text("\n", (self.data["key"], "bold green"), "\n"), soft_wrap=True)
+
+    def notices(self) -> Iterable[str]:
+        return ["Keep it now: it is not shown again."]
+
+
+class ExplanationView(View):
+    def lines(self) -> Iterable[str]:
+        yield one_line(f"{self._verdict()}: {self.data['reason']}")
+        for step in self.data["steps"]:
+            yield f"{'pass' if step['passed'] else 'fail'}\t{step['check']}\t{cell(step['detail'])}"
+
+    def draw(self, console: Console) -> None:
+        from taikit.commands.render.terminal import grid, text
+
+        marks = {True: ("✓", "green"), False: ("✗", "red")}
+        console.print(
+            grid((text(marks[step["passed"]]), text(step["detail"])) for step in self.data["steps"])
+        )
+        console.print(
+            text((self._verdict(), f"bold {marks[self.data['allowed']][1]}"), f": {self.data['operation']}")
+        )
+
+    def status(self) -> int:
+        return 0 if self.data["allowed"] else SAID_NO
+
+    def _verdict(self) -> str:
+        return "allowed" if self.data["allowed"] else "denied"

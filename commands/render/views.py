@@ -1,0 +1,30 @@
+"""Which view shows each operation's reply."""
+
+import functools
+import importlib
+from collections.abc import Callable
+
+from taikit.commands.render.view import View
+from taikit.table import table
+
+_OWN = {
+    "docs.forget": "docs.ForgottenView",
+    "docs.get": "docs.DocView",
+    "docs.ingest": "docs.IngestView",
+    "docs.prune": "docs.ForgottenView",
+    "doctor": "doctor.DoctorView",
+    "impact": "impact.ImpactView",
+    "keys.check": "keys.ExplanationView",
+    "keys.create": "keys.NewKeyView",
+    "keys.rotate": "keys.NewKeyView",
+    "openapi.check": "openapi.DriftView",
+    "openapi.diff": "openapi.DiffView",
+}
+
+
+def view_of(name: str) -> Callable[..., View]:
+    if name not in _OWN:
+        return functools.partial(View, columns=table().entry(name).columns)
+    module, _, kind = _OWN[name].partition(".")
+    view: type[View] = getattr(importlib.import_module(f"taikit.commands.render.{module}"), kind)
+    return view

@@ -1,0 +1,24 @@
+"""`taikit serve`."""
+
+import click
+
+from taikit.commands import output
+from taikit.commands.generated import example
+
+
+@click.command("serve", epilog=example("taikit serve --port 8000"))
+@click.option("--host", metavar="ADDRESS", help="The address to listen on. [default: 127.0.0.1]")
+@click.option("--port", type=int, help="The port to listen on; 0 picks a free one. [default: 8000]")
+@click.option("--no-auth", is_flag=True, help="Serve callers with no key as admins. Loopback only.")
+def command(host: str | None, port: int | None, no_auth: bool) -> None:
+    """Serve the home over HTTP.
+
+    It needs no set-up. On SIGTERM or Ctrl-C it finishes the requests under way, and stops.
+    """
+    import logging
+
+    from taikit.core.settings import load_settings
+    from taikit.server.run import serve
+
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    serve(load_settings(host=host, port=port, no_auth=no_auth or None), lambda line: output.notices([line]))

@@ -1,0 +1,46 @@
+"""Everything that the features declare. Only the generators load them all."""
+
+import importlib
+import importlib.util
+import inspect
+import pkgutil
+from types import ModuleType
+
+from msgspec import Struct
+
+import taikit
+from taikit.core.operation import Operation, declared
+from taikit.core.page import Page
+
+
+class Help(Struct):
+    summary: str
+    description: str
+    example: str
+
+
+def modules(name: str) -> list[ModuleType]:
+    """The module of this name in each feature that has one."""
+    packages = [found.name for found in pkgutil.iter_modules(taikit.__path__[:1]) if found.ispkg]
+    names = [
+        f"taikit.{package}.{name}" for package in sorted(packages) if package not in ("commands", "server")
+    ]
+    return [importlib.import_module(each) for each in names if importlib.util.find_spec(each)]
+
+
+def operations() -> list[Operation]:
+    """By feature, and within one in the order of its source."""
+    order = [module.__name__ for module in modules("operations")]
+    return sorted(declared.values(), key=lambda operation: order.index(operation.handler.__module__))
+
+
+def help_of(operation: Operation) -> Help:
+    text, _, example = (inspect.getdoc(operation.handler) or "").partition("Example:")
+    summary, *paragraphs = (" ".join(paragraph.split()) for paragraph in text.strip().split("\n\n"))
+    if not summary or not example.strip():
+        raise ValueError(f"the docstring of {operation.name} needs a summary and an Example:")
+    return Help(summary, "\n\n".join(paragraphs), example.strip())
+
+
+def is_paged(operation: Operation) -> bool:
+    return issubclass(operation.response, Page)

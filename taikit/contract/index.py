@@ -1,0 +1,69 @@
+"""The index from which the CLI is built and requests are routed."""
+
+import sys
+from typing import Annotated, Any, get_args, get_origin
+
+import msgspec
+from msgspec import Meta
+
+from taikit.contract import features
+from taikit.contract.shapes import Schema, Shapes
+from taikit.core.index import Entry, Field, Index, Kind
+from taikit.core.operation import Operation
+
+_KINDS: dict[str, Kind] = {"string": "string", "integer": "integer", "boolean": "boolean"}
+
+
+def document() -> Any:
+    operations = features.operations()
+    shapes = Shapes(operations, "")
+    groups = {
+        operation.name.partition(".")[0]: sys.modules[operation.handler.__module__].__doc__ or ""
+        for operation in operations
+        if "." in operation.name
+    }
+    entries = {
+        operation.name: _entry(operation, shapes.components[operation.request.__name__])
+        for operation in operations
+    }
+    return msgspec.to_builtins(Index(groups, entries))
+
+
+def _entry(operation: Operation, request: Schema) -> Entry:
+    text = features.help_of(operation)
+    fields = [_field(field, request) for field in msgspec.structs.fields(operation.request)]
+    return Entry(
+        name=operation.name,
+        module=operation.handler.__module__,
+        route=operation.route,
+        summary=text.summary,
+        description=text.description,
+        example=text.example,
+        fields=fields,
+        columns=list(operation.columns),
+        reply="content" if operation.media_type else "page" if features.is_paged(operation) else "value",
+    )
+
+
+def _field(field: msgspec.structs.FieldInfo, request: Schema) -> Field:
+    schema = request["properties"][field.encode_name]
+    annotations = get_args(field.type)[1:] if get_origin(field.type) is Annotated else ()
+    hints = next((meta.extra for meta in annotations if isinstance(meta, Meta) and meta.extra), None)
+    if hints is None:
+        raise ValueError(f"{request['title']}.{field.name} needs an Argument or an Option")
+    value = schema.get("anyOf", [schema])[0]
+    item = value.get("items", value)
+    kind: Kind = "string" if "enum" in item else _KINDS.get(item.get("type"), "json")
+    flags = hints.get("flags") or ["--" + field.name.replace("_", "-")]
+    return Field(
+        name=field.encode_name,
+        kind=kind,
+        help=schema["description"],
+        flags=[] if hints.get("argument") else list(flags),
+        metavar=hints["metavar"],
+        choices=item.get("enum", []),
+        default=schema.get("default") or None,
+        required=field.required,
+        repeats="items" in value and kind != "json",
+        clearable=field.default is msgspec.UNSET and "anyOf" in schema,
+    )

@@ -1,0 +1,142 @@
+"""The OpenAPI document."""
+
+import re
+from typing import Any
+
+import msgspec
+
+import taikit
+from taikit.contract import features
+from taikit.contract.shapes import Schema, Shapes
+from taikit.core.operation import Operation
+
+_PREFIX = "#/components/schemas/"
+_FAILURES = {
+    400: ("Malformed", "The body or the address does not parse."),
+    401: ("Unauthorized", "No valid key was sent."),
+    403: ("Forbidden", "The key may not do this."),
+    404: ("NotFound", "Nothing has that id."),
+    405: ("MethodNotAllowed", "The id is a reserved name, whose own route takes another method."),
+    409: ("Conflict", "It contradicts what is stored."),
+    413: ("TooLarge", "The body is over the limit."),
+    422: ("Invalid", "The input breaks the contract: see fields."),
+    500: ("Internal", "An unexpected error: see error_id."),
+    501: ("NotImplemented", "An optional package is not installed."),
+    503: ("Unavailable", "The database cannot be used, or the settings are being reloaded."),
+}
+
+
+def document() -> dict[str, Any]:
+    operations = features.operations()
+    shapes = Shapes(operations, _PREFIX)
+    paths: dict[str, dict[str, Any]] = {}
+    for operation in operations:
+        paths.setdefault(operation.route.template, {})[operation.route.method.lower()] = _entry(
+            operation, shapes
+        )
+    responses = {
+        name: _failure(status, description, shapes) for status, (name, description) in _FAILURES.items()
+    }
+    return {
+        "openapi": "3.1.0",
+        "info": {
+            "title": "taikit",
+            "version": taikit.__version__,
+            "description": _first_line(taikit.__doc__),
+        },
+        "servers": [{"url": "/"}],
+        "security": [{"apiKey": []}, {"bearer": []}],
+        "paths": dict(sorted(paths.items())),
+        "components": {
+            "schemas": _reachable([paths, responses], shapes.components),
+            "responses": responses,
+            "securitySchemes": {
+                "apiKey": {"type": "apiKey", "in": "header", "name": "x-api-key"},
+                "bearer": {"type": "http", "scheme": "bearer"},
+            },
+        },
+    }
+
+
+def _entry(operation: Operation, shapes: Shapes) -> dict[str, Any]:
+    text, route = features.help_of(operation), operation.route
+    request = shapes.components[operation.request.__name__]
+    rest = {name: schema for name, schema in request["properties"].items() if name not in route.parameters}
+    parameters = [_parameter(name, "path", request, spans=spans) for name, spans in route.parameters.items()]
+    if not route.has_body:
+        parameters += [_parameter(name, "query", request) for name in rest]
+    reply = {operation.media_type or "application/json": {"schema": shapes.envelope(operation)}}
+    entry = {
+        "operationId": operation.name,
+        "tags": [operation.name.partition(".")[0]],
+        "summary": text.summary,
+        "description": text.description,
+        "parameters": parameters,
+        "requestBody": _body(operation, request, rest, shapes) if route.has_body and rest else None,
+        "responses": {str(operation.status): {"description": "It was done.", "content": reply}}
+        | {
+            str(status): {"$ref": f"#/components/responses/{_FAILURES[status][0]}"}
+            for status in _statuses(operation)
+        },
+        "x-taikit-permission": operation.needs,
+        "x-taikit-local-only": operation.local_only,
+        "x-taikit-destructive": operation.destructive,
+    }
+    return {key: value for key, value in entry.items() if value} | (
+        {} if operation.needs else {"security": []}
+    )
+
+
+def _parameter(name: str, place: str, request: Schema, *, spans: bool = False) -> dict[str, Any]:
+    schema = dict(request["properties"][name])
+    description = schema.pop("description")
+    if "anyOf" in schema:
+        # A query cannot say null. It leaves the parameter out.
+        schema = schema["anyOf"][0]
+    parameter = {
+        "name": name,
+        "in": place,
+        "description": description,
+        "required": name in request["required"],
+        "schema": schema,
+    }
+    return parameter | ({"x-tai42-converter": "path"} if spans else {})
+
+
+def _body(operation: Operation, request: Schema, properties: Schema, shapes: Shapes) -> dict[str, Any]:
+    name = operation.request.__name__
+    required = [field for field in request["required"] if field in properties]
+    if operation.route.parameters:
+        name += "Body"
+        shapes.components[name] = request | {"title": name, "properties": properties, "required": required}
+    return {"required": bool(required), "content": {"application/json": {"schema": shapes.reference(name)}}}
+
+
+def _statuses(operation: Operation) -> list[int]:
+    if operation.needs is None:
+        return [400, 403, 413, 422, 500, 503]
+    return [status for status in _FAILURES if status not in (404, 405) or operation.route.parameters]
+
+
+def _failure(status: int, description: str, shapes: Shapes) -> dict[str, Any]:
+    response = {
+        "description": description,
+        "content": {"application/json": {"schema": shapes.reference("Error")}},
+    }
+    retry = {"description": "Seconds to wait, during a reload.", "schema": {"type": "integer"}}
+    return response | ({"headers": {"Retry-After": retry}} if status == 503 else {})
+
+
+def _reachable(start: Any, components: dict[str, Schema]) -> dict[str, Schema]:
+    """A request that travels in the path and query is no component."""
+    found: set[str] = set()
+    waiting = [start]
+    while waiting:
+        names = set(re.findall(f'"{_PREFIX}(\\w+)"', msgspec.json.encode(waiting.pop()).decode())) - found
+        found |= names
+        waiting += [components[name] for name in names]
+    return {name: components[name] for name in sorted(found)}
+
+
+def _first_line(text: str | None) -> str:
+    return (text or "").partition("\n")[0]

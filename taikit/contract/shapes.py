@@ -1,0 +1,52 @@
+"""The JSON Schema of every request and reply, shared by the OpenAPI document and the bundle."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import UNSET, Struct, UnsetType
+
+from taikit.contract.features import is_paged
+from taikit.core.errors import CODES
+from taikit.core.fields import About
+from taikit.core.operation import Operation
+
+Schema = dict[str, Any]
+
+
+class FieldFault(Struct):
+    """A field that was refused. Its value is never repeated."""
+
+    path: Annotated[str, About("Names and indexes joined by dots; empty for the body as a whole.")]
+    type: Annotated[str, About("The JSON Schema keyword that it breaks, or value, format or jq.")]
+
+
+class Error(Struct):
+    """Every failure."""
+
+    error: Annotated[str, About("What went wrong, and the fix.")]
+    code: Literal[tuple(CODES)]  # type: ignore[valid-type]
+    fields: Annotated[list[FieldFault], About("With status 422.")] | UnsetType = UNSET
+    error_id: Annotated[str, About("With status 500: the id of the traceback in the log.")] | UnsetType = (
+        UNSET
+    )
+    reloading: Annotated[bool, About("With status 503: retry after Retry-After.")] | UnsetType = UNSET
+
+
+class Shapes:
+    def __init__(self, operations: list[Operation], prefix: str) -> None:
+        self._prefix = prefix
+        replies = [operation.response for operation in operations if operation.media_type is None]
+        types = [Error, *(operation.request for operation in operations), *replies]
+        _, components = msgspec.json.schema_components(types, ref_template=prefix + "{name}")
+        self.components: dict[str, Schema] = dict(sorted(components.items()))
+
+    def reference(self, name: str) -> Schema:
+        return {"$ref": self._prefix + name}
+
+    def envelope(self, operation: Operation) -> Schema:
+        if operation.media_type is not None:
+            return {"type": "object" if operation.media_type.endswith("json") else "string"}
+        reply = self.reference(operation.response.__name__)
+        if is_paged(operation):
+            return reply
+        return {"type": "object", "properties": {"data": reply}, "required": ["data"]}

@@ -1,0 +1,54 @@
+"""The forms in which text is compared. The index and the matcher share them, so they cannot disagree."""
+
+import re
+from unicodedata import normalize
+
+# An escape that spells punctuation, white space or a non-ASCII character. None spells a line break.
+ESCAPE = re.compile(
+    r"""
+      %(?: 2[0-9a-f] | 3[a-f] | 40 | 5[b-f] | 60 | 7[b-e] | [c-f][0-9a-f](?:%[89ab][0-9a-f]){1,3} )
+    | \\{1,8}+ (?: [ !-/:-@\[\]-`{-~]
+                 | (?:x|u00) (?:2[0-9a-f]|3[a-f]|40|5[b-f]|60|7[b-e]|[a-f][0-9a-f])
+                 | ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}
+                 | u(?!00|d[89a-f])[0-9a-f]{4}
+                 | (?<=\\\\) )
+    | \[\.\]
+    """,
+    re.VERBOSE | re.IGNORECASE | re.ASCII,
+)
+
+
+def fold(text: str) -> str:
+    """One form for every letter case and Unicode normal form. Line breaks stay where they are."""
+    if text.isascii():
+        return text.lower()
+    folded = normalize("NFKD", normalize("NFKD", text).casefold())
+    # Turkish pairs İ with i and I with ı, and other languages I with i.
+    return folded.replace("i\u0307", "i").replace("\u0131", "i")
+
+
+def spelled(escape: str) -> str:
+    """What a match of ESCAPE stands for."""
+    if escape[0] == "%":
+        return bytes.fromhex(escape.replace("%", "")).decode(errors="replace")
+    if escape[0] == "[":
+        return "."
+    rest = escape.lstrip("\\")
+    if len(rest) <= 1:
+        return rest or "\\"
+    return bytes.fromhex(re.sub(r"[\\xuXU]", "", rest).zfill(4)).decode("utf-16-be")
+
+
+def unescape(text: str) -> str:
+    return ESCAPE.sub(lambda escape: spelled(escape[0]), text)
+
+
+def index_terms(text: str) -> str:
+    """Each distinct run of non-space characters, folded, both as written and with its escapes read.
+
+    Leaving out repeats makes the index a fraction of the text, and loses no piece of any subject.
+    """
+    words = set(text.replace("\0", " ").split())
+    escaped = " ".join([word for word in words if "\\" in word or "%" in word or "[.]" in word])
+    words.update(unescape(escaped).split())
+    return fold(" ".join(words))

@@ -1,0 +1,310 @@
+"""Index folders, and read what is indexed."""
+
+import os
+import re
+from typing import Any, TypeVar
+
+from taikit.context import Context
+from taikit.core.caller import PRIVATE
+from taikit.core.clock import moment, now, optional_moment
+from taikit.core.errors import Forbidden, Invalid, NotFound
+from taikit.core.operation import operation
+from taikit.core.page import page_meta
+from taikit.docs import catalog, index, roots, sync
+from taikit.docs.lanes import own_lane
+from taikit.docs.models import (
+    DocPage,
+    DocSummary,
+    DocText,
+    Forget,
+    Forgotten,
+    GetDoc,
+    Ingest,
+    Labels,
+    ListDocs,
+    ListRoots,
+    ListStamps,
+    Prune,
+    RootPage,
+    RootSummary,
+    Stamp,
+    StampPage,
+    Upload,
+)
+from taikit.docs.passage import CHUNK_LINES, chunk_of, citation
+from taikit.docs.reading import File, tidy
+from taikit.docs.report import IngestReport
+from taikit.docs.roots import Root
+from taikit.docs.stamps import FORGOTTEN, UNKNOWN
+from taikit.docs.walk import Absence, survey
+from taikit.store.database import Row, among
+
+Shown = TypeVar("Shown", bound=DocSummary)
+
+_DOC_COLUMNS = "id, source, path, title, lane, project, size, updated_at"
+
+
+@operation("docs.ingest", "POST /api/docs/ingest", needs="docs:write", local_only=True, batched=True)
+def ingest(ctx: Context, request: Ingest) -> IngestReport:
+    """Index every text file under each PATH, or bring its index up to date.
+
+    Only what changed is read, and it is safe to stop and run again. With --url, the files are read here and
+    their contents are sent.
+
+    Example: taikit docs ingest examples/homelab --project home
+    """
+    stored = roots.stored(ctx.db) if ctx.store.exists() else []
+    chosen = roots.at_paths(request.paths, stored, ctx.settings.home)
+    for root in chosen:
+        _label(root, request)
+    if not request.dry_run:
+        with ctx.db.transaction():
+            for root in chosen:
+                roots.save(ctx.db, root)
+    surroundings = roots.surroundings(ctx.settings.home, [*stored, *chosen])
+    report = IngestReport.empty(dry_run=request.dry_run)
+    for root in chosen:
+        known, before = (index.stamps(ctx.db, root), index.states(ctx.db, root)) if root.id else ({}, {})
+        found = survey(
+            root.path, {path: UNKNOWN if at == FORGOTTEN else at for path, at in known.items()}, surroundings
+        )
+        if request.dry_run:
+            files = ((file, True) for file in sync.read_each(found.changed, root.source, ctx.progress))
+            report.tally(root, before, found, files)
+        else:
+            report.tally(root, before, found, sync.store(ctx.db, root, found, known, ctx.progress))
+            with ctx.db.transaction():
+                ctx.db.run("UPDATE roots SET ingested_at = ? WHERE id = ?", now(), root.id)
+    ctx.target = ", ".join(root.source for root in chosen)
+    return report
+
+
+@operation("docs.upload", "POST /api/docs/upload", needs="docs:write", upload=True, batched=True)
+def upload(ctx: Context, request: Upload) -> RootSummary:
+    """Store a batch of files from another machine. `docs ingest --url` does this for you.
+
+    Example: taikit docs upload --machine nas --path /etc --files '[{"path": "exports", "text": "/srv/data *"}]'
+    """
+    prepared = [index.prepare(_checked(file)) for file in request.files]
+    with ctx.db.transaction():
+        stored = roots.stored(ctx.db)
+        root = _uploaded(stored, request.machine, request.path) or roots.new(
+            request.machine, request.path, request.is_file, "", stored
+        )
+        _require_lane(ctx, root.lane)
+        if request.scope and request.scope != PRIVATE:
+            _require_lane(ctx, request.scope)
+        _label(root, request)
+        root.user_home = request.user_home or root.user_home
+        root.ingested_at = None if request.more else now()
+        roots.save(ctx.db, root)
+        index.remove(ctx.db, root, request.removed)
+        for file in prepared:
+            index.put(ctx.db, root, file)
+    ctx.target = root.source
+    return _summary(ctx, root, None)
+
+
+@operation("docs.stamps", "GET /api/docs/stamps", needs="docs:write")
+def list_stamps(ctx: Context, request: ListStamps) -> StampPage:
+    """List what is held of an uploaded root, so that a client sends only what changed.
+
+    Example: taikit docs stamps --machine nas --path /etc
+    """
+    root = _uploaded(roots.stored(ctx.db), request.machine, request.path)
+    rows, meta = ctx.db.page(
+        request, "id, path, stamp, state", "docs WHERE root_id = ?", [root.id if root else 0]
+    )
+    return StampPage(
+        data=[Stamp(path=path, stamp=stamp, state=state) for _, path, stamp, state in rows], meta=meta
+    )
+
+
+@operation(
+    "docs.list", "GET /api/docs", needs="docs:read", columns=("typedId", "source", "path", "scope", "size")
+)
+def list_docs(ctx: Context, request: ListDocs) -> DocPage:
+    """List the indexed files in your lanes.
+
+    Example: taikit docs list --source homelab
+    """
+    seen = sync.refresh(
+        ctx, lambda root: request.source in (None, root.source) and request.project in (None, root.project)
+    )
+    listed, root_ids = among(root.id for root, _ in seen)
+    source, parameters = f"laned_docs WHERE state IN {index.DOCS} AND root_id IN {listed}", [root_ids]
+    if request.scopes or not ctx.caller.is_admin:
+        listed, lanes = among(request.scopes or ctx.caller.held_lanes)
+        source, parameters = f"{source} AND lane IN {listed}", [*parameters, lanes]
+    rows, meta = ctx.db.page(request, _DOC_COLUMNS, source, parameters)
+    return DocPage(data=[_doc(row, DocSummary) for row in rows], meta=meta)
+
+
+@operation("docs.get", "GET /api/docs/{id:path}", needs="docs:read")
+def get_doc(ctx: Context, request: GetDoc) -> DocText:
+    """Show an indexed file, or one chunk of it, with its secrets masked.
+
+    Example: taikit docs get homelab/compose.yaml --chunk 0
+    """
+    cited = re.fullmatch(r"(.*)#chunk([0-9]{1,9})", request.id, re.DOTALL)
+    chunk = int(cited[2]) if cited and request.chunk is None else request.chunk
+    sync.refresh(ctx)
+    with ctx.db.snapshot():
+        doc_id = catalog.find(ctx.db, cited[1] if cited else request.id)
+        [row] = ctx.db.rows(f"SELECT {_DOC_COLUMNS} FROM laned_docs WHERE id = ?", doc_id)
+        _, source, path, _, lane, *_ = row
+        _require_lane(ctx, lane)
+        passage = catalog.stored_passage(ctx.db, doc_id, path)
+    start, text, chunks = (chunk or 0) * CHUNK_LINES, None, 0
+    if passage:
+        chunks = chunk_of(passage.text.removesuffix("\n").count("\n") + 1) + 1
+        if (chunk or 0) >= chunks:
+            raise NotFound(f"that doc's last chunk is {chunks - 1}")
+        text = "\n".join(passage.masked_lines(start, None if chunk is None else start + CHUNK_LINES))
+    return _doc(
+        row,
+        DocText,
+        citation=citation(source, path, chunk or 0),
+        chunks=chunks,
+        first_line=start + 1,
+        text=text,
+    )
+
+
+@operation(
+    "docs.roots",
+    "GET /api/docs/roots",
+    needs="docs:read",
+    columns=("source", "path", "machine", "scope", "project", "status", "docs"),
+)
+def list_roots(ctx: Context, request: ListRoots) -> RootPage:
+    """List the indexed roots, and whether each can be trusted.
+
+    Example: taikit docs roots
+    """
+    seen = sync.refresh(ctx)
+    end = request.position + request.limit
+    data = [_summary(ctx, root, absence) for root, absence in seen[request.position : end]]
+    return RootPage(
+        data=data, meta=page_meta(request, len(data), len(seen), end if end < len(seen) else None)
+    )
+
+
+@operation("docs.forget", "DELETE /api/docs/{id:path}", needs="docs:write", destructive=True, batched=True)
+def forget(ctx: Context, request: Forget) -> Forgotten:
+    """Remove a source or one doc, and purge its text from the database.
+
+    It stays out until it is ingested again. To keep a file out for good, list it in `.taikitignore`.
+
+    Example: taikit docs forget homelab
+    """
+    with ctx.db.transaction():
+        stored = roots.stored(ctx.db)
+        path = os.path.realpath(os.path.expanduser(request.id)) if ctx.caller.is_operator else None
+        chosen = [root for root in stored if root.source == request.id] or [
+            root for root in stored if not root.is_upload and os.path.realpath(root.path) == path
+        ]
+        forgotten = _drop(ctx, chosen, stored) if chosen else _forget_doc(ctx, request.id, path, stored)
+    index.purge(ctx.db)
+    return forgotten
+
+
+@operation("docs.prune", "POST /api/docs/prune", needs="docs:write", destructive=True, batched=True)
+def prune(ctx: Context, request: Prune) -> Forgotten:
+    """Remove the roots that are missing or empty, and purge the text of everything deleted so far.
+
+    Example: taikit docs prune --dry-run
+    """
+    gone = [root for root, absence in sync.refresh(ctx) if absence in ("missing", "empty")]
+    if request.dry_run:
+        docs = sum(index.count_docs(ctx.db, root) for root in gone)
+        return Forgotten(sources=[root.source for root in gone], docs=docs, dry_run=True)
+    with ctx.db.transaction():
+        forgotten = _drop(ctx, gone, [])
+    index.purge(ctx.db)
+    return forgotten
+
+
+def _drop(ctx: Context, chosen: list[Root], others: list[Root]) -> Forgotten:
+    """Drop whole roots. Any of `others` that encloses one does not take its files over."""
+    docs = 0
+    for root in chosen:
+        _require_lane(ctx, root.lane)
+        docs += index.drop_root(ctx.db, root)
+        outer = roots.enclosing(root, [other for other in others if other not in chosen])
+        if outer and not root.is_upload:
+            inside = os.path.relpath(os.path.realpath(root.path), os.path.realpath(outer.path))
+            index.leave_out(ctx.db, outer, inside if root.is_file else f"{inside}/")
+    ctx.target = ", ".join(root.source for root in chosen)
+    return Forgotten(sources=[root.source for root in chosen], docs=docs, dry_run=False)
+
+
+def _forget_doc(ctx: Context, reference: str, path: str | None, stored: list[Root]) -> Forgotten:
+    for root in sorted(stored, key=lambda root: len(root.path)):
+        folder = os.path.join(os.path.realpath(root.folder), "")
+        if path and not root.is_upload and path.startswith(folder) and os.path.isfile(path):
+            reference = f"{root.source}/{path.removeprefix(folder)}"
+    try:
+        doc_id = catalog.find(ctx.db, reference)
+    except NotFound:
+        raise NotFound("no source or doc has that name: see `taikit docs roots`") from None
+    [(root_id, inside, lane)] = ctx.db.rows("SELECT root_id, path, lane FROM laned_docs WHERE id = ?", doc_id)
+    _require_lane(ctx, lane)
+    index.leave_out(ctx.db, next(root for root in stored if root.id == root_id), inside)
+    ctx.target = f"doc:{doc_id}"
+    return Forgotten(sources=[], docs=1, dry_run=False)
+
+
+def _label(root: Root, labels: Labels) -> None:
+    root.source = labels.source or root.source
+    root.lane = labels.scope or root.lane
+    root.project = labels.project or root.project
+
+
+def _uploaded(stored: list[Root], machine: str, path: str) -> Root | None:
+    return next((root for root in stored if (root.machine, root.path) == (machine, path)), None)
+
+
+def _checked(file: File) -> File:
+    """An uploaded file, held to the rules that one read from the disk is."""
+    if file.text and file.state != "text":
+        raise Invalid.field("files", "only a file whose state is text may carry text")
+    file.text = tidy(file.text)
+    file.size = file.size or len(file.text.encode())
+    file.lane, notice = own_lane(file.path, file.text, file.lane)
+    file.notice = notice or file.notice
+    return file
+
+
+def _require_lane(ctx: Context, lane: str) -> None:
+    if not ctx.caller.holds(lane):
+        raise Forbidden(f"that is in the lane {lane}, which the key lacks")
+
+
+def _summary(ctx: Context, root: Root, absence: Absence | None) -> RootSummary:
+    return RootSummary(
+        source=root.source,
+        path=root.path if ctx.caller.is_admin else None,
+        machine=root.machine or None,
+        scope=root.lane,
+        project=root.project,
+        status=absence or root.staleness(ctx.settings.upload_max_age) or "ok",
+        docs=index.count_docs(ctx.db, root),
+        ingested_at=optional_moment(root.ingested_at),
+    )
+
+
+def _doc(row: Row, kind: type[Shown], **more: Any) -> Shown:
+    doc_id, source, path, title, lane, project, size, updated_at = row
+    return kind(
+        id=doc_id,
+        typed_id=f"doc:{doc_id}",
+        source=source,
+        path=path,
+        title=title,
+        scope=lane,
+        project=project,
+        size=size,
+        updated_at=moment(updated_at),
+        **more,
+    )

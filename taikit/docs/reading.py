@@ -1,0 +1,125 @@
+"""Reading what a survey found."""
+
+import io
+import os
+import re
+import stat
+from collections.abc import Iterator
+from typing import Annotated, BinaryIO
+
+from msgspec import Meta
+
+from taikit.core.fields import PRINTABLE, About, Lane, Record, Shaped
+from taikit.core.settings import MIB
+from taikit.core.text import decode, encoding_of
+from taikit.docs.passage import Passage
+from taikit.docs.stamps import UNKNOWN
+from taikit.docs.walk import Entry, State
+
+MAX_STORED_BYTES = 16 * MIB
+BLOCK = 2 * MIB
+# Longer than any private key, so that one which straddles two blocks is still recognised.
+OVERLAP = 32 * 1024
+
+RelativePath = Annotated[
+    str,
+    Shaped(r"(?!/|(?:[^\x00]*/)?\.\.?(?:/|$))[^\x00]+", "a relative path with no . or .. in it"),
+    Meta(max_length=8192),
+]
+
+
+class File(Record, kw_only=True, forbid_unknown_fields=True):
+    """A file as it was read, or the reason that it was not."""
+
+    path: Annotated[RelativePath, About("From the root. A skipped folder's ends in a slash.")]
+    text: str = ""
+    state: State = "text"
+    stamp: Annotated[int, Meta(ge=-(2**53), le=2**53), About("Any number that changes with the file.")] = (
+        UNKNOWN
+    )
+    size: Annotated[int, Meta(ge=0, le=2**53)] = 0
+    lane: Annotated[Lane | None, About("Its own lane, where that is not its root's.")] = None
+    link: Annotated[str | None, About("What it points to, if it is a symbolic link.")] = None
+    notice: Annotated[
+        Annotated[str, Shaped(f"{PRINTABLE}{{1,300}}", "one short line")] | None, About("For the user.")
+    ] = None
+
+
+def read(entry: Entry) -> File:
+    from taikit.docs.lanes import own_lane
+
+    file = File(path=entry.path, stamp=entry.stamp, lane=entry.lane, link=entry.link)
+    if entry.state:
+        file.state = entry.state
+        return file
+    try:
+        with _open(entry.location) as stream:
+            file.size = os.fstat(stream.fileno()).st_size
+            data = stream.read(MAX_STORED_BYTES + 1) if file.size <= MAX_STORED_BYTES else _head(stream)
+    except OSError:
+        # No stamp, so that it is tried again.
+        file.state, file.stamp = "unreadable", UNKNOWN
+        return file
+    text = decode(data)
+    if _is_binary(data, text):
+        file.state = "binary"
+    elif text is None:
+        file.state = "undecodable"
+    else:
+        text = tidy(text)
+        file.lane, file.notice = own_lane(entry.path, text, entry.lane)
+        if max(file.size, len(data)) > MAX_STORED_BYTES:
+            file.state = "large"
+        else:
+            file.text = text
+    return file
+
+
+def stream_passages(location: str, path: str) -> Iterator[Passage]:
+    """A large file, a block of whole lines at a time. Raises OSError if it cannot be read."""
+    with _open(location) as stream:
+        head = _head(stream)
+        stream.seek(0)
+        newline = "\n" if b"\n" in head else None
+        with io.TextIOWrapper(
+            stream, encoding_of(head) or "utf-8", errors="replace", newline=newline
+        ) as text:
+            first_line, preceding = 1, ""
+            while block := tidy(text.read(BLOCK) + text.readline()):
+                yield Passage(block, path, first_line=first_line, preceding=preceding)
+                first_line += block.count("\n")
+                preceding = block[-OVERLAP:]
+
+
+def tidy(text: str) -> str:
+    """Lines end in a line feed, and are numbered as editors and grep number them."""
+    if "\r" in text:
+        text = text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")
+    return text.removeprefix("\ufeff").replace("\0", " ")
+
+
+def _open(location: str) -> BinaryIO:
+    # Should the file have become a FIFO since it was surveyed, this does not wait for a writer.
+    stream = open(location, "rb", opener=lambda path, flags: os.open(path, flags | os.O_NONBLOCK))  # noqa: SIM115
+    if not stat.S_ISREG(os.fstat(stream.fileno()).st_mode):
+        stream.close()
+        raise OSError("not a regular file")
+    os.set_blocking(stream.fileno(), True)
+    return stream
+
+
+def _head(stream: BinaryIO) -> bytes:
+    """The start of a file, cut where no character of any encoding is cut."""
+    head = stream.read(BLOCK)
+    end = next((end for end in range(len(head) // 4 * 4, 0, -4) if head[end - 2 : end].isascii()), len(head))
+    return head[:end]
+
+
+def _is_binary(data: bytes, text: str | None) -> bool:
+    """It has a NUL, and is either text in no encoding or over a tenth control characters."""
+    if b"\0" not in data:
+        return False
+    if text is None:
+        return True
+    controls = len(text) - len(re.sub(r"[\x00-\x07\x0e-\x1a\x1c-\x1f\x7f-\x9f]+", "", text))
+    return controls > max(2, len(text) // 10)

@@ -1,0 +1,104 @@
+"""Bringing the index up to date with the roots on this machine."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TypeVar
+
+from taikit.context import Context, Progress
+from taikit.core.errors import Conflict
+from taikit.core.settings import MIB
+from taikit.docs import index, roots
+from taikit.docs.reading import File, read
+from taikit.docs.roots import Root
+from taikit.docs.stamps import UNKNOWN
+from taikit.docs.walk import Absence, Entry, Survey, survey
+from taikit.store.database import Database
+
+Item = TypeVar("Item")
+
+# Small enough that another writer never waits long, and that a kill loses little work.
+BATCH_BYTES = 4 * MIB
+BATCH_FILES = 500
+
+
+def refresh(
+    ctx: Context, wanted: Callable[[Root], bool] = lambda root: True
+) -> list[tuple[Root, Absence | None]]:
+    """Make the wanted roots current, before a question is answered. Gives each, and why it cannot be seen."""
+    stored = roots.stored(ctx.db)
+    surroundings = roots.surroundings(ctx.settings.home, stored)
+    seen: list[tuple[Root, Absence | None]] = []
+    for root in filter(wanted, stored):
+        if root.is_upload:
+            seen.append((root, None))
+            continue
+        known = index.stamps(ctx.db, root)
+        found = survey(root.path, known, surroundings)
+        for _ in store(ctx.db, root, found, known, ctx.progress):
+            pass
+        seen.append((root, found.absence))
+    return seen
+
+
+def store(
+    db: Database, root: Root, found: Survey, known: Mapping[str, int], progress: Progress
+) -> Iterator[tuple[File, bool]]:
+    """Read and store what changed, giving each file and whether its content was new, and drop what is gone.
+
+    Another process may be doing the same. A row that is no longer as it was `known` is that one's work.
+    """
+    entries = {entry.path: entry for entry in found.changed}
+    for batch in batches(
+        read_each(found.changed, root.source, progress), BATCH_BYTES, lambda file: len(file.text)
+    ):
+        # A file that still cannot be read is already recorded so.
+        fresh = [file for file in batch if not (file.stamp == UNKNOWN == known.get(file.path))]
+        prepared = [index.prepare(file) for file in fresh]
+        changed = _put(db, root, prepared, entries, known) if prepared else set()
+        yield from ((file, file.path in changed) for file in batch)
+    for paths in batches(found.removed, BATCH_FILES, lambda path: 1):
+        with db.transaction(durable=False):
+            index.remove(db, root, [path for path in paths if index.stamp_of(db, root, path) == known[path]])
+
+
+def read_each(entries: Sequence[Entry], label: str, progress: Progress) -> Iterator[File]:
+    for done, entry in enumerate(sorted(entries, key=lambda entry: entry.path), 1):
+        yield read(entry)
+        progress(label, done, len(entries))
+
+
+def batches(items: Iterable[Item], limit: int, weigh: Callable[[Item], int]) -> Iterator[list[Item]]:
+    batch: list[Item] = []
+    weight = 0
+    for item in items:
+        own = weigh(item)
+        if batch and (weight + own > limit or len(batch) == BATCH_FILES):
+            yield batch
+            batch, weight = [], 0
+        batch.append(item)
+        weight += own
+    if batch:
+        yield batch
+
+
+def _put(
+    db: Database,
+    root: Root,
+    batch: list[index.Prepared],
+    entries: Mapping[str, Entry],
+    known: Mapping[str, int],
+) -> set[str]:
+    changed = set()
+    with db.transaction(durable=False):
+        if not db.row("SELECT 1 FROM roots WHERE id = ?", root.id):
+            raise Conflict(f"the root {root.source} was forgotten while it was being read: try again")
+        for prepared in batch:
+            path = prepared.file.path
+            stamp = index.stamp_of(db, root, path)
+            if stamp == prepared.file.stamp:
+                continue
+            if stamp != known.get(path):
+                # Either reading could be the older. One made under the write lock cannot be.
+                prepared = index.prepare(read(entries[path]))
+            if index.put(db, root, prepared):
+                changed.add(path)
+    return changed

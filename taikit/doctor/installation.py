@@ -1,0 +1,98 @@
+"""Checks that need no database: settings, file modes, jq, the contract and the bind address."""
+
+import functools
+import os
+import stat
+from collections.abc import Iterator
+
+from taikit.access.credentials import OPERATOR_KEY
+from taikit.context import Context
+from taikit.core.errors import TaikitError
+from taikit.core.jq.pool import JqError
+from taikit.core.settings import is_loopback, load_settings
+from taikit.doctor.finding import Result, ok, problem, some
+
+MIN_ADMIN_TOKEN = 24
+
+_PRIVATE_FILES = ("config.toml", "taikit.db", "taikit.db-wal", "taikit.db-shm", OPERATOR_KEY)
+
+
+def check_settings(ctx: Context) -> Iterator[Result]:
+    try:
+        load_settings(home=ctx.settings.home)
+    except TaikitError as error:
+        yield problem(
+            "fail", "settings-invalid", error.message, "correct it; docs/settings.md lists each setting"
+        )
+    else:
+        yield ok("settings", "the settings are valid")
+
+
+def check_modes(ctx: Context) -> Iterator[Result]:
+    home = ctx.settings.home
+    wanted = {home: 0o700} | {ctx.settings.path(name): 0o600 for name in _PRIVATE_FILES}
+    modes = {path: stat.S_IMODE(os.stat(path).st_mode) for path in wanted if os.path.exists(path)}
+    if os.path.exists(home) and not (os.path.isdir(home) and os.access(home, os.R_OK | os.W_OK | os.X_OK)):
+        yield problem(
+            "fail", "home-unusable", f"{home} is not a folder that you can write", "check TAIKIT_HOME"
+        )
+        return
+    loose = {path: mode for path, mode in modes.items() if mode & 0o077}
+    for path, mode in loose.items():
+        # Other users get at a file only if the home lets them in.
+        exposed = home in loose and path != home
+        yield problem(
+            "fail" if exposed else "warn",
+            "file-mode",
+            f"{path} has mode {mode:04o}, which lets other users in",
+            f"chmod {wanted[path]:o} {path}",
+            functools.partial(os.chmod, path, wanted[path]),
+        )
+    if not loose:
+        yield ok(
+            "modes", "only its owner can open the home" if modes else f"{home} will be created on first use"
+        )
+
+
+def check_jq(ctx: Context) -> Iterator[Result]:
+    try:
+        outputs = ctx.jq.run("[.a + 1, ($ENV | length)]", {"a": 1})
+    except (JqError, TaikitError) as error:
+        yield problem(
+            "fail", "jq-broken", f"jq does not run: {error}", "reinstall, or check the jq_* settings"
+        )
+        return
+    if outputs == [[2, 0]]:
+        yield ok("jq", f"{ctx.settings.jq_engine} runs in a worker with no environment")
+    else:
+        yield problem(
+            "fail", "jq-broken", "jq gave a wrong answer, or saw an environment", "reinstall taikit"
+        )
+
+
+def check_contract(ctx: Context) -> Iterator[Result]:
+    if lines := ctx.table.drift():
+        fix = "reinstall taikit, or in a checkout run `make generate`"
+        yield problem("fail", "contract-drift", f"the contract differs from the code: {some(lines)}", fix)
+    else:
+        yield ok("contract", "the committed contract matches the code")
+
+
+def check_exposure(ctx: Context) -> Iterator[Result]:
+    settings = ctx.settings
+    if settings.no_auth:
+        message = "the server needs no key, so every program and user on this machine is an admin"
+        yield problem("warn", "no-auth", message, "create keys, and serve without --no-auth")
+    elif is_loopback(settings.host):
+        yield ok("bind", f"the server listens on {settings.host}, which only this machine reaches")
+    elif settings.public_url.startswith("https://"):
+        yield ok("bind", f"the server listens on {settings.host}, behind {settings.public_url}")
+    else:
+        message = f"the server listens on {settings.host}, so keys cross the network unencrypted"
+        fix = "listen on 127.0.0.1, or put a TLS proxy in front and set TAIKIT_BASE_URL to its https address"
+        yield problem("warn", "bind-exposed", message, fix)
+    if settings.admin_token and len(settings.admin_token) < MIN_ADMIN_TOKEN:
+        message = f"the admin token is under {MIN_ADMIN_TOKEN} characters"
+        yield problem(
+            "warn", "admin-token-weak", message, "use a random one, such as `openssl rand -hex 24` gives"
+        )

@@ -1,0 +1,45 @@
+"""A subject, and the spellings that mean it."""
+
+import re
+from collections.abc import Iterable
+
+from taikit.core.errors import Invalid
+from taikit.docs.folding import fold
+
+HOME_SPELLINGS = ("~", "$HOME", "${HOME}", '"$HOME"', '"${HOME}"', "%h")
+NEAR_MISS_LETTERS = 4
+
+
+class Subject:
+    def __init__(self, typed: str, homes: Iterable[str]) -> None:
+        """`homes` are the folders that `~` stands for."""
+        self.text = re.sub(r"(?<=[^/:])/+$", "", typed.strip())
+        spellings = _spellings(self.text, [home.rstrip("/") for home in homes if home.strip("/")])
+        self.needles = sorted({fold(spelling) for spelling in spellings})
+        if not all(needle.split() for needle in self.needles):
+            raise Invalid.field("subject", "must hold something other than white space")
+        self.has_near_misses = sum(map(str.isalpha, self.text)) >= NEAR_MISS_LETTERS
+        self.escape_signs = sorted({sign for needle in self.needles for sign in _escape_signs(needle)})
+        """Folded text holds one of these wherever an escape spells a character of the subject."""
+
+
+def _spellings(text: str, homes: list[str]) -> set[str]:
+    # Reading a file's escapes makes one backslash of several, as in a UNC path inside JSON.
+    spellings = {text, re.sub(r"\\+", r"\\", text)}
+    starts = (*HOME_SPELLINGS, *homes)
+    for start in starts:
+        if text == start or text.startswith(start + "/"):
+            # %h is systemd's home, but alone it is as often a format code.
+            spellings.update(each + text[len(start) :] for each in starts if each != "%h" or text != start)
+    return spellings
+
+
+def _escape_signs(needle: str) -> set[str]:
+    signs = set()
+    for character in needle:
+        if not character.isascii():
+            signs |= {"%c", "%d", "%e", "%f", "\\u", "\\x"}
+        elif not character.isalnum():
+            code = f"{ord(character):02x}"
+            signs |= {f"\\{character}", f"%{code}", f"\\x{code}", f"\\u00{code}"}
+    return signs | {"[.]"} if "." in needle else signs

@@ -1,0 +1,82 @@
+"""A home behind a server."""
+
+import re
+from typing import Any
+from urllib.parse import urlencode
+
+import msgspec
+
+from taikit.context import Progress, no_progress
+from taikit.core.errors import Invalid, Unauthorized, Unavailable, from_envelope
+from taikit.core.outbound import Outbound, Reply
+from taikit.core.page import MAX_LIMIT
+from taikit.core.settings import URL, Settings, load_settings
+from taikit.session import Session, as_json
+from taikit.table import table
+
+
+class Remote(Session):
+    def __init__(self, url: str, key: str | None, timeout: float) -> None:
+        if not re.fullmatch(URL, url):
+            raise Invalid("the server's address must be an http:// or https:// address, with no credentials")
+        self.url = url.rstrip("/").removesuffix("/api")
+        self._headers = {"Content-Type": "application/json"}
+        if key := (key or "").strip():
+            if not key.isascii() or not key.isprintable():
+                raise Unauthorized("the key holds characters that no key has: copy it again")
+            self._headers["x-api-key"] = key
+        self._outbound = Outbound(timeout)
+
+    def send(self, name: str, data: dict[str, Any]) -> Any:
+        entry, data = table().entry(name), as_json(data)
+        route = entry.route
+        if not route.has_body or route.parameters:
+            # A path or a query cannot carry a value's type, so the server could not tell what is wrong with it.
+            table().accept(table().load(name), data)
+        rest = {field: value for field, value in data.items() if field not in route.parameters}
+        url = self.url + route.path(data) + ("" if route.has_body else _query(rest))
+        body = msgspec.json.encode(rest) if route.has_body else None
+        reply = self._outbound.send(route.method, url, self._headers, body)
+        return reply.body if entry.reply == "content" and reply.status == 200 else self._envelope(reply)
+
+    def send_for_all(self, name: str, data: dict[str, Any]) -> Any:
+        data = data | {"limit": MAX_LIMIT}
+        whole = page = self.send(name, data)
+        while cursor := page["meta"].get("cursor"):
+            page = self.send(name, data | {"cursor": cursor})
+            whole = page | {"data": whole["data"]}
+            whole["data"] += page["data"]
+        whole["meta"]["returned"] = len(whole["data"])
+        return whole
+
+    def ingest(self, *paths: Any, **fields: Any) -> Any:
+        """As `call("docs.ingest", ...)` does in a home, but read the files here and send their contents."""
+        return self.send_files(self.wire_names(fields) | {"paths": paths}, load_settings(), no_progress)
+
+    def send_files(self, data: dict[str, Any], settings: Settings, progress: Progress) -> Any:
+        from taikit.docs.models import Ingest
+        from taikit.docs.sending import send_roots
+
+        request = table().accept(table().load("docs.ingest"), as_json(data))
+        assert isinstance(request, Ingest)
+        return {"data": msgspec.to_builtins(send_roots(self, request, settings, progress))}
+
+    def close(self) -> None:
+        self._outbound.close()
+
+    def _envelope(self, reply: Reply) -> Any:
+        try:
+            envelope = msgspec.json.decode(reply.body, type=dict[str, Any])
+        except (ValueError, RecursionError):
+            envelope = {}
+        if 200 <= reply.status < 300 and "data" in envelope:
+            return envelope
+        if "error" in envelope and "code" in envelope:
+            raise from_envelope(reply.status, envelope)
+        raise Unavailable(f"{self.url} answered {reply.status}, but not as taikit does: check the address")
+
+
+def _query(fields: dict[str, Any]) -> str:
+    given = {name: str(value).lower() if isinstance(value, bool) else value for name, value in fields.items()}
+    query = urlencode({name: value for name, value in given.items() if value is not None}, doseq=True)
+    return f"?{query}" if query else ""

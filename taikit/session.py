@@ -1,0 +1,48 @@
+"""What calling operations looks like from Python, whether the home is here or behind a server."""
+
+import os
+import re
+from abc import ABC, abstractmethod
+from typing import Any, Self
+
+import msgspec
+
+from taikit.core.errors import Invalid
+
+
+class Session(ABC):
+    def call(self, name: str, /, **fields: Any) -> Any:
+        """Call an operation, and give the envelope that HTTP would. A failure raises TaikitError.
+
+        Fields may be named as on the wire (`dryRun`) or as in Python (`dry_run`).
+        """
+        return self.send(name, self.wire_names(fields))
+
+    @staticmethod
+    def wire_names(fields: dict[str, Any]) -> dict[str, Any]:
+        return {re.sub("_([a-z])", lambda at: at[1].upper(), name): value for name, value in fields.items()}
+
+    @abstractmethod
+    def send(self, name: str, data: dict[str, Any]) -> Any:
+        """As `call`, with the input as a dictionary of wire names."""
+
+    @abstractmethod
+    def send_for_all(self, name: str, data: dict[str, Any]) -> Any:
+        """As `send`, for a list: every item from the cursor on, as one page."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def as_json(data: dict[str, Any]) -> Any:
+    """An input as it would be after crossing the wire, so that every door sees the same values."""
+    try:
+        return msgspec.json.decode(msgspec.json.encode(data, enc_hook=os.fspath))
+    except (TypeError, UnicodeError, RecursionError, msgspec.MsgspecError):
+        raise Invalid.field("", "the input must be JSON data, and its text valid Unicode", "type") from None

@@ -1,0 +1,99 @@
+"""Holding an input to the committed contract, and wording a refusal without repeating what was sent."""
+
+import functools
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import msgspec
+from jsonschema import Draft202012Validator, ValidationError, validators
+from jsonschema.protocols import Validator
+
+from taikit import schemas
+from taikit.core.errors import Invalid
+from taikit.core.fields import Request
+from taikit.core.operation import Operation
+
+MAX_FAULTS = 20
+
+Fault = tuple[str, str, str]
+"""A field's path, the keyword that it breaks, and the rule in words."""
+
+_RULES = {
+    "minimum": "must be at least {}",
+    "maximum": "must be at most {}",
+    "minLength": "must have a length of at least {}",
+    "maxLength": "must have a length of at most {}",
+    "minItems": "must have at least {} items",
+    "maxItems": "must have at most {} items",
+    "type": "must be of type {}",
+}
+
+
+def validate(operation: Operation, data: Any) -> Request:
+    errors = validator(operation.name).iter_errors(data)
+    faults = list(
+        islice(
+            dict.fromkeys(fault for error in islice(errors, MAX_FAULTS) for fault in _faults(error)),
+            MAX_FAULTS,
+        )
+    )
+    if not faults:
+        try:
+            return msgspec.convert(data, operation.request)
+        except msgspec.ValidationError as error:
+            # The schema takes 5.0 for an integer, and the type does not.
+            at = re.search(r" - at `\$\.?(.*)`$", str(error))
+            path = re.sub(r"\[(\d+)\]", r".\1", at[1]) if at else ""
+            faults = [(path, "type", "is not of the type that the contract gives")]
+    message = "; ".join(f"{path or 'the body'}: {rule}" for path, _, rule in faults)
+    raise Invalid(message, fields=[{"path": path, "type": keyword} for path, keyword, _ in faults])
+
+
+@functools.cache
+def validator(name: str) -> Validator:
+    bundle = _bundle()
+    request = bundle["operations"][name]["request"]["$ref"].rpartition("/")[2]
+    built: Validator = _BoundedValidator({"$defs": bundle["$defs"], **bundle["$defs"][request]})
+    return built
+
+
+@functools.cache
+def _bundle() -> Any:
+    return msgspec.json.decode(schemas.read(schemas.BUNDLE))
+
+
+def _items(validator: Validator, items: Any, instance: Any, schema: Any) -> Iterator[ValidationError]:
+    """A list that is too long is refused without a look at each item."""
+    if not isinstance(instance, list) or len(instance) <= schema.get("maxItems", len(instance)):
+        yield from Draft202012Validator.VALIDATORS["items"](validator, items, instance, schema)
+
+
+_BoundedValidator = validators.extend(Draft202012Validator, {"items": _items})  # type: ignore[no-untyped-call]
+
+
+def _faults(error: ValidationError) -> Iterator[Fault]:
+    keyword, path = str(error.validator), [str(part) for part in error.absolute_path]
+    schema: Any = error.schema
+    instance: Any = error.instance
+    if error.context:
+        # Every choice in our requests is between one type and null. The first is what was meant.
+        yield from _faults(error.context[0])
+    elif keyword == "required":
+        for name in schema["required"]:
+            if name not in instance:
+                yield ".".join([*path, name]), keyword, "is required"
+    elif keyword == "additionalProperties":
+        for name in islice((name for name in instance if name not in schema["properties"]), MAX_FAULTS):
+            yield ".".join([*path, name[:64]]), keyword, "is not a known field"
+    else:
+        yield ".".join(path), keyword, _rule(keyword, schema)
+
+
+def _rule(keyword: str, schema: Any) -> str:
+    if keyword == "pattern":
+        return f"must be {schema['x-taikit-rule']}"
+    if keyword == "enum":
+        return f"must be one of {', '.join(schema['enum'])}"
+    return _RULES.get(keyword, "is not valid").format(schema.get(keyword))
