@@ -19,7 +19,7 @@ lint: $(VENV)/.installed-lint
 	rm -rf $(STAGE) build/lib
 	$(BIN)/pip install --quiet --no-deps --target $(STAGE) .
 	cd $(STAGE) && $(abspath $(BIN))/mypy --config-file $(CURDIR)/pyproject.toml --cache-dir $(CURDIR)/.mypy_cache -p taikit
-	cd $(STAGE) && $(abspath $(BIN))/lint-imports --config $(CURDIR)/pyproject.toml --no-cache
+	cd $(STAGE) && $(abspath $(BIN))/lint-imports $(CURDIR)/pyproject.toml --no-cache
 
 generate: $(VENV)/.installed
 	$(BIN)/python scripts/generate.py

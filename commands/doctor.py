@@ -40,17 +40,13 @@ def _of_server(invocation: Invocation, fix: bool) -> Any:
         version = invocation.session.send("health", {})["data"]["version"]
         results = [ok("server", f"{url} answers, with version {version}")]
     except TaikitError as error:
-        results = [
-            problem("fail", "server-unreachable", error.message, "start `taikit serve`, or correct --url")
-        ]
+        results = [problem("fail", "server-unreachable", error.message, "start `taikit serve`, or correct --url")]
     else:
         if version != taikit.__version__:
             message = f"the server has version {version}, and this command {taikit.__version__}"
             results.append(problem("warn", "server-version", message, "upgrade the older one"))
         try:
-            inside = msgspec.convert(
-                invocation.send("doctor.fix" if fix else "doctor", {})["data"], Diagnosis
-            )
+            inside = msgspec.convert(invocation.send("doctor.fix" if fix else "doctor", {})["data"], Diagnosis)
         except (Unauthorized, Forbidden) as error:
             fix_text = "run it on the server's machine" if fix else "put an admin's key in TAIKIT_API_KEY"
             results.append(problem("fail", "server-refused", error.message, fix_text))

@@ -27,13 +27,9 @@ def command_for(
 ) -> click.Command:
     """The command that calls an operation, or that hands its input to `run`."""
 
-    def callback(
-        as_json: bool, jq: str | None, url: str | None, file: str | None = None, **values: Any
-    ) -> int:
+    def callback(as_json: bool, jq: str | None, url: str | None, file: str | None = None, **values: Any) -> int:
         data = _from_file(file) | _given(entry.fields, values)
-        if missing := next(
-            (field for field in entry.fields if field.required and field.name not in data), None
-        ):
+        if missing := next((field for field in entry.fields if field.required and field.name not in data), None):
             raise click.UsageError(f"Missing {missing.flags[0] if missing.flags else _metavar(missing)}.")
         with Invocation(as_json=as_json, jq=jq, url=url) as invocation:
             if run is None:
@@ -69,28 +65,17 @@ def _parameters(field: Field) -> list[click.Parameter]:
         kind = click.Path(readable=False)
     if not field.flags:
         metavar = _metavar(field) + ("..." if field.repeats else "")
-        return [
-            click.Argument(
-                [key], type=kind, required=False, nargs=-1 if field.repeats else 1, metavar=metavar
-            )
-        ]
+        return [click.Argument([key], type=kind, required=False, nargs=-1 if field.repeats else 1, metavar=metavar)]
     if field.kind == "boolean":
         return [click.Option([*field.flags, key], is_flag=True, help=field.help)]
     note = " Repeatable." if field.repeats else f" [default: {field.default}]" if field.default else ""
     metavar_or_json = "JSON" if field.kind == "json" else field.metavar
     option = click.Option(
-        [*field.flags, key],
-        type=kind,
-        multiple=field.repeats,
-        metavar=metavar_or_json,
-        help=field.help + note,
+        [*field.flags, key], type=kind, multiple=field.repeats, metavar=metavar_or_json, help=field.help + note
     )
     if not field.clearable:
         return [option]
-    return [
-        option,
-        click.Option([f"--no-{field.flags[0][2:]}", f"no_{key}"], is_flag=True, help="Remove it."),
-    ]
+    return [option, click.Option([f"--no-{field.flags[0][2:]}", f"no_{key}"], is_flag=True, help="Remove it.")]
 
 
 def _given(fields: Sequence[Field], values: dict[str, Any]) -> dict[str, Any]:

@@ -12,6 +12,4 @@ def run(invocation: Invocation, data: dict[str, Any]) -> int:
 
     invocation.check_filter()
     assert isinstance(invocation.session, Remote)
-    return invocation.show(
-        "docs.ingest", invocation.session.send_files(data, invocation.settings, invocation.progress)
-    )
+    return invocation.show("docs.ingest", invocation.session.send_files(data, invocation.settings, invocation.progress))

@@ -27,9 +27,7 @@ def shared_options() -> list[click.Parameter]:
     return [
         click.Option(["--json", "as_json"], is_flag=True, help="Print the HTTP envelope."),
         click.Option(["--jq"], metavar="EXPR", help="Filter the envelope. Strings print bare."),
-        click.Option(
-            ["--url"], metavar="URL", help="Run against this server, with the key in TAIKIT_API_KEY."
-        ),
+        click.Option(["--url"], metavar="URL", help="Run against this server, with the key in TAIKIT_API_KEY."),
     ]
 
 

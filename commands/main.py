@@ -1,5 +1,6 @@
 """The `taikit` command. It finds subcommands in the index, and loads only the one that is run."""
 
+import gc
 import importlib
 import os
 import sys
@@ -30,7 +31,7 @@ class _Taikit(click.Group):
         if cmd_name in table().groups:
             return group_for(cmd_name, {"docs.ingest": ingest.run})
         entry = None if "." in cmd_name else table().entries.get(cmd_name)
-        return entry and command_for(entry)
+        return command_for(entry) if entry else None
 
 
 @click.group(
@@ -51,6 +52,8 @@ def cli(url: str | None) -> None:
 
 
 def main() -> NoReturn:
+    # Imports and large answers make many objects and no cycles, which frequent collections would only revisit.
+    gc.set_threshold(200_000)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")

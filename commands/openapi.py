@@ -15,29 +15,19 @@ _FILE = click.Path(readable=False)
 @click.command(
     "openapi",
     epilog=example(
-        "taikit openapi --out openapi.json",
-        "taikit openapi --check openapi.json",
-        "taikit openapi --diff openapi.json",
+        "taikit openapi --out openapi.json", "taikit openapi --check openapi.json", "taikit openapi --diff openapi.json"
     ),
 )
 @click.argument("files", nargs=-1, type=_FILE, metavar="[FILE...]")
 @click.option("--out", type=_FILE, help="Write to this file, not to stdout.")
+@click.option("--bundle", is_flag=True, help="The contract bundle: schemas, constants and conformance vectors.")
 @click.option(
-    "--bundle", is_flag=True, help="The contract bundle: schemas, constants and conformance vectors."
+    "--check", is_flag=True, help="Name what differs between FILE and the code. With no FILE, check the shipped two."
 )
 @click.option(
-    "--check",
-    is_flag=True,
-    help="Name what differs between FILE and the code. With no FILE, check the shipped two.",
+    "--diff", is_flag=True, help="Given OLD [NEW], say which changes break clients. NEW defaults to taikit's own."
 )
-@click.option(
-    "--diff",
-    is_flag=True,
-    help="Given OLD [NEW], say which changes break clients. NEW defaults to taikit's own.",
-)
-def command(
-    files: tuple[str, ...], out: str | None, bundle: bool, check: bool, diff: bool, **shared: Any
-) -> int:
+def command(files: tuple[str, ...], out: str | None, bundle: bool, check: bool, diff: bool, **shared: Any) -> int:
     """Write the OpenAPI document, or check one.
 
     It works offline, and always gives the same bytes. With --url, the server's document stands in for this
@@ -46,14 +36,10 @@ def command(
     if check + diff + bool(out) > 1 or (diff and bundle):
         raise click.UsageError("Give only one of --out, --check and --diff, and no --bundle with --diff.")
     if len(files) not in ((1, 2) if diff else (0, 1) if check else (0,)):
-        raise click.UsageError(
-            "--diff takes OLD [NEW], --check takes [FILE], and --out names a file to write."
-        )
+        raise click.UsageError("--diff takes OLD [NEW], --check takes [FILE], and --out names a file to write.")
     server = shared["url"] or click.get_current_context().find_root().params.get("url")
     if server and (check or bundle):
-        raise click.UsageError(
-            "--check and --bundle are about this installed version, so they take no --url."
-        )
+        raise click.UsageError("--check and --bundle are about this installed version, so they take no --url.")
     with Invocation(**shared) as invocation:
         if check:
             return invocation.show("openapi.check", {"data": {"drift": _drift(files)}})
@@ -96,11 +82,7 @@ def _changes(files: tuple[str, ...], server: Invocation | None) -> dict[str, Any
 
     old, *given = map(ApiDocument.read, files)
     name = "taikit's own document"
-    new = (
-        given[0]
-        if given
-        else ApiDocument(parse_document(_document(server).decode(errors="replace"), name), name)
-    )
+    new = given[0] if given else ApiDocument(parse_document(_document(server).decode(errors="replace"), name), name)
     changes = diff(old, new)
     return {"breaking": any(change.breaking for change in changes), "changes": msgspec.to_builtins(changes)}
 

@@ -37,9 +37,7 @@ def as_json(value: Any) -> str:
     # JSON is UTF-8. Where stdout is not, and for controls, its own escapes say the same.
     unsafe = _CONTROLS if sys.stdout.encoding.lower() == "utf-8" else "\x7f-\U0010ffff"
     return re.sub(
-        f"[{unsafe}]",
-        lambda found: "\\u" + found[0].encode("utf-16-be").hex(" ", 2).replace(" ", "\\u"),
-        text,
+        f"[{unsafe}]", lambda found: "\\u" + found[0].encode("utf-16-be").hex(" ", 2).replace(" ", "\\u"), text
     )
 
 

@@ -14,9 +14,7 @@ NOTE = "<!-- `make generate` writes what follows. -->"
 
 
 def cli() -> str:
-    introduction = (
-        "The `--help` of every command. [Using the command line](command-line.md) has what they share."
-    )
+    introduction = "The `--help` of every command. [Using the command line](command-line.md) has what they share."
     return "\n\n".join(["# CLI reference", NOTE, introduction, *_helps(root, None, "taikit")]) + "\n"
 
 
@@ -31,9 +29,7 @@ def _helps(command: click.Command, parent: click.Context | None, name: str) -> I
 
 def http() -> str:
     document = openapi.document()
-    introduction = (
-        "Every route and schema. [The server](server.md) has the envelope, credentials, errors and limits."
-    )
+    introduction = "Every route and schema. [The server](server.md) has the envelope, credentials, errors and limits."
     parts = ["# HTTP reference", NOTE, introduction, "## Routes"]
     for path, methods in document["paths"].items():
         for method, entry in methods.items():
@@ -50,9 +46,7 @@ def _route(method: str, path: str, entry: dict[str, Any]) -> Iterator[str]:
     yield " ".join(filter(None, [entry["summary"], entry.get("description")]))
     facts = [f"Operation: `{entry['operationId']}`"]
     needs = entry.get("x-taikit-permission")
-    facts.append(
-        f"Needs: `{needs}`{', local only' if 'x-taikit-local-only' in entry else ''}" if needs else "Public"
-    )
+    facts.append(f"Needs: `{needs}`{', local only' if 'x-taikit-local-only' in entry else ''}" if needs else "Public")
     if "requestBody" in entry:
         facts.append(f"Body: {_type(entry['requestBody']['content']['application/json']['schema'])}")
     status, response = next(iter(entry["responses"].items()))
@@ -60,8 +54,7 @@ def _route(method: str, path: str, entry: dict[str, Any]) -> Iterator[str]:
     schema = content["schema"]
     reply = _type(schema) if "$ref" in schema else f"`{media_type}`"
     facts.append(
-        f"Reply: {status}, "
-        + (f"{_type(schema['properties']['data'])} in `data`" if "properties" in schema else reply)
+        f"Reply: {status}, " + (f"{_type(schema['properties']['data'])} in `data`" if "properties" in schema else reply)
     )
     yield "\n".join(f"- {fact}" for fact in facts)
     if parameters := entry.get("parameters"):
@@ -100,9 +93,7 @@ def settings(page: str) -> str:
         default = "" if schema["default"] is None else f"`{_json(schema['default'])}`"
         choices = f" One of {_type(schema)}." if "enum" in schema else ""
         in_file = "" if name == "home" else f"`{name}`"
-        rows.append(
-            f"| {in_file} | `{PREFIX}{name.upper()}` | {default} | {schema['description']}{choices} |"
-        )
+        rows.append(f"| {in_file} | `{PREFIX}{name.upper()}` | {default} | {schema['description']}{choices} |")
     return page.partition(NOTE)[0] + NOTE + "\n\n" + "\n".join(rows) + "\n"
 
 

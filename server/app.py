@@ -40,13 +40,8 @@ def _serve(kit: Kit, environ: dict[str, Any]) -> Any:
             callers.refuse_foreign(kit.settings, environ)
             operation, parameters = kit.table.find(method, path)
             caller = callers.identify(kit, environ) if operation.needs else callers.ANYONE
-            reply = dispatch(
-                kit.context(caller), operation, lambda: inputs.read(kit, operation, parameters, environ)
-            )
-            status, content = (
-                operation.status,
-                reply if isinstance(reply, Content) else Content(_encode(reply), JSON),
-            )
+            reply = dispatch(kit.context(caller), operation, lambda: inputs.read(kit, operation, parameters, environ))
+            status, content = (operation.status, reply if isinstance(reply, Content) else Content(_encode(reply), JSON))
     except TaikitError as error:
         status, content, headers = error.status, Content(_encode(error.envelope()), JSON), error.headers
     if kit.settings.access_log:

@@ -20,9 +20,7 @@ def identify(kit: Kit, environ: dict[str, Any]) -> Caller:
         scheme, _, secret = environ["HTTP_AUTHORIZATION"].partition(" ")
         if scheme.lower() != "bearer":
             return ANYONE
-    return credentials.identify(
-        kit.store.database(), kit.settings, secret.strip(), "http", environ["REMOTE_ADDR"]
-    )
+    return credentials.identify(kit.store.database(), kit.settings, secret.strip(), "http", environ["REMOTE_ADDR"])
 
 
 def refuse_foreign(settings: Settings, environ: dict[str, Any]) -> None:

@@ -28,6 +28,7 @@ class Parser(HTTPRequestParser):
 
     adj: Any
     request_uri: str
+    command: Any
     body_limit: BodyLimit
 
     def parse_header(self, header_plus: bytes) -> None:
@@ -54,14 +55,12 @@ class Refusal(ErrorTask):
         status = self.request.error.code
         body = msgspec.json.encode(self._error(status).envelope())
         self.status = f"{status} {http.HTTPStatus(status).phrase}"
-        self.response_headers += [("Content-Type", JSON), *HEADERS.items()]
-        self.set_close_on_finish()  # type: ignore[attr-defined]
+        self.response_headers = [("Content-Type", JSON), *HEADERS.items()]
+        self.set_close_on_finish()
         self.content_length = len(body)
         self.channel.refused = True
         if self.channel.logs:
-            access_log.write(
-                self.channel.addr[0], None, getattr(self.request, "command", "-"), "-", status, 0
-            )
+            access_log.write(self.channel.addr[0], None, getattr(self.request, "command", "-"), "-", status, 0)
         self.write(body)
 
     def _error(self, status: int) -> TaikitError:
@@ -70,9 +69,7 @@ class Refusal(ErrorTask):
                 return Malformed("malformed HTTP request")
             case 413:
                 limit = self.request.adj.max_request_body_size - 1
-                return TooLarge(
-                    f"the body is over this route's limit of {limit:,} bytes: send less at a time"
-                )
+                return TooLarge(f"the body is over this route's limit of {limit:,} bytes: send less at a time")
             case 431:
                 return TooLarge("the headers or the address are too large")
             case 501:

@@ -58,9 +58,7 @@ def _query(query: str, fields: list[Field]) -> dict[str, Any]:
     try:
         pairs = parse_qsl(query, keep_blank_values=True, errors="strict", max_num_fields=MAX_QUERY_FIELDS)
     except ValueError:
-        raise Malformed(
-            f"the query must be percent-encoded UTF-8, with at most {MAX_QUERY_FIELDS} fields"
-        ) from None
+        raise Malformed(f"the query must be percent-encoded UTF-8, with at most {MAX_QUERY_FIELDS} fields") from None
     by_name = {field.name: field for field in fields}
     given: dict[str, list[Any]] = {}
     for name, text in pairs:

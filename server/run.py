@@ -11,7 +11,8 @@ from collections.abc import Callable
 from typing import Any
 
 import msgspec
-from waitress import create_server, wasyncore
+from waitress import wasyncore
+from waitress.server import create_server
 
 from taikit.access import credentials, keys
 from taikit.core.errors import TaikitError, Unavailable
@@ -63,9 +64,7 @@ class _Loop:
             ident="taikit",
         )
         limit = functools.partial(_body_limit, kit)
-        self._server.channel_class = functools.partial(
-            Channel, body_limit=limit, logs=kit.settings.access_log
-        )
+        self._server.channel_class = functools.partial(Channel, body_limit=limit, logs=kit.settings.access_log)
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, self._on_signal)
 
@@ -104,9 +103,7 @@ def _listen(settings: Settings) -> socket.socket:
                 f"port {settings.port} on {settings.host} is already in use: stop what holds it, or give --port"
             ) from None
         cause = str(getattr(error, "strerror", None) or "not a host name").partition(" (while")[0]
-        raise Unavailable(
-            f"cannot listen on {settings.bind_url} ({cause}): check --host and --port"
-        ) from None
+        raise Unavailable(f"cannot listen on {settings.bind_url} ({cause}): check --host and --port") from None
 
 
 def _body_limit(kit: Kit, method: str, target: str) -> int:

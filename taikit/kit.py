@@ -53,8 +53,6 @@ class Kit(Session):
     def _send(self, name: str, data: dict[str, Any], adjust: Callable[[Request], Request]) -> Any:
         operation = self.table.load(name)
         reply = dispatch(
-            self.context(self._operator),
-            operation,
-            lambda: adjust(self.table.accept(operation, as_json(data))),
+            self.context(self._operator), operation, lambda: adjust(self.table.accept(operation, as_json(data)))
         )
         return reply.body if isinstance(reply, Content) else msgspec.to_builtins(reply)

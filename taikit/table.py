@@ -34,9 +34,7 @@ class Table:
     def find(self, method: str, path: str) -> tuple[Operation, dict[str, str]]:
         """The operation at a path, which is still percent-encoded, and the path's parameters."""
         literal, patterns = self._routes
-        methods, parameters = literal.get(path), {}
-        if methods is None:
-            methods, parameters = _match(patterns, path)
+        methods, parameters = (literal[path], {}) if path in literal else _match(patterns, path)
         name = methods.get("GET" if method == "HEAD" else method)
         if name is None:
             raise MethodNotAllowed([*methods, *(["HEAD"] if "GET" in methods else [])])
@@ -65,9 +63,7 @@ class Table:
         for entry in self.entries.values():
             by_pattern.setdefault(entry.route.pattern, {})[entry.route.method] = entry.name
         # A brace sorts after every character of a literal segment, so a literal beats a parameter.
-        patterns = [
-            (_compile(pattern), by_pattern.pop(pattern)) for pattern in sorted(by_pattern) if "{" in pattern
-        ]
+        patterns = [(_compile(pattern), by_pattern.pop(pattern)) for pattern in sorted(by_pattern) if "{" in pattern]
         return by_pattern, patterns
 
 
@@ -77,22 +73,16 @@ def table() -> Table:
 
 
 def _compile(pattern: str) -> re.Pattern[str]:
-    return re.compile(
-        PATH_PARAMETER.sub(lambda found: f"(?P<{found[1]}>{'.+' if found[2] else '[^/]+'})", pattern)
-    )
+    return re.compile(PATH_PARAMETER.sub(lambda found: f"(?P<{found[1]}>{'.+' if found[2] else '[^/]+'})", pattern))
 
 
-def _match(
-    patterns: list[tuple[re.Pattern[str], dict[str, str]]], path: str
-) -> tuple[dict[str, str], dict[str, str]]:
+def _match(patterns: list[tuple[re.Pattern[str], dict[str, str]]], path: str) -> tuple[dict[str, str], dict[str, str]]:
     from urllib.parse import unquote
 
     for pattern, methods in patterns:
         if found := pattern.fullmatch(path):
             try:
-                return methods, {
-                    name: unquote(value, errors="strict") for name, value in found.groupdict().items()
-                }
+                return methods, {name: unquote(value, errors="strict") for name, value in found.groupdict().items()}
             except UnicodeDecodeError:
                 raise Malformed("the path is not percent-encoded UTF-8") from None
     raise NotFound("no route has that path: /openapi.json lists them")

@@ -34,10 +34,7 @@ _RULES = {
 def validate(operation: Operation, data: Any) -> Request:
     errors = validator(operation.name).iter_errors(data)
     faults = list(
-        islice(
-            dict.fromkeys(fault for error in islice(errors, MAX_FAULTS) for fault in _faults(error)),
-            MAX_FAULTS,
-        )
+        islice(dict.fromkeys(fault for error in islice(errors, MAX_FAULTS) for fault in _faults(error)), MAX_FAULTS)
     )
     if not faults:
         try:

@@ -43,27 +43,19 @@ class IngestView(View):
         from taikit.commands.render.terminal import text
 
         for root in self.data["roots"]:
-            console.print(
-                text((root["source"], "bold"), f": {counted(root['docs'], 'doc')} in {root['path']}")
-            )
+            console.print(text((root["source"], "bold"), f": {counted(root['docs'], 'doc')} in {root['path']}"))
         for reason, why in _WHY.items():
             if paths := [one_line(item["path"]) for item in self.data["skipped"] if item["reason"] == reason]:
-                more = (
-                    f" and {len(paths) - MAX_SKIPPED_DRAWN:,} more" if len(paths) > MAX_SKIPPED_DRAWN else ""
-                )
+                more = f" and {len(paths) - MAX_SKIPPED_DRAWN:,} more" if len(paths) > MAX_SKIPPED_DRAWN else ""
                 style = "yellow" if reason.startswith("un") else "dim"
-                console.print(
-                    text((f"  skipped, {why}: ", style), ", ".join(paths[:MAX_SKIPPED_DRAWN]) + more)
-                )
+                console.print(text((f"  skipped, {why}: ", style), ", ".join(paths[:MAX_SKIPPED_DRAWN]) + more))
         console.print(text(self._totals()))
 
     def notices(self) -> Iterable[str]:
         return map(one_line, self.data["notices"])
 
     def _totals(self) -> str:
-        counts = ", ".join(
-            f"{self.data[name]:,} {name}" for name in ("added", "updated", "unchanged", "removed")
-        )
+        counts = ", ".join(f"{self.data[name]:,} {name}" for name in ("added", "updated", "unchanged", "removed"))
         return f"{counts}, {self.data['skippedCount']:,} skipped" + (
             " (dry run: nothing changed)" if self.data["dryRun"] else ""
         )
@@ -76,9 +68,7 @@ class DocView(View):
     def draw(self, console: Console) -> None:
         from taikit.commands.render.terminal import text
 
-        console.print(
-            text((one_line(self.data["citation"]), "bold magenta"), (f"  {self.data['scope']}", "dim"))
-        )
+        console.print(text((one_line(self.data["citation"]), "bold magenta"), (f"  {self.data['scope']}", "dim")))
         for number, line in enumerate(self.lines(), self.data["firstLine"]):
             console.print(text((f"{number:>5}  ", "green"), line), soft_wrap=True)
 

@@ -17,9 +17,7 @@ _STYLES = {"ok": "green", "warn": "bold yellow", "fail": "bold red"}
 class DoctorView(View):
     def lines(self) -> Iterable[str]:
         for finding in self.data["findings"]:
-            yield "\t".join(
-                cell(finding[name]) for name in ("status", "code", "message", "fix") if finding[name]
-            )
+            yield "\t".join(cell(finding[name]) for name in ("status", "code", "message", "fix") if finding[name])
 
     def draw(self, console: Console) -> None:
         from taikit.commands.render.terminal import grid, text

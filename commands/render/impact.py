@@ -62,7 +62,8 @@ class ImpactView(View):
         return one_line(self._prefixes.get(hit["source"], "") + hit["path"])
 
     def _line(self, hit: Hit) -> str:
-        return f"{self._path(hit)}:{hit['line'] or 0}:{_withheld(hit) if hit['snippet'] is None else one_line(hit['snippet'])}"
+        shown = _withheld(hit) if hit["snippet"] is None else one_line(hit["snippet"])
+        return f"{self._path(hit)}:{hit['line'] or 0}:{shown}"
 
     def _draw_files(self, console: Console, hits: list[Hit]) -> None:
         from taikit.commands.render.terminal import grid, text

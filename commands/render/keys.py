@@ -43,12 +43,8 @@ class ExplanationView(View):
         from taikit.commands.render.terminal import grid, text
 
         marks = {True: ("✓", "green"), False: ("✗", "red")}
-        console.print(
-            grid((text(marks[step["passed"]]), text(step["detail"])) for step in self.data["steps"])
-        )
-        console.print(
-            text((self._verdict(), f"bold {marks[self.data['allowed']][1]}"), f": {self.data['operation']}")
-        )
+        console.print(grid((text(marks[step["passed"]]), text(step["detail"])) for step in self.data["steps"]))
+        console.print(text((self._verdict(), f"bold {marks[self.data['allowed']][1]}"), f": {self.data['operation']}"))
 
     def status(self) -> int:
         return 0 if self.data["allowed"] else SAID_NO

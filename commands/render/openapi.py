@@ -10,6 +10,7 @@ from taikit.commands.render.view import View, cell, counted
 
 if TYPE_CHECKING:
     from rich.console import Console
+    from rich.text import Text
 
 
 class DriftView(View):
@@ -23,9 +24,7 @@ class DriftView(View):
             console.print(text(line))
 
     def notices(self) -> Iterable[str]:
-        yield (
-            "write it again with `taikit openapi [--bundle] --out FILE`" if self.data["drift"] else "no drift"
-        )
+        yield ("write it again with `taikit openapi [--bundle] --out FILE`" if self.data["drift"] else "no drift")
 
     def status(self) -> int:
         return SAID_NO if self.data["drift"] else 0
@@ -38,16 +37,16 @@ class DiffView(View):
     def draw(self, console: Console) -> None:
         from taikit.commands.render.terminal import table, text
 
-        rows = [
-            [text((kind, "bold red" if kind == "breaking" else "green")), *rest]
-            for kind, *rest in self._changes()
+        rows: list[list[str | Text]] = [
+            [text((kind, "bold red" if kind == "breaking" else "green")), *rest] for kind, *rest in self._changes()
         ]
         if rows:
             console.print(table(["change", "operation", "location", "message"], rows))
 
     def notices(self) -> Iterable[str]:
         changes = self.data["changes"]
-        yield f"{counted(len(changes), 'change')}; clients are broken by {sum(change['breaking'] for change in changes) or 'none'}"
+        breaking = sum(change["breaking"] for change in changes)
+        yield f"{counted(len(changes), 'change')}; clients are broken by {breaking or 'none'}"
 
     def status(self) -> int:
         return SAID_NO if self.data["breaking"] else 0

@@ -21,9 +21,7 @@ VECTORS = [
     refused("an unknown role", _CREATE, {"name": "ci", "role": "root"}, "role", "enum"),
     refused("a lane in upper case", _CREATE, {"name": "ci", "lanes": ["Ops"]}, "lanes.0", "pattern"),
     refused("an expiry in words", _CREATE, {"name": "ci", "expires": "soon"}, "expires", "pattern"),
-    refused(
-        "a date that does not exist", _CREATE, {"name": "ci", "expires": "2999-02-30"}, "expires", "format"
-    ),
+    refused("a date that does not exist", _CREATE, {"name": "ci", "expires": "2999-02-30"}, "expires", "format"),
     refused("an expiry in the past", _CREATE, {"name": "ci", "expires": "2001-01-01"}, "expires", "value"),
     refused("a condition that is not jq", _CREATE, {"name": "ci", "condition": ".["}, "condition", "jq"),
 ]

@@ -53,10 +53,7 @@ def write_operator_key(settings: Settings) -> None:
 
 
 def _operator_secret(settings: Settings) -> str:
-    with (
-        contextlib.suppress(OSError, ValueError),
-        open(settings.path(OPERATOR_KEY), encoding="ascii") as file,
-    ):
+    with contextlib.suppress(OSError, ValueError), open(settings.path(OPERATOR_KEY), encoding="ascii") as file:
         return file.read().strip()
     return ""
 

@@ -19,9 +19,7 @@ def require_within(caller: Caller, key: StoredKey) -> None:
         raise Forbidden("a key that expires cannot mint, edit or rotate one that outlives it")
     # A condition is compared with the key's details that it reads, so renaming does not slip past it.
     if not all(condition in key.conditions for condition in caller.conditions):
-        raise Forbidden(
-            "a key with a condition can edit or rotate only keys that stay bound by that same condition"
-        )
+        raise Forbidden("a key with a condition can edit or rotate only keys that stay bound by that same condition")
 
 
 @contextlib.contextmanager

@@ -102,9 +102,7 @@ class EditKey(Request, kw_only=True):
 
 class RotateKey(Request, kw_only=True):
     id: KeyReference
-    overlap: Annotated[Duration, Option("How long the old secret goes on working.", metavar="DURATION")] = (
-        "0s"
-    )
+    overlap: Annotated[Duration, Option("How long the old secret goes on working.", metavar="DURATION")] = "0s"
 
 
 class CheckKey(Request, kw_only=True):

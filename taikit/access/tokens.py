@@ -38,10 +38,7 @@ def retire(db: Database, family: str, after: float = 0) -> None:
     """End a family's secrets in `after` seconds, or sooner for any that was already due to end."""
     end = now() + after
     db.run(
-        "UPDATE tokens SET expires_at = ? WHERE family = ? AND (expires_at IS NULL OR expires_at > ?)",
-        end,
-        family,
-        end,
+        "UPDATE tokens SET expires_at = ? WHERE family = ? AND (expires_at IS NULL OR expires_at > ?)", end, family, end
     )
     db.run("DELETE FROM tokens WHERE family = ? AND expires_at <= ?", family, now() if after else end)
 

@@ -30,9 +30,7 @@ def _order(change: Change) -> tuple[bool, str, str, str, str, str]:
     return not change.breaking, path, method, change.location, change.code, change.message
 
 
-def _pair_up(
-    old: list[Endpoint], new: list[Endpoint]
-) -> Iterator[tuple[str, Endpoint | None, Endpoint | None]]:
+def _pair_up(old: list[Endpoint], new: list[Endpoint]) -> Iterator[tuple[str, Endpoint | None, Endpoint | None]]:
     """By name first, since real documents hold paths that differ only in the name of a parameter."""
     unpaired = {endpoint.name: endpoint for endpoint in new}
     known = {endpoint.name: endpoint for endpoint in old}

@@ -13,13 +13,7 @@ from taikit.apidoc.schema_reader import SchemaReader
 from taikit.apidoc.security import Security, read_scheme, read_security
 
 _METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
-_DEFAULT_STYLES = {
-    "query": "form",
-    "cookie": "form",
-    "path": "simple",
-    "header": "simple",
-    "querystring": "form",
-}
+_DEFAULT_STYLES = {"query": "form", "cookie": "form", "path": "simple", "header": "simple", "querystring": "form"}
 # The specification has these described elsewhere, and their parameters ignored.
 _RESERVED = {"header accept", "header content-type", "header authorization"}
 _VARIABLE = re.compile(r"\{([^{}]*)\}")
@@ -124,13 +118,10 @@ class EndpointReader:
                 name=f"{method} {path}",
                 route=f"{method} {route}",
                 outbound=outbound,
-                security=read_security(operation["security"], self._schemes)
-                if own_security
-                else self._security,
+                security=read_security(operation["security"], self._schemes) if own_security else self._security,
                 operation_id=operation["operationId"].text(""),
                 deprecated=operation["deprecated"].flag(),
-                servers=read_servers(operation["servers"])
-                or read_servers(item.get("servers", node["servers"])),
+                servers=read_servers(operation["servers"]) or read_servers(item.get("servers", node["servers"])),
                 parameters=implied | shared | self._parameters(operation["parameters"], variables),
                 body=self._payload(operation["requestBody"]) if operation["requestBody"].present else None,
                 responses={
@@ -229,7 +220,6 @@ def _encoding(node: Node) -> str:
     keys = ("contentType", "style", "explode", "allowReserved")
     settings = [f"{key}={node[key].literal()}" for key in keys if key in node]
     headers = [
-        f"{name.lower()}={header.resolve()['required'].flag()}"
-        for name, header in node["headers"].entries().items()
+        f"{name.lower()}={header.resolve()['required'].flag()}" for name, header in node["headers"].entries().items()
     ]
     return " ".join(settings + sorted(headers))

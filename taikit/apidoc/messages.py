@@ -66,9 +66,7 @@ class MessageComparison:
         yield from deprecation(old.deprecated, new.deprecated)
         if old.style != new.style:
             yield Finding(True, "style-changed", f"style changed from {old.style} to {new.style}")
-        elif old.explode != new.explode and all(
-            self._schemas.is_compound(side.schema) for side in (old, new)
-        ):
+        elif old.explode != new.explode and all(self._schemas.is_compound(side.schema) for side in (old, new)):
             yield Finding(True, "style-changed", f"explode is now {str(new.explode).lower()}")
         for name in old.allowances ^ new.allowances:
             allowed = name in new.allowances

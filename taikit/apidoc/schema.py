@@ -74,9 +74,7 @@ class Schema:
     @cached_property
     def constrains(self) -> bool:
         """Whether it limits a value by itself, apart from the schemas that it combines."""
-        return bool(
-            self.properties or self.additional or self.items or self.opaque or self.limits != Limits()
-        )
+        return bool(self.properties or self.additional or self.items or self.opaque or self.limits != Limits())
 
     def edges(self) -> Iterator[tuple[Hashable, Schema]]:
         """Each subschema with its role. Those whose order means nothing share a role."""

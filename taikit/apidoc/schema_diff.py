@@ -126,9 +126,7 @@ class SchemaComparison:
 
     def _outline(self, term: Term) -> Hashable:
         shapes = self._spreader.variants(term).shapes
-        return frozenset(
-            (shape.kind, shape.integer, shape.values, frozenset(shape.properties)) for shape in shapes
-        )
+        return frozenset((shape.kind, shape.integer, shape.values, frozenset(shape.properties)) for shape in shapes)
 
     def _variant(self, shape: Shape, *, added: bool, breaking: bool) -> Finding:
         constants = [
@@ -237,8 +235,4 @@ class SchemaComparison:
 def _hidden(shape: Shape, direction: Direction) -> set[str]:
     """The properties that do not travel in this direction."""
     notes = {name: notes_of(term) for name, term in shape.properties.items()}
-    return {
-        name
-        for name, note in notes.items()
-        if (note.read_only if direction == "request" else note.write_only)
-    }
+    return {name for name, note in notes.items() if (note.read_only if direction == "request" else note.write_only)}

@@ -198,9 +198,7 @@ def _types(node: Node) -> frozenset[str] | None:
     if not node.present:
         return None
     # YAML reads the unquoted name in `[string, null]` as a null.
-    names = frozenset(
-        part.text("null") for part in (node.elements() if isinstance(node.value, list) else [node])
-    )
+    names = frozenset(part.text("null") for part in (node.elements() if isinstance(node.value, list) else [node]))
     if not names <= {*KINDS, "integer"}:
         raise node.invalid(f"must name JSON types: {', '.join(KINDS)} or integer")
     return names

@@ -47,10 +47,7 @@ def read_scheme(node: Node) -> Scheme:
 
 def read_security(node: Node, schemes: dict[str, Scheme]) -> Security:
     alternatives = [
-        {
-            name: frozenset(scope.text() for scope in scopes.elements())
-            for name, scopes in item.entries().items()
-        }
+        {name: frozenset(scope.text() for scope in scopes.elements()) for name, scopes in item.entries().items()}
         for item in node.elements()
     ]
     return Security(alternatives or [{}], schemes)
@@ -86,9 +83,7 @@ def _compare_scheme(name: str, old: Scheme, new: Scheme) -> Iterator[Finding]:
         yield Finding(lost, "security-scheme-changed", f"{flow} was {'removed' if lost else 'added'}", name)
 
 
-def _opens(
-    held: dict[str, frozenset[str]], needed: dict[str, frozenset[str]], twins: set[tuple[str, str]]
-) -> bool:
+def _opens(held: dict[str, frozenset[str]], needed: dict[str, frozenset[str]], twins: set[tuple[str, str]]) -> bool:
     return all(
         any((ours, name) in twins and scopes <= granted for ours, granted in held.items())
         for name, scopes in needed.items()
@@ -96,7 +91,5 @@ def _opens(
 
 
 def _describe(alternative: dict[str, frozenset[str]]) -> str:
-    parts = [
-        f"{name} ({', '.join(sorted(scopes))})" if scopes else name for name, scopes in alternative.items()
-    ]
+    parts = [f"{name} ({', '.join(sorted(scopes))})" if scopes else name for name, scopes in alternative.items()]
     return " and ".join(sorted(parts)) or "no credentials"

@@ -15,14 +15,7 @@ _BOUNDS = {
     "array": ("minItems", "maxItems"),
     "object": ("minProperties", "maxProperties"),
 }
-_KIND_BY_FIRST_CHARACTER = {
-    "{": "object",
-    "[": "array",
-    '"': "string",
-    "t": "boolean",
-    "f": "boolean",
-    "n": "null",
-}
+_KIND_BY_FIRST_CHARACTER = {"{": "object", "[": "array", '"': "string", "t": "boolean", "f": "boolean", "n": "null"}
 _ALL_VALUES = {"null": frozenset({"null"}), "boolean": frozenset({"true", "false"})}
 
 

@@ -49,11 +49,7 @@ def _differences(saved: Any, fresh: Any, at: tuple[str, ...]) -> list[str]:
         saved = {} if saved is _ABSENT else saved
         keys = sorted({*saved, *fresh})
         return [
-            line
-            for key in keys
-            for line in _differences(saved.get(key, _ABSENT), fresh.get(key, _ABSENT), (*at, key))
+            line for key in keys for line in _differences(saved.get(key, _ABSENT), fresh.get(key, _ABSENT), (*at, key))
         ]
     what = f"{_SECTIONS[at[:-1]]} {at[-1]}" if at[:-1] in _SECTIONS else ".".join(at)
-    return [
-        f"{what} {'is missing' if saved is _ABSENT else 'no longer exists' if fresh is _ABSENT else 'differs'}"
-    ]
+    return [f"{what} {'is missing' if saved is _ABSENT else 'no longer exists' if fresh is _ABSENT else 'differs'}"]

@@ -22,9 +22,7 @@ class Help(Struct):
 def modules(name: str) -> list[ModuleType]:
     """The module of this name in each feature that has one."""
     packages = [found.name for found in pkgutil.iter_modules(taikit.__path__[:1]) if found.ispkg]
-    names = [
-        f"taikit.{package}.{name}" for package in sorted(packages) if package not in ("commands", "server")
-    ]
+    names = [f"taikit.{package}.{name}" for package in sorted(packages) if package not in ("commands", "server")]
     return [importlib.import_module(each) for each in names if importlib.util.find_spec(each)]
 
 

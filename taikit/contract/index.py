@@ -23,8 +23,7 @@ def document() -> Any:
         if "." in operation.name
     }
     entries = {
-        operation.name: _entry(operation, shapes.components[operation.request.__name__])
-        for operation in operations
+        operation.name: _entry(operation, shapes.components[operation.request.__name__]) for operation in operations
     }
     return msgspec.to_builtins(Index(groups, entries))
 

@@ -31,19 +31,11 @@ def document() -> dict[str, Any]:
     shapes = Shapes(operations, _PREFIX)
     paths: dict[str, dict[str, Any]] = {}
     for operation in operations:
-        paths.setdefault(operation.route.template, {})[operation.route.method.lower()] = _entry(
-            operation, shapes
-        )
-    responses = {
-        name: _failure(status, description, shapes) for status, (name, description) in _FAILURES.items()
-    }
+        paths.setdefault(operation.route.template, {})[operation.route.method.lower()] = _entry(operation, shapes)
+    responses = {name: _failure(status, description, shapes) for status, (name, description) in _FAILURES.items()}
     return {
         "openapi": "3.1.0",
-        "info": {
-            "title": "taikit",
-            "version": taikit.__version__,
-            "description": _first_line(taikit.__doc__),
-        },
+        "info": {"title": "taikit", "version": taikit.__version__, "description": _first_line(taikit.__doc__)},
         "servers": [{"url": "/"}],
         "security": [{"apiKey": []}, {"bearer": []}],
         "paths": dict(sorted(paths.items())),
@@ -74,17 +66,12 @@ def _entry(operation: Operation, shapes: Shapes) -> dict[str, Any]:
         "parameters": parameters,
         "requestBody": _body(operation, request, rest, shapes) if route.has_body and rest else None,
         "responses": {str(operation.status): {"description": "It was done.", "content": reply}}
-        | {
-            str(status): {"$ref": f"#/components/responses/{_FAILURES[status][0]}"}
-            for status in _statuses(operation)
-        },
+        | {str(status): {"$ref": f"#/components/responses/{_FAILURES[status][0]}"} for status in _statuses(operation)},
         "x-taikit-permission": operation.needs,
         "x-taikit-local-only": operation.local_only,
         "x-taikit-destructive": operation.destructive,
     }
-    return {key: value for key, value in entry.items() if value} | (
-        {} if operation.needs else {"security": []}
-    )
+    return {key: value for key, value in entry.items() if value} | ({} if operation.needs else {"security": []})
 
 
 def _parameter(name: str, place: str, request: Schema, *, spans: bool = False) -> dict[str, Any]:
@@ -119,10 +106,7 @@ def _statuses(operation: Operation) -> list[int]:
 
 
 def _failure(status: int, description: str, shapes: Shapes) -> dict[str, Any]:
-    response = {
-        "description": description,
-        "content": {"application/json": {"schema": shapes.reference("Error")}},
-    }
+    response = {"description": description, "content": {"application/json": {"schema": shapes.reference("Error")}}}
     retry = {"description": "Seconds to wait, during a reload.", "schema": {"type": "integer"}}
     return response | ({"headers": {"Retry-After": retry}} if status == 503 else {})
 

@@ -26,9 +26,7 @@ class Error(Struct):
     error: Annotated[str, About("What went wrong, and the fix.")]
     code: Literal[tuple(CODES)]  # type: ignore[valid-type]
     fields: Annotated[list[FieldFault], About("With status 422.")] | UnsetType = UNSET
-    error_id: Annotated[str, About("With status 500: the id of the traceback in the log.")] | UnsetType = (
-        UNSET
-    )
+    error_id: Annotated[str, About("With status 500: the id of the traceback in the log.")] | UnsetType = UNSET
     reloading: Annotated[bool, About("With status 503: retry after Retry-After.")] | UnsetType = UNSET
 
 

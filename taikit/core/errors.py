@@ -109,17 +109,7 @@ def internal_error() -> TaikitError:
 
 def from_envelope(status: int, envelope: dict[str, Any]) -> TaikitError:
     """The error that a server reported, as the class that it raised."""
-    kinds = (
-        Malformed,
-        Invalid,
-        Unauthorized,
-        Forbidden,
-        NotFound,
-        Conflict,
-        TooLarge,
-        Unimplemented,
-        Unavailable,
-    )
+    kinds = (Malformed, Invalid, Unauthorized, Forbidden, NotFound, Conflict, TooLarge, Unimplemented, Unavailable)
     details = dict(envelope)
     error = next((kind for kind in kinds if kind.status == status), TaikitError)(str(details.pop("error")))
     error.code, error.status, error.details = str(details.pop("code")), status, details

@@ -50,13 +50,7 @@ def Shaped(pattern: str, rule: str) -> Meta:
 
 
 def Expression(
-    *,
-    label: str,
-    blurb: str,
-    keys: dict[str, str],
-    returns: str,
-    caveats: Sequence[str],
-    sample: Any,
+    *, label: str, blurb: str, keys: dict[str, str], returns: str, caveats: Sequence[str], sample: Any
 ) -> Meta:
     """A string that holds jq, described so that a client can offer an editor for it."""
     annotation = {

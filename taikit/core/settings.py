@@ -20,16 +20,12 @@ Size = Annotated[int, Meta(ge=1, le=1024 * MIB)]
 
 
 class Settings(Struct, frozen=True, kw_only=True):
-    home: Annotated[str, About("The folder of `config.toml` and `taikit.db`. Not read from the file.")] = (
-        "~/.taikit"
-    )
+    home: Annotated[str, About("The folder of `config.toml` and `taikit.db`. Not read from the file.")] = "~/.taikit"
     url: Annotated[Url | None, About("Run commands against this server, not the home.")] = None
     api_key: Annotated[str | None, About("The key that commands present to `url`.")] = None
     request_timeout: Annotated[Seconds, About("Seconds that a command waits for `url` to answer.")] = 300
     host: Annotated[str, Meta(min_length=1), About("The address that `serve` listens on.")] = "127.0.0.1"
-    port: Annotated[int, Meta(ge=0, le=65_535), About("The port that `serve` listens on; 0 picks one.")] = (
-        8000
-    )
+    port: Annotated[int, Meta(ge=0, le=65_535), About("The port that `serve` listens on; 0 picks one.")] = 8000
     base_url: Annotated[Url | None, About("The server's public address; by default the bind address.")] = None
     admin_token: Annotated[str | None, About("A shared secret that the server accepts as an admin.")] = None
     no_auth: Annotated[bool, About("Serve callers with no key as admins. Loopback only.")] = False
@@ -61,9 +57,7 @@ def load_settings(**options: Any) -> Settings:
     """The settings in force. An option that is None was not given."""
     home = find_home(options.pop("home", None))
     given = {**_from_file(os.path.join(home, "config.toml")), **_from_environment()}
-    given |= {
-        name: (f"--{name.replace('_', '-')}", value) for name, value in options.items() if value is not None
-    }
+    given |= {name: (f"--{name.replace('_', '-')}", value) for name, value in options.items() if value is not None}
     given.pop("home", None)
     settings = Settings(home=home, **{name: _convert(name, *found) for name, found in given.items()})
     _refuse_contradictions(settings)
@@ -125,9 +119,7 @@ def _convert(name: str, origin: str, value: Any) -> Any:
         return msgspec.convert(value.strip() if isinstance(value, str) else value, kind, strict=False)
     except msgspec.ValidationError as error:
         schema = msgspec.json.schema(kind)
-        rule = next(
-            (s["x-taikit-rule"] for s in (schema, *schema.get("anyOf", ())) if "x-taikit-rule" in s), None
-        )
+        rule = next((s["x-taikit-rule"] for s in (schema, *schema.get("anyOf", ())) if "x-taikit-rule" in s), None)
         rule = rule or " or ".join(schema.get("enum", ()))
         raise Invalid(f"{origin} must be {rule}" if rule else f"{origin} is not valid: {error}") from None
 

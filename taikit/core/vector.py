@@ -23,6 +23,4 @@ def accepted(name: str, operation: str, data: Any) -> Vector:
 
 
 def refused(name: str, operation: str, data: Any, path: str, keyword: str) -> Vector:
-    return Vector(
-        name=name, operation=operation, input=data, valid=False, fields=[{"path": path, "type": keyword}]
-    )
+    return Vector(name=name, operation=operation, input=data, valid=False, fields=[{"path": path, "type": keyword}])

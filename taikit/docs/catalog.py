@@ -67,9 +67,7 @@ def from_disk(ctx: Context, paths: Sequence[str]) -> Shelf:
     """The files under `paths`, with the lanes and skips that ingesting them would give. Nothing is stored."""
     found = roots.at_paths(paths, [], ctx.settings.home)
     surroundings = roots.surroundings(ctx.settings.home, found)
-    surveys = [
-        (root, survey(root.path, {}, surroundings)) for root in sorted(found, key=lambda root: root.source)
-    ]
+    surveys = [(root, survey(root.path, {}, surroundings)) for root in sorted(found, key=lambda root: root.source)]
     count = 0
 
     def docs() -> Iterator[Doc]:
@@ -79,13 +77,9 @@ def from_disk(ctx: Context, paths: Sequence[str]) -> Shelf:
                 count += file.state in index.DOCS
                 if file.state in (*index.NAMED, *UNSEARCHABLE):
                     passage = Passage(file.text, file.path)
-                    passages = (
-                        [passage].copy if file.state == "text" else _unstored(root, file.path, file.state)
-                    )
+                    passages = [passage].copy if file.state == "text" else _unstored(root, file.path, file.state)
                     lane, named = file.lane or root.lane, file.state in index.NAMED
-                    yield Doc(
-                        None, root, file.path, file.state, lane, file.link, named, passage.title, passages
-                    )
+                    yield Doc(None, root, file.path, file.state, lane, file.link, named, passage.title, passages)
 
     return Shelf([(root, surveyed.absence) for root, surveyed in surveys], docs(), lambda: count)
 

@@ -8,7 +8,7 @@ import re
 import time
 from collections.abc import Collection
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from taikit.docs.stamps import stamp
 
@@ -31,7 +31,7 @@ class _IgnoreFile:
         from pathspec import GitIgnoreSpec
 
         text = _read(self._path)
-        patterns = []
+        patterns: list[Any] = []
         for line in (self._if_unreadable if text is None else text).splitlines():
             # git passes over a malformed pattern and obeys the rest.
             with contextlib.suppress(ValueError, re.error):
@@ -46,9 +46,7 @@ class _IgnoreFile:
 
 
 class Rules:
-    def __init__(
-        self, git: tuple[_IgnoreFile, ...] = (), own: tuple[_IgnoreFile, ...] = (), salt: int = 0
-    ) -> None:
+    def __init__(self, git: tuple[_IgnoreFile, ...] = (), own: tuple[_IgnoreFile, ...] = (), salt: int = 0) -> None:
         self._git = git
         self._own = own
         self.salt = salt

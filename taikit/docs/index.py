@@ -1,6 +1,6 @@
 """Writing files into the index, and taking them out."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import msgspec
 from msgspec import Struct
@@ -12,7 +12,7 @@ from taikit.docs.reading import File
 from taikit.docs.roots import Root
 from taikit.docs.roots import stored as stored_roots
 from taikit.docs.stamps import FORGOTTEN, UNKNOWN
-from taikit.store.database import Database
+from taikit.store.database import Database, among
 from taikit.store.text_index import TextIndex
 
 TEXTS = TextIndex("doc_text_index")
@@ -34,9 +34,7 @@ class Prepared(Struct):
 
 def prepare(file: File) -> Prepared:
     passage = Passage(file.text, file.path)
-    return Prepared(
-        file, passage.title(), msgspec.json.encode(passage.secrets).decode(), index_terms(file.text)
-    )
+    return Prepared(file, passage.title(), msgspec.json.encode(passage.secrets).decode(), index_terms(file.text))
 
 
 def stamps(db: Database, root: Root) -> dict[str, int]:
@@ -56,36 +54,45 @@ def stamp_of(db: Database, root: Root, path: str) -> int | None:
     return stamp
 
 
-def put(db: Database, root: Root, prepared: Prepared) -> bool:
-    """Store a file under the id that its path already has. Gives whether more than its stamp changed."""
+def put(db: Database, root: Root, batch: Iterable[Prepared]) -> set[str]:
+    """Store files, each under the id that its path already has. Gives the paths whose content changed."""
+    changed: dict[int, Prepared] = {}
+    for prepared in batch:
+        if doc_id := _save_row(db, root, prepared):
+            changed[doc_id] = prepared
+    # The index is written last and in one go, because each statement between two of its rows would flush it.
+    _drop_texts(db, changed)
+    texts = {doc_id: each for doc_id, each in changed.items() if each.file.state == "text"}
+    for doc_id, each in texts.items():
+        db.run("INSERT INTO doc_texts VALUES (?, ?, ?)", doc_id, each.secrets, each.file.text)
+    TEXTS.add(db, {doc_id: each.terms for doc_id, each in texts.items()})
+    named = {doc_id: each.file for doc_id, each in changed.items() if each.file.state in NAMED}
+    NAMES.add(db, {doc_id: name_terms(root, file.path, file.link) for doc_id, file in named.items()})
+    return {each.file.path for each in changed.values()}
+
+
+def _save_row(db: Database, root: Root, prepared: Prepared) -> int | None:
+    """Gives the doc's id, unless only its stamp is new."""
     file = prepared.file
-    content = (file.state, file.lane, file.link, file.size, file.text)
     before = db.row(
         "SELECT id, state, lane, link, size, COALESCE(text, '') FROM docs LEFT JOIN doc_texts ON doc_id = id"
         " WHERE root_id = ? AND path = ?",
         root.id,
         file.path,
     )
-    if before and before[1:] == content:
+    if before and before[1:] == (file.state, file.lane, file.link, file.size, file.text) and file.state != "large":
         db.run("UPDATE docs SET stamp = ? WHERE id = ?", file.stamp, before[0])
-        return file.state == "large"
-    if before:
-        _drop_text(db, before[0])
-    doc_id = db.value(
+        return None
+    doc_id: int = db.value(
         "INSERT INTO docs (root_id, path, stamp, state, lane, title, link, size, notice, updated_at)"
         " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (root_id, path) DO UPDATE SET"
         " stamp = excluded.stamp, state = excluded.state, lane = excluded.lane, title = excluded.title,"
-        " link = excluded.link, size = excluded.size, notice = excluded.notice, updated_at = excluded.updated_at"
-        " RETURNING id",
+        " link = excluded.link, size = excluded.size, notice = excluded.notice,"
+        " updated_at = excluded.updated_at RETURNING id",
         *(root.id, file.path, file.stamp, file.state, file.lane, prepared.title, file.link, file.size),
         *(file.notice, now()),
     )
-    if file.state == "text":
-        db.run("INSERT INTO doc_texts VALUES (?, ?, ?)", doc_id, prepared.secrets, file.text)
-        TEXTS.put(db, doc_id, prepared.terms)
-    if file.state in NAMED:
-        NAMES.put(db, doc_id, name_terms(root, file.path, file.link))
-    return True
+    return doc_id
 
 
 def name_terms(root: Root, path: str, link: str | None) -> str:
@@ -93,15 +100,15 @@ def name_terms(root: Root, path: str, link: str | None) -> str:
 
 
 def remove(db: Database, root: Root, paths: Iterable[str]) -> None:
-    for path in paths:
-        if doc_id := db.value("SELECT id FROM docs WHERE root_id = ? AND path = ?", root.id, path):
-            _drop_text(db, doc_id)
-            db.run("DELETE FROM docs WHERE id = ?", doc_id)
+    listed, names = among(paths)
+    where = f"docs WHERE root_id = ? AND path IN {listed}"
+    _drop_texts(db, [row[0] for row in db.each(f"SELECT id FROM {where}", root.id, names)])
+    db.run(f"DELETE FROM {where}", root.id, names)
 
 
 def leave_out(db: Database, root: Root, path: str) -> None:
     """Drop a file, or keep a folder out, until its root is next ingested."""
-    put(db, root, prepare(File(path=path, state="forgotten", stamp=FORGOTTEN)))
+    put(db, root, [prepare(File(path=path, state="forgotten", stamp=FORGOTTEN))])
 
 
 def drop_root(db: Database, root: Root) -> int:
@@ -125,14 +132,17 @@ def mend(db: Database) -> None:
     with db.transaction():
         by_id = {root.id: root for root in stored_roots(db)}
         for doc_id in inconsistent(db):
-            row = db.row("SELECT root_id, path, link, state FROM docs WHERE id = ?", doc_id)
-            text = db.value("SELECT text FROM doc_texts WHERE doc_id = ?", doc_id)
-            if row and row[3] == "text" and text is not None:
-                TEXTS.put(db, doc_id, index_terms(text))
-                NAMES.put(db, doc_id, name_terms(by_id[row[0]], row[1], row[2]))
-            else:
-                _drop_text(db, doc_id)
-                db.run("UPDATE docs SET state = 'unreadable', stamp = ? WHERE id = ?", UNKNOWN, doc_id)
+            row = db.row(
+                "SELECT root_id, path, stamp, lane, link, size, notice, text"
+                " FROM docs JOIN doc_texts ON doc_id = id WHERE id = ? AND state = 'text'",
+                doc_id,
+            )
+            _drop_texts(db, [doc_id])
+            db.run("UPDATE docs SET state = 'unreadable', stamp = ? WHERE id = ?", UNKNOWN, doc_id)
+            if row:
+                root_id, path, stamp, lane, link, size, notice, text = row
+                file = File(path=path, stamp=stamp, lane=lane, link=link, size=size, notice=notice, text=text)
+                put(db, by_id[root_id], [prepare(file)])
 
 
 def purge(db: Database) -> None:
@@ -143,7 +153,8 @@ def purge(db: Database) -> None:
     db.erase_log()
 
 
-def _drop_text(db: Database, doc_id: int) -> None:
-    db.run("DELETE FROM doc_texts WHERE doc_id = ?", doc_id)
-    TEXTS.remove(db, doc_id)
-    NAMES.remove(db, doc_id)
+def _drop_texts(db: Database, doc_ids: Collection[int]) -> None:
+    listed, ids = among(doc_ids)
+    db.run(f"DELETE FROM doc_texts WHERE doc_id IN {listed}", ids)
+    TEXTS.remove(db, doc_ids)
+    NAMES.remove(db, doc_ids)

@@ -60,9 +60,7 @@ def _toml(block: str) -> Any:
 def _declared_lane(fields: Any) -> str | None:
     if not isinstance(fields, dict):
         return None
-    lanes = {
-        str(value).strip().lower() for name, value in fields.items() if name.lower() == "scope" and value
-    }
+    lanes = {str(value).strip().lower() for name, value in fields.items() if name.lower() == "scope" and value}
     if len(lanes) > 1 or not all(re.fullmatch(LANE, lane) for lane in lanes):
         raise Invalid("the scope in its front matter is not one lane name")
     return lanes.pop() if lanes else None

@@ -39,9 +39,7 @@ RemotePath = Annotated[FilePath, Option("The root's absolute path on that machin
 class Labels(Request, kw_only=True):
     """What a root is called, and who may read it. A label that is not given stays as it was."""
 
-    source: Annotated[
-        Source | None, Option("The name in citations; at first, the folder's.", metavar="NAME")
-    ] = None
+    source: Annotated[Source | None, Option("The name in citations; at first, the folder's.", metavar="NAME")] = None
     scope: Annotated[
         Lane | None, Option("The lane of its files; at first, global.", "--scope", "--lane", metavar="LANE")
     ] = None
@@ -85,8 +83,7 @@ class ListDocs(PageRequest, kw_only=True):
 class GetDoc(Request, kw_only=True):
     id: Annotated[FilePath, Argument("A typed id such as doc:3, source/path, or a citation.", metavar="DOC")]
     chunk: Annotated[
-        Annotated[int, Meta(ge=0, le=2**31)] | None,
-        Option(f"Only this chunk of {CHUNK_LINES} lines, from 0."),
+        Annotated[int, Meta(ge=0, le=2**31)] | None, Option(f"Only this chunk of {CHUNK_LINES} lines, from 0.")
     ] = None
 
 
@@ -137,9 +134,7 @@ class RootSummary(Record, kw_only=True):
 
     source: str
     path: Annotated[str | None, About("Shown to admins only.")]
-    machine: Annotated[
-        str | None, About("The machine that uploaded it, or null if it is read from the disk.")
-    ]
+    machine: Annotated[str | None, About("The machine that uploaded it, or null if it is read from the disk.")]
     scope: str
     project: str | None
     status: Literal["ok", "missing", "empty", "unreadable", "incomplete", "old"]

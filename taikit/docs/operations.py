@@ -83,9 +83,9 @@ def ingest(ctx: Context, request: Ingest) -> IngestReport:
 def upload(ctx: Context, request: Upload) -> RootSummary:
     """Store a batch of files from another machine. `docs ingest --url` does this for you.
 
-    Example: taikit docs upload --machine nas --path /etc --files '[{"path": "exports", "text": "/srv/data *"}]'
+    Example: taikit docs upload --machine nas --path /etc --files '[{"path": "exports", "text": "/srv"}]'
     """
-    prepared = [index.prepare(_checked(file)) for file in request.files]
+    prepared = [index.prepare(_checked(file)) for file in {file.path: file for file in request.files}.values()]
     with ctx.db.transaction():
         stored = roots.stored(ctx.db)
         root = _uploaded(stored, request.machine, request.path) or roots.new(
@@ -99,8 +99,7 @@ def upload(ctx: Context, request: Upload) -> RootSummary:
         root.ingested_at = None if request.more else now()
         roots.save(ctx.db, root)
         index.remove(ctx.db, root, request.removed)
-        for file in prepared:
-            index.put(ctx.db, root, file)
+        index.put(ctx.db, root, prepared)
     ctx.target = root.source
     return _summary(ctx, root, None)
 
@@ -112,17 +111,11 @@ def list_stamps(ctx: Context, request: ListStamps) -> StampPage:
     Example: taikit docs stamps --machine nas --path /etc
     """
     root = _uploaded(roots.stored(ctx.db), request.machine, request.path)
-    rows, meta = ctx.db.page(
-        request, "id, path, stamp, state", "docs WHERE root_id = ?", [root.id if root else 0]
-    )
-    return StampPage(
-        data=[Stamp(path=path, stamp=stamp, state=state) for _, path, stamp, state in rows], meta=meta
-    )
+    rows, meta = ctx.db.page(request, "id, path, stamp, state", "docs WHERE root_id = ?", [root.id if root else 0])
+    return StampPage(data=[Stamp(path=path, stamp=stamp, state=state) for _, path, stamp, state in rows], meta=meta)
 
 
-@operation(
-    "docs.list", "GET /api/docs", needs="docs:read", columns=("typedId", "source", "path", "scope", "size")
-)
+@operation("docs.list", "GET /api/docs", needs="docs:read", columns=("typedId", "source", "path", "scope", "size"))
 def list_docs(ctx: Context, request: ListDocs) -> DocPage:
     """List the indexed files in your lanes.
 
@@ -162,12 +155,7 @@ def get_doc(ctx: Context, request: GetDoc) -> DocText:
             raise NotFound(f"that doc's last chunk is {chunks - 1}")
         text = "\n".join(passage.masked_lines(start, None if chunk is None else start + CHUNK_LINES))
     return _doc(
-        row,
-        DocText,
-        citation=citation(source, path, chunk or 0),
-        chunks=chunks,
-        first_line=start + 1,
-        text=text,
+        row, DocText, citation=citation(source, path, chunk or 0), chunks=chunks, first_line=start + 1, text=text
     )
 
 
@@ -185,9 +173,7 @@ def list_roots(ctx: Context, request: ListRoots) -> RootPage:
     seen = sync.refresh(ctx)
     end = request.position + request.limit
     data = [_summary(ctx, root, absence) for root, absence in seen[request.position : end]]
-    return RootPage(
-        data=data, meta=page_meta(request, len(data), len(seen), end if end < len(seen) else None)
-    )
+    return RootPage(data=data, meta=page_meta(request, len(data), len(seen), end if end < len(seen) else None))
 
 
 @operation("docs.forget", "DELETE /api/docs/{id:path}", needs="docs:write", destructive=True, batched=True)

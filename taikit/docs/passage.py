@@ -19,13 +19,7 @@ _read_secrets = msgspec.json.Decoder(Secrets).decode
 
 class Passage:
     def __init__(
-        self,
-        text: str,
-        path: str,
-        *,
-        first_line: int = 1,
-        preceding: str = "",
-        stored_secrets: str | None = None,
+        self, text: str, path: str, *, first_line: int = 1, preceding: str = "", stored_secrets: str | None = None
     ) -> None:
         """`preceding` is the text just before this passage, in which a secret may have begun."""
         self.text = text
@@ -46,15 +40,10 @@ class Passage:
 
         shift = len(self._preceding)
         spans = find_secrets(self._preceding + self.text, self.path)
-        return _by_line(
-            self.text, [(max(start - shift, 0), end - shift) for start, end in spans if end > shift]
-        )
+        return _by_line(self.text, [(max(start - shift, 0), end - shift) for start, end in spans if end > shift])
 
     def masked_lines(self, start: int = 0, stop: int | None = None) -> list[str]:
-        return [
-            mask(line, self.secrets.get(index, ()))
-            for index, line in enumerate(self.lines[start:stop], start)
-        ]
+        return [mask(line, self.secrets.get(index, ())) for index, line in enumerate(self.lines[start:stop], start)]
 
     def title(self) -> str:
         """A Markdown file's title or first heading, and otherwise the file's name."""

@@ -34,9 +34,7 @@ class File(Record, kw_only=True, forbid_unknown_fields=True):
     path: Annotated[RelativePath, About("From the root. A skipped folder's ends in a slash.")]
     text: str = ""
     state: State = "text"
-    stamp: Annotated[int, Meta(ge=-(2**53), le=2**53), About("Any number that changes with the file.")] = (
-        UNKNOWN
-    )
+    stamp: Annotated[int, Meta(ge=-(2**53), le=2**53), About("Any number that changes with the file.")] = UNKNOWN
     size: Annotated[int, Meta(ge=0, le=2**53)] = 0
     lane: Annotated[Lane | None, About("Its own lane, where that is not its root's.")] = None
     link: Annotated[str | None, About("What it points to, if it is a symbolic link.")] = None
@@ -81,9 +79,7 @@ def stream_passages(location: str, path: str) -> Iterator[Passage]:
         head = _head(stream)
         stream.seek(0)
         newline = "\n" if b"\n" in head else None
-        with io.TextIOWrapper(
-            stream, encoding_of(head) or "utf-8", errors="replace", newline=newline
-        ) as text:
+        with io.TextIOWrapper(stream, encoding_of(head) or "utf-8", errors="replace", newline=newline) as text:
             first_line, preceding = 1, ""
             while block := tidy(text.read(BLOCK) + text.readline()):
                 yield Passage(block, path, first_line=first_line, preceding=preceding)

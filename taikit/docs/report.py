@@ -51,9 +51,7 @@ class IngestReport(Record, kw_only=True):
             dry_run=dry_run,
         )
 
-    def tally(
-        self, root: Root, before: Mapping[str, str], found: Survey, files: Iterable[tuple[File, bool]]
-    ) -> None:
+    def tally(self, root: Root, before: Mapping[str, str], found: Survey, files: Iterable[tuple[File, bool]]) -> None:
         """Add a root: the state of each path `before`, its survey, and each file read and whether it changed."""
         after = {path: state for path, state in before.items() if path not in found.removed}
         changed = set()
@@ -73,11 +71,7 @@ class IngestReport(Record, kw_only=True):
             if state not in NAMED:
                 self._skip(Skipped(source=root.source, path=path, reason=cast("Skip", state)))
             elif state == "large":
-                fate = (
-                    "not uploaded, so no answer can be `clear`"
-                    if root.is_upload
-                    else "scanned for each question"
-                )
+                fate = "not uploaded, so no answer can be `clear`" if root.is_upload else "scanned for each question"
                 self.notices.append(f"{root.source}/{path}: too large to store, and {fate}")
         if found.absence:
             self.notices.append(

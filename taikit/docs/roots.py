@@ -91,9 +91,7 @@ def at_paths(paths: Iterable[str], known: Collection[Root], home: str) -> list[R
                 raise Invalid.field("paths", f"{printable(path)} is not UTF-8: name a folder above it")
             if not os.path.exists(path):
                 raise Invalid.field("paths", f"{given} does not exist, or may not be read")
-            by_real[real] = new(
-                HERE, path, not os.path.isdir(path), os.path.expanduser("~"), [*known, *found.values()]
-            )
+            by_real[real] = new(HERE, path, not os.path.isdir(path), os.path.expanduser("~"), [*known, *found.values()])
         found[real] = by_real[real]
     return list(found.values())
 
@@ -102,9 +100,7 @@ def new(machine: str, path: str, is_file: bool, user_home: str, others: Collecti
     """A root named after its folder. Inside another root, it starts with that one's lane and project."""
     name = " ".join(os.path.basename(path).replace("#", " ").split())[:100] or "root"
     taken = {root.source for root in others}.union(RESERVED_SOURCES)
-    source = next(
-        each for number in count(1) if (each := f"{name}-{number}" if number > 1 else name) not in taken
-    )
+    source = next(each for number in count(1) if (each := f"{name}-{number}" if number > 1 else name) not in taken)
     root = Root(0, source, machine, path, is_file, user_home)
     if outer := enclosing(root, others):
         root.lane, root.project = outer.lane, outer.project

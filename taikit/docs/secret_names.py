@@ -11,16 +11,7 @@ import re
 STEMS = ("pass", "pw", "secret", "token", "key", "cred", "psk", "salt", "auth")
 
 _STRONG_ENDINGS = ("password", "passwd", "passphrase", "secret")
-_WEAK_ENDINGS = (
-    "token",
-    "apikey",
-    "secretkey",
-    "privatekey",
-    "accesskey",
-    "authkey",
-    "presharedkey",
-    "masterkey",
-)
+_WEAK_ENDINGS = ("token", "apikey", "secretkey", "privatekey", "accesskey", "authkey", "presharedkey", "masterkey")
 _WEAK_WORDS = frozenset(
     "pass pw pwd psk salt credential credentials creds requirepass masterauth rootpw bindpw".split()
 )
@@ -63,11 +54,7 @@ def is_secret_name(name: str) -> bool:
         return False
     if any(word.rstrip("0123456789").endswith(_STRONG_ENDINGS) for word in words):
         return True
-    while (
-        len(words) > 1
-        and (words[-1].isdigit() or words[-1] in _VARIANTS)
-        and not _ends_in_secret(words, name)
-    ):
+    while len(words) > 1 and (words[-1].isdigit() or words[-1] in _VARIANTS) and not _ends_in_secret(words, name):
         words.pop()
     return _ends_in_secret(words, name)
 

@@ -26,9 +26,7 @@ _TO_SPACE = re.compile(r"\S*")
 _TO_DELIMITER = re.compile(r"""(?:\$\{[^}\n]{0,256}\}|[^\s"'`;&,]|[;&,](?![\s"']|[\w ]{1,32}=|$))*+""")
 _TO_CLOSER = {"'": re.compile(r"[^'\n]*"), '"': re.compile(r'[^"\n]*'), "${": re.compile(r"[^}\n]*")}
 _TO_TAG = re.compile(r"[^<\n]*(?=</)")
-_STARTS_LINE = re.compile(
-    r"\n[ \t]*(?:[#;]+[ \t]*|//[ \t]*)?(?:[-*][ \t]+)?(?:(?:export|ENV|ARG|set)[ \t]+)?[\"']?"
-)
+_STARTS_LINE = re.compile(r"\n[ \t]*(?:[#;]+[ \t]*|//[ \t]*)?(?:[-*][ \t]+)?(?:(?:export|ENV|ARG|set)[ \t]+)?[\"']?")
 _PAIRED_VALUE = re.compile(r"""["']?(?:[ \t]*,?\s{1,80}|,|[ ])["']?(?:value|default)["']?[ ]*[:=][ \t]*""")
 _NAMES_A_PAIR = re.compile(r"""\b(?:name|key)["']?[ ]*[:=][ \t]*["']?$""", re.IGNORECASE)
 _VARIABLE_BLOCK = re.compile(r'"\s*\{[^{}]{0,512}?\bdefault\s*=\s*')
@@ -47,10 +45,7 @@ _ONE_VALUE_A_LINE = re.compile(r"(?:^|[./])(?:env(?:\..*)?|ini|cnf|cfg|conf|prop
 
 # Each form is tried only on a text that holds its sign. The first group is the secret.
 _FORMS = [
-    (
-        b"://",
-        r"""://[^\s:/@"']{0,128}:(?![0-9]{1,5}[/"',])((?:[^\s/"']{1,256}|[^\s@"']{1,256}))@(?=[\w\[$%{<])""",
-    ),
+    (b"://", r"""://[^\s:/@"']{0,128}:(?![0-9]{1,5}[/"',])((?:[^\s/"']{1,256}|[^\s@"']{1,256}))@(?=[\w\[$%{<])"""),
     (b"://", r"://([\w-]{20,256})@"),
     (b"@tcp(", r":([^\s:]{1,256})@tcp\("),
     (b"private key", r"-----BEGIN [A-Z0-9 ]{0,32}PRIVATE KEY(?: BLOCK)?-----((?:[^-]++|-(?!----END ))*+)"),
@@ -89,9 +84,7 @@ def find_secrets(text: str, path: str) -> list[Span]:
     found += _named_values(text, lower, whole_lines=bool(_ONE_VALUE_A_LINE.search(name)))
     if b"kind: secret" in lower or b'kind: "secret"' in lower:
         found += _kubernetes_data(text)
-    if re.fullmatch(r"\s*[^\s=:]+=*\s*", text) and (
-        holds_secrets(path) or is_secret_name(name.removesuffix(".txt"))
-    ):
+    if re.fullmatch(r"\s*[^\s=:]+=*\s*", text) and (holds_secrets(path) or is_secret_name(name.removesuffix(".txt"))):
         found.append((0, len(text)))
     return _merged(filter(None, (_literal_part(text, *span) for span in found)))
 
@@ -132,11 +125,7 @@ def _value(text: str, start: int, end: int, *, whole_lines: bool) -> Span | None
     if separator["tag"]:
         closed = _TO_TAG.match(text, at)
         return closed.span() if closed and lead.endswith("<") else None
-    return (
-        _after_space(text, at, is_option=text.startswith("-", start), first=first)
-        if separator["space"]
-        else None
-    )
+    return _after_space(text, at, is_option=text.startswith("-", start), first=first) if separator["space"] else None
 
 
 def _assigned(

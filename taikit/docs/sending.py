@@ -33,18 +33,14 @@ def send_roots(server: Server, request: Ingest, settings: Settings, progress: Pr
     report = IngestReport.empty(dry_run=request.dry_run)
     for root in chosen:
         root.machine, root.source = socket.gethostname(), request.source or root.source
-        held = server.send_for_all(
-            "docs.stamps", {"machine": root.machine, "path": root.path, "limit": MAX_LIMIT}
-        )
+        held = server.send_for_all("docs.stamps", {"machine": root.machine, "path": root.path, "limit": MAX_LIMIT})
         known = {row["path"]: UNKNOWN if row["stamp"] == FORGOTTEN else row["stamp"] for row in held["data"]}
         found = survey(root.path, known, surroundings)
         files = sync.read_each(found.changed, root.source, progress)
         # A root that cannot be seen is not vouched for, so the server's copy goes on ageing.
         if not request.dry_run and not found.absence:
             files = _upload(server, root, request, found, files, int(settings.max_upload_bytes * HEADROOM))
-        report.tally(
-            root, {row["path"]: row["state"] for row in held["data"]}, found, ((file, True) for file in files)
-        )
+        report.tally(root, {row["path"]: row["state"] for row in held["data"]}, found, ((file, True) for file in files))
     return report
 
 

@@ -9,7 +9,7 @@ from taikit.core.settings import MIB
 from taikit.docs import index, roots
 from taikit.docs.reading import File, read
 from taikit.docs.roots import Root
-from taikit.docs.stamps import UNKNOWN
+from taikit.docs.stamps import FORGOTTEN, UNKNOWN
 from taikit.docs.walk import Absence, Entry, Survey, survey
 from taikit.store.database import Database
 
@@ -20,9 +20,7 @@ BATCH_BYTES = 4 * MIB
 BATCH_FILES = 500
 
 
-def refresh(
-    ctx: Context, wanted: Callable[[Root], bool] = lambda root: True
-) -> list[tuple[Root, Absence | None]]:
+def refresh(ctx: Context, wanted: Callable[[Root], bool] = lambda root: True) -> list[tuple[Root, Absence | None]]:
     """Make the wanted roots current, before a question is answered. Gives each, and why it cannot be seen."""
     stored = roots.stored(ctx.db)
     surroundings = roots.surroundings(ctx.settings.home, stored)
@@ -47,9 +45,7 @@ def store(
     Another process may be doing the same. A row that is no longer as it was `known` is that one's work.
     """
     entries = {entry.path: entry for entry in found.changed}
-    for batch in batches(
-        read_each(found.changed, root.source, progress), BATCH_BYTES, lambda file: len(file.text)
-    ):
+    for batch in batches(read_each(found.changed, root.source, progress), BATCH_BYTES, lambda file: len(file.text)):
         # A file that still cannot be read is already recorded so.
         fresh = [file for file in batch if not (file.stamp == UNKNOWN == known.get(file.path))]
         prepared = [index.prepare(file) for file in fresh]
@@ -81,24 +77,18 @@ def batches(items: Iterable[Item], limit: int, weigh: Callable[[Item], int]) -> 
 
 
 def _put(
-    db: Database,
-    root: Root,
-    batch: list[index.Prepared],
-    entries: Mapping[str, Entry],
-    known: Mapping[str, int],
+    db: Database, root: Root, batch: list[index.Prepared], entries: Mapping[str, Entry], known: Mapping[str, int]
 ) -> set[str]:
-    changed = set()
     with db.transaction(durable=False):
         if not db.row("SELECT 1 FROM roots WHERE id = ?", root.id):
             raise Conflict(f"the root {root.source} was forgotten while it was being read: try again")
+        current = []
         for prepared in batch:
             path = prepared.file.path
             stamp = index.stamp_of(db, root, path)
-            if stamp == prepared.file.stamp:
-                continue
-            if stamp != known.get(path):
+            if stamp == known.get(path):
+                current.append(prepared)
+            elif stamp not in (prepared.file.stamp, FORGOTTEN):
                 # Either reading could be the older. One made under the write lock cannot be.
-                prepared = index.prepare(read(entries[path]))
-            if index.put(db, root, prepared):
-                changed.add(path)
-    return changed
+                current.append(index.prepare(read(entries[path])))
+        return index.put(db, root, current)

@@ -236,9 +236,7 @@ class _Walk:
             self._descend(folder, name, real, behind_link=True)
         return None
 
-    def _linked_file(
-        self, folder: _Folder, name: str, real: str, link: str | None, status: os.stat_result
-    ) -> None:
+    def _linked_file(self, folder: _Folder, name: str, real: str, link: str | None, status: os.stat_result) -> None:
         """It is no more readable than its target, which is private if it lies outside every root."""
         root = self._around.root_of(real)
         target_lane = PRIVATE if root is None else None if root == self._real else self._around.lanes[root]
@@ -249,9 +247,7 @@ class _Walk:
             return
         entry = self._file(folder, name, current)
         entry.link = link
-        skipped = target_rules.skips(real) or not SKIPPED_FOLDERS.isdisjoint(
-            real[len(root or "") :].split("/")
-        )
+        skipped = target_rules.skips(real) or not SKIPPED_FOLDERS.isdisjoint(real[len(root or "") :].split("/"))
         if skipped or holds_secrets(f"{folder.prefix}{real}") or target_rules.git_ignores(real):
             entry.lane = PRIVATE
         elif target_lane != GLOBAL:

@@ -53,9 +53,7 @@ def _check_database(ctx: Context, db: Database) -> Result:
 def _check_index(ctx: Context, db: Database) -> Iterator[Result]:
     if broken := index.inconsistent(db):
         message = f"{len(broken)} docs and their index entries disagree, so a search could miss them"
-        yield problem(
-            "fail", "index-broken", message, "run `taikit doctor --fix`", lambda: index.mend(ctx.db)
-        )
+        yield problem("fail", "index-broken", message, "run `taikit doctor --fix`", lambda: index.mend(ctx.db))
     else:
         yield ok("index", "every doc is in the index")
     for source, path, notice in db.rows(
@@ -83,11 +81,7 @@ def _check_root(ctx: Context, db: Database, root: Root, surroundings: Surroundin
     if not root.is_upload:
         found = survey(root.path, index.stamps(db, root), surroundings)
         if found.absence:
-            fix = (
-                "let this user read it"
-                if found.absence == "unreadable"
-                else "restore it, or run `taikit docs prune`"
-            )
+            fix = "let this user read it" if found.absence == "unreadable" else "restore it, or run `taikit docs prune`"
             yield problem("fail", f"root-{found.absence}", f"{name} ({root.path}) is {found.absence}", fix)
             return
         changes = len(found.removed) + sum(states.get(entry.path) != "unreadable" for entry in found.changed)
@@ -98,9 +92,7 @@ def _check_root(ctx: Context, db: Database, root: Root, surroundings: Surroundin
     if changes:
         message = f"{name} has {changes} changes that are not indexed yet"
         refresh = functools.partial(sync.refresh, ctx, lambda each: each.id == root.id)
-        yield problem(
-            "warn", "root-changed", message, "nothing is missed: the next question reads them", refresh
-        )
+        yield problem("warn", "root-changed", message, "nothing is missed: the next question reads them", refresh)
     elif not unread:
         yield ok("root", f"{name} has {index.count_docs(db, root)} docs, and is current")
 
@@ -121,15 +113,10 @@ def _check_keys(db: Database) -> Iterator[Result]:
         elif key.last_used_at is None and now() - key.created_at > seconds(NEVER_USED_AFTER):
             yield problem("warn", "key-unused", f"{name} has never been used", f"run {revoke}")
         elif key.last_used_at is not None and now() - key.last_used_at > seconds(UNUSED_AFTER):
-            yield problem(
-                "warn", "key-unused", f"{name} has not been used for {UNUSED_AFTER}", f"run {revoke}"
-            )
+            yield problem("warn", "key-unused", f"{name} has not been used for {UNUSED_AFTER}", f"run {revoke}")
         elif key.last_used_at and key.expires_at and key.expires_at - now() < seconds(EXPIRING_WITHIN):
             yield problem(
-                "warn",
-                "key-expiring",
-                f"{name} is in use, and expires within {EXPIRING_WITHIN}",
-                f"run {extend}",
+                "warn", "key-expiring", f"{name} is in use, and expires within {EXPIRING_WITHIN}", f"run {extend}"
             )
         else:
             continue

@@ -44,12 +44,8 @@ def ok(code: str, message: str) -> Result:
     return Result(Finding(code=code, status="ok", message=message, fix=None, repairable=False))
 
 
-def problem(
-    status: Status, code: str, message: str, fix: str, repair: Callable[[], object] | None = None
-) -> Result:
-    return Result(
-        Finding(code=code, status=status, message=message, fix=fix, repairable=repair is not None), repair
-    )
+def problem(status: Status, code: str, message: str, fix: str, repair: Callable[[], object] | None = None) -> Result:
+    return Result(Finding(code=code, status=status, message=message, fix=fix, repairable=repair is not None), repair)
 
 
 def some(names: Sequence[str]) -> str:

@@ -21,9 +21,7 @@ def check_settings(ctx: Context) -> Iterator[Result]:
     try:
         load_settings(home=ctx.settings.home)
     except TaikitError as error:
-        yield problem(
-            "fail", "settings-invalid", error.message, "correct it; docs/settings.md lists each setting"
-        )
+        yield problem("fail", "settings-invalid", error.message, "correct it; docs/settings.md lists each setting")
     else:
         yield ok("settings", "the settings are valid")
 
@@ -33,9 +31,7 @@ def check_modes(ctx: Context) -> Iterator[Result]:
     wanted = {home: 0o700} | {ctx.settings.path(name): 0o600 for name in _PRIVATE_FILES}
     modes = {path: stat.S_IMODE(os.stat(path).st_mode) for path in wanted if os.path.exists(path)}
     if os.path.exists(home) and not (os.path.isdir(home) and os.access(home, os.R_OK | os.W_OK | os.X_OK)):
-        yield problem(
-            "fail", "home-unusable", f"{home} is not a folder that you can write", "check TAIKIT_HOME"
-        )
+        yield problem("fail", "home-unusable", f"{home} is not a folder that you can write", "check TAIKIT_HOME")
         return
     loose = {path: mode for path, mode in modes.items() if mode & 0o077}
     for path, mode in loose.items():
@@ -49,25 +45,19 @@ def check_modes(ctx: Context) -> Iterator[Result]:
             functools.partial(os.chmod, path, wanted[path]),
         )
     if not loose:
-        yield ok(
-            "modes", "only its owner can open the home" if modes else f"{home} will be created on first use"
-        )
+        yield ok("modes", "only its owner can open the home" if modes else f"{home} will be created on first use")
 
 
 def check_jq(ctx: Context) -> Iterator[Result]:
     try:
         outputs = ctx.jq.run("[.a + 1, ($ENV | length)]", {"a": 1})
     except (JqError, TaikitError) as error:
-        yield problem(
-            "fail", "jq-broken", f"jq does not run: {error}", "reinstall, or check the jq_* settings"
-        )
+        yield problem("fail", "jq-broken", f"jq does not run: {error}", "reinstall, or check the jq_* settings")
         return
     if outputs == [[2, 0]]:
         yield ok("jq", f"{ctx.settings.jq_engine} runs in a worker with no environment")
     else:
-        yield problem(
-            "fail", "jq-broken", "jq gave a wrong answer, or saw an environment", "reinstall taikit"
-        )
+        yield problem("fail", "jq-broken", "jq gave a wrong answer, or saw an environment", "reinstall taikit")
 
 
 def check_contract(ctx: Context) -> Iterator[Result]:
@@ -93,6 +83,4 @@ def check_exposure(ctx: Context) -> Iterator[Result]:
         yield problem("warn", "bind-exposed", message, fix)
     if settings.admin_token and len(settings.admin_token) < MIN_ADMIN_TOKEN:
         message = f"the admin token is under {MIN_ADMIN_TOKEN} characters"
-        yield problem(
-            "warn", "admin-token-weak", message, "use a random one, such as `openssl rand -hex 24` gives"
-        )
+        yield problem("warn", "admin-token-weak", message, "use a random one, such as `openssl rand -hex 24` gives")

@@ -11,19 +11,13 @@ from taikit.impact.tally import Tally
 
 MAX_FILES_NAMED = 5
 
-_ABSENT: dict[Absence, ReasonCode] = {
-    "missing": "root-missing",
-    "empty": "root-empty",
-    "unreadable": "root-unreadable",
-}
+_ABSENT: dict[Absence, ReasonCode] = {"missing": "root-missing", "empty": "root-empty", "unreadable": "root-unreadable"}
 _WHY_UNREAD = {"undecodable": "in no known encoding", "large": "too large to upload"}
 
 
 def doubts(shelf: Shelf, tally: Tally, searched: int, upload_max_age: str) -> Iterator[Reason]:
     if not searched:
-        message = (
-            "there was no file to search: name a PATH, check the project, or run `taikit docs ingest PATH`"
-        )
+        message = "there was no file to search: name a PATH, check the project, or run `taikit docs ingest PATH`"
         yield Reason(code="nothing-to-search", message=message)
     for root, absence in shelf.roots:
         if absence:
@@ -35,9 +29,7 @@ def doubts(shelf: Shelf, tally: Tally, searched: int, upload_max_age: str) -> It
         yield Reason(code="file-unreadable", message=_unread(tally.unread))
     if tally.near_count and not tally.available:
         lines = "1 line has" if tally.near_count == 1 else f"{tally.near_count} lines have"
-        message = (
-            f"{lines} the subject inside a longer word: look, and if it is unrelated, ask again with --exact"
-        )
+        message = f"{lines} the subject inside a longer word: look, and if it is unrelated, ask again with --exact"
         yield Reason(code="near-misses", message=message)
 
 
@@ -45,9 +37,7 @@ def _stale(root: Root, max_age: str) -> Reason | None:
     fix = f"run `taikit docs ingest --url` on {root.machine} again"
     match root.staleness(max_age):
         case "incomplete":
-            return Reason(
-                code="upload-incomplete", message=f"the upload of {root.source} did not finish: {fix}"
-            )
+            return Reason(code="upload-incomplete", message=f"the upload of {root.source} did not finish: {fix}")
         case "old":
             age = describe(now() - (root.ingested_at or 0))
             return Reason(code="upload-old", message=f"the copy of {root.source} is {age} old: {fix}")

@@ -1,7 +1,7 @@
 """Finding the lines of a text that hold a subject.
 
-Whole texts are folded and searched at the speed of `str.find`. Only a line that holds the subject is looked at
-closely, in its own characters, because folding loses the letter case that its boundaries depend on.
+Whole texts are folded and searched at the speed of `str.find`. Only a line that holds the subject is looked
+at closely, in its own characters, because folding loses the letter case that its boundaries depend on.
 """
 
 import re
@@ -21,23 +21,25 @@ NOTHING: Occurrence = (Match.NONE, 0, 0)
 _BEYOND_ASCII = re.compile(r"[\x00-\x7f]?[^\x00-\x7f]+")
 
 
-def search(subject: Subject, passage: Passage, *, inside_secrets: bool) -> Iterator[tuple[int, Occurrence]]:
-    """The index and best occurrence of each line that has one, in order."""
-    folded = fold(passage.text)
-    indexes = _lines_holding(folded, subject.needles)
+def search(subject: Subject, passage: Passage, *, inside_secrets: bool) -> Iterator[tuple[int, str, Occurrence]]:
+    """The index, text and best occurrence of each line that has one, in order."""
+    text = passage.text
+    folded = fold(text)
+    found = _lines_holding(folded, subject.needles)
     escaped = _may_be_escaped(subject, folded)
     if escaped:
-        indexes |= _lines_holding(fold(unescape(passage.text)), subject.needles)
-    for index in sorted(indexes):
+        found |= _lines_holding(fold(unescape(text)), subject.needles)
+    # Folding ASCII moves nothing, which spares splitting the whole text for a few lines.
+    aligned = text.isascii() and not escaped
+    for index in sorted(found):
+        line = text[found[index]] if aligned else passage.lines[index]
         hidden = () if inside_secrets else passage.secrets.get(index, ())
-        best = best_occurrence(subject, passage.lines[index], hidden, escaped=escaped)
+        best = best_occurrence(subject, line, hidden, escaped=escaped)
         if best[0]:
-            yield index, best
+            yield index, line, best
 
 
-def best_occurrence(
-    subject: Subject, line: str, hidden: Sequence[Span] = (), *, escaped: bool = True
-) -> Occurrence:
+def best_occurrence(subject: Subject, line: str, hidden: Sequence[Span] = (), *, escaped: bool = True) -> Occurrence:
     """The first of the strongest occurrences that touch no `hidden` span."""
     best = NOTHING
     for occurrence in occurrences(subject, line, escaped=escaped):
@@ -76,9 +78,7 @@ def _spans(needles: Sequence[str], line: str) -> Iterator[Span]:
 class _Rewritten:
     """A line with some spans replaced, and the way back to its own columns."""
 
-    def __init__(
-        self, line: str, changes: Iterable[tuple[Span, str]], rest: Callable[[str], str] = str
-    ) -> None:
+    def __init__(self, line: str, changes: Iterable[tuple[Span, str]], rest: Callable[[str], str] = str) -> None:
         pieces = []
         self._starts = [0]
         self._changes = [(0, 0, 0)]
@@ -117,17 +117,16 @@ def _composes(character: str) -> bool:
     return is_mark(character) or "\u1160" <= character <= "\u11ff" or character in "\uff9e\uff9f"
 
 
-def _lines_holding(folded: str, needles: Sequence[str]) -> set[int]:
-    indexes = set()
+def _lines_holding(folded: str, needles: Sequence[str]) -> dict[int, slice]:
+    lines = {}
     for needle in needles:
-        index = counted = 0
-        at = folded.find(needle)
-        while at >= 0:
-            index += folded.count("\n", counted, at)
-            indexes.add(index)
-            counted = folded.find("\n", at)
-            at = folded.find(needle, counted) if counted >= 0 else -1
-    return indexes
+        index = end = 0
+        while (at := folded.find(needle, end)) >= 0:
+            index += folded.count("\n", end, at)
+            start, end = folded.rfind("\n", end, at) + 1, folded.find("\n", at)
+            end = len(folded) if end < 0 else end
+            lines[index] = slice(start, end)
+    return lines
 
 
 def _may_be_escaped(subject: Subject, folded: str) -> bool:

@@ -40,18 +40,14 @@ class Question(PageRequest, kw_only=True):
             metavar="LANE",
         ),
     ] = []
-    exact: Annotated[bool, Option("Do not let near misses, such as postgresql for postgres, cast doubt.")] = (
-        False
-    )
+    exact: Annotated[bool, Option("Do not let near misses, such as postgresql for postgres, cast doubt.")] = False
 
     def declared_lanes(self) -> Sequence[str]:
         return self.scopes
 
 
 class Impact(Question, kw_only=True):
-    sources: Annotated[
-        list[SourceType], Meta(max_length=16), Option("Only this type of source.", "--source")
-    ] = []
+    sources: Annotated[list[SourceType], Meta(max_length=16), Option("Only this type of source.", "--source")] = []
     project: Annotated[Name | None, Option("Only the roots of this project.")] = None
 
 
@@ -70,9 +66,7 @@ class Hit(Record, kw_only=True, gc=False):
     path: Annotated[str, About("From its root.")]
     line: Annotated[int | None, About("From 1. Null for a hit in the file's name or link target.")]
     citation: str
-    snippet: Annotated[
-        str | None, About("Under 200 characters, secrets masked. Null outside the declared lanes.")
-    ]
+    snippet: Annotated[str | None, About("Under 200 characters, secrets masked. Null outside the declared lanes.")]
     highlight: Annotated[list[int] | None, About("The match's start and end in the snippet, in code points.")]
     match: Literal["exact", "partial"]
     scope: Annotated[str, About("The lane of its doc.")]

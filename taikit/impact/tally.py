@@ -57,13 +57,13 @@ class Tally:
         return [NearMiss(**{name: getattr(hit, name) for name in fields}) for hit in self._kept[Match.NEAR]]
 
     def _add_passage(self, doc: Doc, passage: Passage, shown: bool) -> None:
-        for index, occurrence in search(self._subject, passage, inside_secrets=self._inside_secrets):
+        for index, line, occurrence in search(self._subject, passage, inside_secrets=self._inside_secrets):
             if self._count(occurrence[0], shown):
                 secrets = passage.secrets.get(index, []) if shown else []
-                self._keep(doc, passage.first_line + index, passage.lines[index], occurrence, secrets, shown)
+                self._keep(doc, passage.first_line + index, line, occurrence, secrets, shown)
 
     def _in_name(self, doc: Doc) -> tuple[str, Occurrence]:
-        """An occurrence in the path, which may begin above the root but has to reach below it, or in the link."""
+        """An occurrence in the link, or in the path: it may begin above the root, but must reach below it."""
         if not doc.named:
             return "", NOTHING
         above = len(doc.root.folder)

@@ -58,9 +58,7 @@ def llms(ctx: Context, request: NoInput) -> Content:
 
     Example: taikit llms
     """
-    lines = [
-        f"- `{route.method} {route.template}`: {summary}" for route, summary in ctx.table.summaries().items()
-    ]
+    lines = [f"- `{route.method} {route.template}`: {summary}" for route, summary in ctx.table.summaries().items()]
     guide = _GUIDE.format(url=ctx.settings.public_url, operations="\n".join(lines))
     return Content(guide.encode(), f"{TEXT}; charset=utf-8")
 

@@ -39,9 +39,7 @@ def among(values: Iterable[int | str]) -> tuple[str, str]:
 
 class Database:
     def __init__(self, path: str) -> None:
-        self._connection = sqlite3.connect(
-            path, timeout=BUSY_TIMEOUT, isolation_level=None, check_same_thread=False
-        )
+        self._connection = sqlite3.connect(path, timeout=BUSY_TIMEOUT, isolation_level=None, check_same_thread=False)
         self._durable: bool | None = None
 
     def each(self, sql: str, *parameters: Any) -> Iterator[Row]:

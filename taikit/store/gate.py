@@ -16,8 +16,7 @@ def shut(db: Database, lease: float) -> Iterator[None]:
     """Shut the gate for a while. If the process dies meanwhile, it opens after `lease` seconds."""
     with db.transaction():
         db.run(
-            "INSERT INTO gates VALUES ('reload', ?)"
-            " ON CONFLICT (name) DO UPDATE SET shut_until = excluded.shut_until",
+            "INSERT INTO gates VALUES ('reload', ?) ON CONFLICT (name) DO UPDATE SET shut_until = excluded.shut_until",
             now() + lease,
         )
     try:

@@ -1,8 +1,8 @@
 """A trigram index: which rows hold given pieces of text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
-from taikit.store.database import Database
+from taikit.store.database import Database, among
 
 # More trigrams than this narrow nothing further.
 MAX_TRIGRAMS = 24
@@ -14,11 +14,14 @@ class TextIndex:
     def __init__(self, table: str) -> None:
         self._table = table
 
-    def put(self, db: Database, row_id: int, terms: str) -> None:
-        db.run(f"INSERT OR REPLACE INTO {self._table} (rowid, terms) VALUES (?, ?)", row_id, f" {terms} ")
+    def add(self, db: Database, terms_by_id: Mapping[int, str]) -> None:
+        # In order of id, the index gathers rows in memory and writes them together.
+        for row_id, terms in sorted(terms_by_id.items()):
+            db.run(f"INSERT INTO {self._table} (rowid, terms) VALUES (?, ?)", row_id, f" {terms} ")
 
-    def remove(self, db: Database, row_id: int) -> None:
-        db.run(f"DELETE FROM {self._table} WHERE rowid = ?", row_id)
+    def remove(self, db: Database, row_ids: Iterable[int]) -> None:
+        listed, ids = among(sorted(row_ids))
+        db.run(f"DELETE FROM {self._table} WHERE rowid IN {listed}", ids)
 
     def ids(self, db: Database) -> set[int]:
         return {row[0] for row in db.each(f"SELECT rowid FROM {self._table}")}

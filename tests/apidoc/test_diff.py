@@ -151,8 +151,7 @@ def test_an_operation_overrides_a_parameter_of_its_path():
 )
 def test_moving_from_3_0_to_3_1_is_no_change(legacy, modern):
     old, new = (
-        f"paths: {{/a: {{post: {{{body(s)}, {reply(content(s))}}}}}}}, x-text: {STRING}"
-        for s in (legacy, modern)
+        f"paths: {{/a: {{post: {{{body(s)}, {reply(content(s))}}}}}}}, x-text: {STRING}" for s in (legacy, modern)
     )
     assert diff(api(old, "3.0.3"), api(new)) == []
 

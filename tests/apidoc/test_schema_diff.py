@@ -130,16 +130,10 @@ def test_each_change_is_judged_for_both_directions(old, new, code, breaks_reques
 
 
 def test_a_property_counts_only_in_the_direction_that_it_travels():
-    plain, read_only, write_only = (
-        obj("a", a=STRING | more) for more in ({}, {"readOnly": True}, {"writeOnly": True})
-    )
+    plain, read_only, write_only = (obj("a", a=STRING | more) for more in ({}, {"readOnly": True}, {"writeOnly": True}))
     assert seen(obj(), read_only, "request") == seen(plain, write_only, "request") == []
     assert seen(write_only, obj(), "response") == seen(plain, read_only, "response") == []
-    assert (
-        seen(plain, read_only, "request")
-        == seen(plain, write_only, "response")
-        == [(True, "property-removed", "a")]
-    )
+    assert seen(plain, read_only, "request") == seen(plain, write_only, "response") == [(True, "property-removed", "a")]
     assert seen(read_only, plain, "request") == [(True, "property-added", "a")]
 
 

@@ -33,9 +33,7 @@ def set_keyword(rng, schema, depth):
     if keyword in PLAIN:
         schema[keyword] = copy.deepcopy(rng.choice(PLAIN[keyword]))
     elif keyword == "properties":
-        schema[keyword] = {
-            name: random_schema(rng, depth - 1) for name in rng.sample("ab", rng.randint(1, 2))
-        }
+        schema[keyword] = {name: random_schema(rng, depth - 1) for name in rng.sample("ab", rng.randint(1, 2))}
     elif keyword.endswith("Of"):
         schema[keyword] = [
             *schema.get(keyword, [random_schema(rng, depth - 1)]),
@@ -90,8 +88,7 @@ def names_in(value):
 
 def newly_declared(old, new):
     before, after = (
-        Counter(name for part in subschemas(schema) for name in part.get("properties", ()))
-        for schema in (old, new)
+        Counter(name for part in subschemas(schema) for name in part.get("properties", ())) for schema in (old, new)
     )
     return set(after - before)
 

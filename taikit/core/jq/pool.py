@@ -43,15 +43,7 @@ class _Worker:
         script = os.path.join(os.path.dirname(__file__), "worker.py")
         search_path = [os.path.abspath(entry) for entry in sys.path if entry]
         self._process = subprocess.Popen(
-            [
-                sys.executable,
-                "-I",
-                "-S",
-                script,
-                settings.jq_engine,
-                str(settings.jq_memory_bytes),
-                *search_path,
-            ],
+            [sys.executable, "-I", "-S", script, settings.jq_engine, str(settings.jq_memory_bytes), *search_path],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -65,9 +57,7 @@ class _Worker:
             if greeting is None:
                 raise Unavailable("a jq worker could not start: check that jq_memory_bytes is not too low")
             extra = "[pyjq]" if settings.jq_engine == "pyjq" else ""
-            raise Unimplemented(
-                f'{settings.jq_engine} is not installed: in a checkout, run pip install ".{extra}"'
-            )
+            raise Unimplemented(f'{settings.jq_engine} is not installed: in a checkout, run pip install ".{extra}"')
 
     @property
     def alive(self) -> bool:

@@ -18,8 +18,7 @@ Program = Callable[[str], list[str]]
 
 # `import` and `include` are syntax errors after this prefix, and the builtins that look at files are hidden.
 PREFIX = "".join(
-    f'def {name}: error("{name} is not available"); '
-    for name in ("modulemeta", "get_search_list", "get_jq_origin")
+    f'def {name}: error("{name} is not available"); ' for name in ("modulemeta", "get_search_list", "get_jq_origin")
 )
 
 

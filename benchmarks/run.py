@@ -1,0 +1,163 @@
+"""Time taikit beside its peers, in one run, and hold each ratio to its target.
+
+    python benchmarks/run.py FOLDER [--only startup ingest impact http]
+
+FOLDER holds the files of the ansible==10.7.0 wheel. It needs rg and wrk, and a wheel install of taikit.
+"""
+
+import argparse
+import os
+import re
+import shutil
+import socket
+import sqlite3
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from subjects import sample, texts
+
+HERE = Path(__file__).resolve().parent
+TAIKIT = str(Path(sys.executable).with_name("taikit"))
+EXAMPLE = str(HERE.parent / "examples/homelab")
+
+BARE_SERVER = """
+import bottle, logging, sys, waitress
+logging.disable()
+app = bottle.Bottle()
+app.route("/api/auth/api-keys", callback=lambda: {"data": []})
+waitress.serve(app, port=int(sys.argv[1]), host="127.0.0.1")
+"""
+
+missed: list[str] = []
+
+
+def report(work: str, ours: float, peer: float, unit: str, *, at_most: float = 0, at_least: float = 0) -> None:
+    ratio = ours / peer
+    met = (not at_most or ratio <= at_most) and ratio >= at_least
+    target = f"at most {at_most}" if at_most else f"at least {at_least}" if at_least else "none"
+    print(f"{work:<52}{ours:>9,.0f} {peer:>9,.0f} {unit:<4}{ratio:>6.2f}  {target}{'' if met else '  MISSED'}")
+    if not met:
+        missed.append(work)
+
+
+def timed(command: Sequence[str], stdin: bytes = b"") -> float:
+    """Milliseconds, with the output going to a pipe."""
+    started = time.perf_counter()
+    done = subprocess.run(command, input=stdin, capture_output=True, check=False)
+    if done.returncode not in (0, 1) and b"uncertain" not in done.stderr:
+        sys.exit(f"{command} failed: {done.stderr.decode()}")
+    return (time.perf_counter() - started) * 1000
+
+
+def side_by_side(commands: Sequence[Sequence[str]], rounds: int) -> list[float]:
+    """The median of each, taking turns so that a slow moment falls on all alike."""
+    times = [[timed(command) for command in commands] for _ in range(rounds)]
+    return [statistics.median(column) for column in zip(*times, strict=True)]
+
+
+def startup(corpus: Path) -> None:
+    with fresh_home():
+        timed([TAIKIT, "docs", "ingest", EXAMPLE])
+        commands = [[sys.executable, "-c", "import click"], [TAIKIT, "--help"], [TAIKIT, "impact", "5432"]]
+        click, help_time, impact_time = side_by_side(commands, 40)
+    report("--help / import click", help_time, click, "ms", at_most=2)
+    report("impact on the example / import click", impact_time, click, "ms", at_most=2)
+
+
+def ingest(corpus: Path) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        rows = [(text,) for _, text in texts(corpus)]
+        started = time.perf_counter()
+        with sqlite3.connect(f"{folder}/bare.db") as db:
+            db.execute("CREATE VIRTUAL TABLE t USING fts5(text, tokenize=trigram, detail=none)")
+            db.executemany("INSERT INTO t VALUES (?)", rows)
+        bare = (time.perf_counter() - started) * 1000
+    del rows
+    # Through a small parent, because a child's peak memory starts from that of the process that forked it.
+    script = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True, stdout=s.DEVNULL)"
+    script += "; print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+    with fresh_home():
+        started = time.perf_counter()
+        peak = int(subprocess.check_output([sys.executable, "-c", script, TAIKIT, "docs", "ingest", corpus]))
+        ours = (time.perf_counter() - started) * 1000
+    report("ingest / bare FTS5 trigram insert", ours, bare, "ms", at_most=2)
+    report("ingest's peak memory / 300 MB", peak * 1024 / 1e6, 300, "MB", at_most=1)
+
+
+def impact(corpus: Path) -> None:
+    with fresh_home():
+        timed([TAIKIT, "docs", "ingest", str(corpus)])
+        pairs = []
+        for subject in sample(corpus, 40, seed=2):
+            ripgrep = ["rg", "-inF", "--no-ignore", "--hidden", "--", subject, str(corpus)]
+            pairs.append((*side_by_side([[TAIKIT, "impact", "--", subject], ripgrep], 3), subject))
+    pairs.sort(key=lambda pair: pair[0] / pair[1])
+    report("impact / ripgrep, median of 40 subjects", *pairs[len(pairs) // 2][:2], "ms", at_most=2.5)
+    report("impact / ripgrep, 90th percentile", *pairs[len(pairs) * 9 // 10][:2], "ms")
+    report(f"impact / ripgrep, worst ({pairs[-1][2]})", *pairs[-1][:2], "ms")
+
+
+def http(corpus: Path) -> None:
+    with fresh_home():
+        key = subprocess.check_output([TAIKIT, "keys", "create", "a", "--role", "admin"], stderr=subprocess.DEVNULL)
+        with serving([TAIKIT, "serve", "--port"]) as ours, serving([sys.executable, "-c", BARE_SERVER]) as bare:
+            for connections in (1, 16):
+                rates = [[load(port, connections, key.decode().strip()) for port in (ours, bare)] for _ in range(3)]
+                medians = [statistics.median(column) for column in zip(*rates, strict=True)]
+                report(f"list keys / bare route, {connections} connections", *medians, "/s", at_least=0.4)
+
+
+def load(port: int, connections: int, key: str) -> float:
+    url = f"http://127.0.0.1:{port}/api/auth/api-keys"
+    text = subprocess.check_output(["wrk", "-t1", f"-c{connections}", "-d3", "-H", f"x-api-key: {key}", url], text=True)
+    rate = re.search(r"Requests/sec:\s+([\d.]+)", text)
+    if not rate or "Non-2xx" in text:
+        sys.exit(text)
+    return float(rate[1])
+
+
+@contextmanager
+def serving(command: list[str]) -> Iterator[int]:
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    with tempfile.TemporaryFile() as log, subprocess.Popen([*command, str(port)], stderr=log) as process:
+        try:
+            while process.poll() is None:
+                with socket.socket() as probe:
+                    if probe.connect_ex(("127.0.0.1", port)) == 0:
+                        break
+                time.sleep(0.05)
+            yield port
+        finally:
+            process.terminate()
+
+
+@contextmanager
+def fresh_home() -> Iterator[None]:
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["TAIKIT_HOME"] = home
+        yield
+
+
+def main() -> int:
+    parts = {part.__name__: part for part in (startup, ingest, impact, http)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    arguments = parser.parse_args()
+    if lacking := [tool for tool in ("rg", "wrk") if not shutil.which(tool)]:
+        parser.error(f"install {' and '.join(lacking)} first")
+    print(f"{'':<52}{'taikit':>9} {'peer':>9} {'ratio':>10}  target")
+    for name in arguments.only:
+        parts[name](arguments.folder.resolve())
+    return 1 if missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
