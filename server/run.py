@@ -51,7 +51,7 @@ class _Loop:
         self._drain_timeout = kit.settings.drain_timeout
         self._sockets: dict[int, Any] = {}
         self._signals = 0
-        self._server: Any = create_server(
+        server: Any = create_server(
             build_app(kit),
             self._sockets,
             sockets=[listener],
@@ -63,6 +63,7 @@ class _Loop:
             clear_untrusted_proxy_headers=False,
             ident="taikit",
         )
+        self._server = server
         limit = functools.partial(_body_limit, kit)
         self._server.channel_class = functools.partial(Channel, body_limit=limit, logs=kit.settings.access_log)
         for number in (signal.SIGTERM, signal.SIGINT):

@@ -9,6 +9,7 @@ ESCAPE = re.compile(
       %(?: 2[0-9a-f] | 3[a-f] | 40 | 5[b-f] | 60 | 7[b-e] | [c-f][0-9a-f](?:%[89ab][0-9a-f]){1,3} )
     | \\{1,8}+ (?: [ !-/:-@\[\]-`{-~]
                  | (?:x|u00) (?:2[0-9a-f]|3[a-f]|40|5[b-f]|60|7[b-e]|[a-f][0-9a-f])
+                 | 040
                  | ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}
                  | u(?!00|d[89a-f])[0-9a-f]{4}
                  | (?<=\\\\) )
@@ -34,6 +35,9 @@ def spelled(escape: str) -> str:
     if escape[0] == "[":
         return "."
     rest = escape.lstrip("\\")
+    if rest == "040":
+        # How fstab and exports write a space.
+        return " "
     if len(rest) <= 1:
         return rest or "\\"
     return bytes.fromhex(re.sub(r"[\\xuXU]", "", rest).zfill(4)).decode("utf-16-be")

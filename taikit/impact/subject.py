@@ -41,5 +41,5 @@ def _escape_signs(needle: str) -> set[str]:
             signs |= {"%c", "%d", "%e", "%f", "\\u", "\\x"}
         elif not character.isalnum():
             code = f"{ord(character):02x}"
-            signs |= {f"\\{character}", f"%{code}", f"\\x{code}", f"\\u00{code}"}
+            signs |= {f"\\{character}", f"%{code}", f"\\x{code}", f"\\u00{code}", f"\\{ord(character):03o}"}
     return signs | {"[.]"} if "." in needle else signs

@@ -1,0 +1,99 @@
+import itertools
+import os
+
+import pytest
+
+import taikit
+from support.processes import Server
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Every test has a user and a taikit home of its own, and none of the developer's settings."""
+    for name in [name for name in os.environ if name.startswith(("TAIKIT_", "XDG_", "GIT_"))]:
+        monkeypatch.delenv(name)
+    (tmp_path / "user").mkdir()
+    monkeypatch.setenv("HOME", str(tmp_path / "user"))
+    monkeypatch.setenv("TAIKIT_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def kit(home):
+    with taikit.open(home) as opened:
+        yield opened
+
+
+@pytest.fixture
+def db(kit):
+    return kit.store.database()
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Write files into a folder, by default `infra`, and give the folder."""
+
+    def write_files(files, folder="infra"):
+        (tmp_path / folder).mkdir(parents=True, exist_ok=True)
+        for name, content in files.items():
+            path = tmp_path / folder / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return tmp_path / folder
+
+    return write_files
+
+
+@pytest.fixture
+def ingest(kit, write):
+    def write_and_ingest(files, folder="infra", **labels):
+        root = write(files, folder)
+        kit.call("docs.ingest", paths=[root], **labels)
+        return root
+
+    return write_and_ingest
+
+
+@pytest.fixture
+def places(kit):
+    """`path:line` of each hit for a subject."""
+
+    def find(subject, **options):
+        return [f"{hit['path']}:{hit['line']}" for hit in kit.call("impact", subject=subject, **options)["data"]]
+
+    return find
+
+
+@pytest.fixture
+def lanes(kit):
+    """The lane of each doc, by path."""
+    return lambda: {doc["path"]: doc["scope"] for doc in kit.call("docs.list", limit=10_000)["data"]}
+
+
+@pytest.fixture
+def new_key(kit):
+    numbers = itertools.count(1)
+    return lambda **fields: kit.call("keys.create", **{"name": f"key{next(numbers)}"} | fields)["data"]["key"]
+
+
+@pytest.fixture
+def serve(tmp_path):
+    started = []
+
+    def start(*arguments, **variables):
+        started.append(Server(tmp_path / f"server{len(started)}.log", *arguments, **variables))
+        return started[-1]
+
+    yield start
+    for each in started:
+        each.stop()
+
+
+@pytest.fixture
+def server(serve):
+    return serve()
+
+
+@pytest.fixture
+def admin(new_key):
+    return new_key(name="admin", role="admin")

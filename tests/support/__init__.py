@@ -1,0 +1,1 @@
+"""What the tests share: real processes, real sockets, and an independent matcher."""

@@ -1,0 +1,132 @@
+"""The installed command, and servers started with it."""
+
+import http.client
+import json
+import os
+import pty
+import re
+import socket
+import subprocess
+import sys
+import termios
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+TAIKIT = str(Path(sys.executable).with_name("taikit"))
+
+
+@dataclass
+class Ran:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    @property
+    def lines(self):
+        return self.out.splitlines()
+
+
+def taikit(*arguments, stdin=b"", cwd=None, unprivileged=False, **variables):
+    """`unprivileged` makes file modes bind root too."""
+    drop = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if unprivileged and os.geteuid() == 0 else []
+    command = [*drop, TAIKIT, *(each if isinstance(each, bytes) else str(each) for each in arguments)]
+    done = subprocess.run(command, input=stdin, capture_output=True, cwd=cwd, env=os.environ | variables, timeout=120)
+    assert b"Traceback" not in done.stderr, done.stderr.decode()
+    return Ran(done.returncode, done.stdout.decode(), done.stderr.decode())
+
+
+def in_terminal(*arguments):
+    """All that the command writes to a real terminal."""
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (50, 120))
+    variables = {name: value for name, value in os.environ.items() if name != "NO_COLOR"} | {"TERM": "xterm"}
+    command = [TAIKIT, *map(str, arguments)]
+    with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, env=variables):
+        os.close(theirs)
+        written = b""
+        try:
+            while chunk := os.read(ours, 65536):
+                written += chunk
+        except OSError:
+            pass
+    os.close(ours)
+    return written.decode().replace("\r\n", "\n")
+
+
+def without_colour(text):
+    return re.sub(r"\x1b\[[0-9;]*m", "", text)
+
+
+@dataclass
+class Reply:
+    status: int
+    headers: http.client.HTTPMessage
+    body: bytes
+
+    @property
+    def json(self):
+        assert self.headers["Content-Type"] == "application/json"
+        return json.loads(self.body)
+
+
+class Server:
+    def __init__(self, log, *arguments, **variables):
+        self._log = log
+        self.home = Path(variables.get("TAIKIT_HOME", os.environ["TAIKIT_HOME"]))
+        with log.open("w") as stream:
+            command = [TAIKIT, "serve", "--port", "0", *arguments]
+            self.process = subprocess.Popen(command, stderr=stream, env=os.environ | variables)
+        wait_until(lambda: "listening" in self.log or self.process.poll() is not None)
+        assert self.process.poll() is None, self.log
+        self.port = int(re.search(r"listening on http://.*:(\d+)", self.log)[1])
+        self.url = f"http://127.0.0.1:{self.port}"
+
+    @property
+    def log(self):
+        return self._log.read_text()
+
+    @property
+    def operator_key(self):
+        return (self.home / "operator.key").read_text()
+
+    def request(self, method, path, body=None, key=None, headers=()):
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
+        data = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
+        try:
+            connection.request(method, path, data, dict(headers) | ({"x-api-key": key} if key else {}))
+            response = connection.getresponse()
+            return Reply(response.status, response.headers, response.read())
+        finally:
+            connection.close()
+
+    def get(self, path, key=None, **more):
+        return self.request("GET", path, key=key, **more)
+
+    def post(self, path, body, key=None, **more):
+        return self.request("POST", path, body, key, **more)
+
+    def connect(self):
+        return socket.create_connection(("127.0.0.1", self.port), timeout=30)
+
+    def stop(self):
+        self.process.terminate()
+        self.process.wait(60)
+
+
+def read_reply(connection):
+    response = http.client.HTTPResponse(connection)
+    response.begin()
+    return Reply(response.status, response.headers, response.read())
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it did not happen in time"
+        time.sleep(0.01)

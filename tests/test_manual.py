@@ -1,0 +1,82 @@
+"""The examples in the manual and in `--help` run, and print what they are shown to print."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support.processes import REPOSITORY, TAIKIT
+from taikit.core.errors import CODES
+from taikit.docs.walk import SKIPPED_FOLDERS
+from taikit.table import table
+
+PAGES = [REPOSITORY / "README.md", REPOSITORY / "CONTRIBUTING.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+@pytest.fixture
+def shell(tmp_path):
+    """A shell in a copy of the checkout's examples, in which exported variables last."""
+    folder = tmp_path / "checkout"
+    shutil.copytree(REPOSITORY / "examples", folder / "examples", symlinks=True)
+    variables = os.environ | {"PATH": f"{Path(TAIKIT).parent}:{os.environ['PATH']}"}
+
+    def run(command):
+        script = f"touch ../exported; . ../exported\n{command}\nstatus=$?; export -p >../exported; exit $status"
+        return subprocess.run(["bash", "-c", script], cwd=folder, env=variables, capture_output=True, text=True)
+
+    return run
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "console")], ids=lambda page: page.name)
+def test_a_transcript_prints_what_it_shows(page, shell, serve):
+    """In what is shown, … stands for any text. Port 8000 stands for that of a real server."""
+    url = serve().url if ":8000" in "".join(blocks(page, "console")) else ""
+    for step in re.split(r"^\$ ", "".join(blocks(page, "console")), flags=re.MULTILINE)[1:]:
+        command, shown = re.fullmatch(r"((?:.*\\\n)*.*)\n((?s:.*))", step).groups()
+        done = shell(command.replace("http://127.0.0.1:8000", url).replace("\\\n", ""))
+        pattern = ".*".join(map(re.escape, shown.strip().split("…")))
+        printed = (done.stdout + done.stderr).strip()
+        assert re.fullmatch(pattern, printed, re.DOTALL) if shown.strip() else done.returncode == 0, (command, printed)
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "import taikit" in page.read_text()], ids=lambda page: page.name
+)
+def test_a_python_example_runs(page, shell, server, admin, tmp_path):
+    code = "".join(block for block in blocks(page, "python") if "taikit." in block)
+    (tmp_path / "example.py").write_text(code.replace("http://127.0.0.1:8000", server.url))
+    done = shell(f"TAIKIT_API_KEY={admin} {sys.executable} ../example.py")
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_the_settings_example_loads(write, shell):
+    write({"config.toml": blocks(REPOSITORY / "docs/settings.md", "toml")[0]}, "home")
+    assert ":8123/" in shell("taikit llms").stdout
+
+
+def test_every_example_in_help_runs(shell):
+    entries = sorted(
+        table().entries.values(), key=lambda entry: (entry.route.method == "DELETE", "docs" not in entry.name)
+    )
+    for entry in entries:
+        done = shell(entry.example)
+        assert done.returncode == (1 if entry.name.startswith("impact") else 0), (entry.example, done.stderr)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_manual_lists_every_error_code_and_skipped_folder():
+    assert [code for code in CODES if f"`{code}`" not in (REPOSITORY / "docs/server.md").read_text()] == []
+    assert [name for name in SKIPPED_FOLDERS if f"`{name}`" not in (REPOSITORY / "docs/indexing.md").read_text()] == []
