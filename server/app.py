@@ -12,6 +12,7 @@ from taikit.core.operation import Content
 from taikit.dispatch import dispatch, typed_errors
 from taikit.kit import Kit
 from taikit.server import access_log, callers, inputs
+from taikit.server.baton import Baton
 from taikit.validation import validator
 
 JSON = "application/json"
@@ -25,8 +26,14 @@ def build_app(kit: Kit) -> Any:
         kit.table.load(name)
         validator(name)
     app = bottle.Bottle(catchall=False)
+    baton = Baton()
+
+    def serve() -> Any:
+        with baton.turn():
+            return _serve(kit, bottle.request.environ)
+
     # bottle routes on the decoded path, in which %2F splits a segment, so the table does the routing.
-    app.route(r"<:re:[\s\S]*>", "ANY", lambda: _serve(kit, bottle.request.environ), skip=True)
+    app.route(r"<:re:[\s\S]*>", "ANY", serve, skip=True)
     return app
 
 

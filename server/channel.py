@@ -108,6 +108,14 @@ class Channel(HTTPChannel):
             self.will_close = True
         return super().readable()
 
+    def writable(self) -> bool:
+        # A thread that is sending holds this lock, and wakes the loop when it is done. waitress would poll
+        # meanwhile, spinning on the GIL that the thread needs in order to finish.
+        if not super().writable() or not self.outbuf_lock.acquire(blocking=False):
+            return False
+        self.outbuf_lock.release()
+        return True
+
     def received(self, data: bytes) -> bool:
         return False if self.refused else super().received(data)
 

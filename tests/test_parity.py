@@ -124,11 +124,9 @@ def test_each_door_answers_as_python_does(door, script, expected, serve):
         "cli --url": lambda: through_cli(TAIKIT_URL=server.url, TAIKIT_API_KEY=server.operator_key),
     }[door]()
     for (name, data), reference in zip(script, expected, strict=True):
-        if door == "cli --url" and name == "docs.ingest":
-            # It would upload, and leave a root of another kind. tests/docs/test_uploads.py has that.
-            reply = through_http(server)(name, data)
-        else:
-            reply = call(name, data)
+        # That ingest would upload, and leave a root of another kind. tests/docs/test_uploads.py has it.
+        uploads = door == "cli --url" and name == "docs.ingest"
+        reply = (through_http(server) if uploads else call)(name, data)
         if door == "cli --url" and name.startswith("doctor"):
             assert reply["data"]["findings"].pop(0)["code"] == "server"
         assert comparable(reply) == comparable(reference), (name, data)

@@ -1,36 +1,31 @@
 """Bytes to text, for every file that a user hands us."""
 
-from typing import TYPE_CHECKING
-
 from taikit.core.errors import Invalid
-
-if TYPE_CHECKING:
-    from charset_normalizer import CharsetMatch
 
 # What editors and operating systems really write. Rarer code pages win by accident on short files.
 _ENCODINGS = [
-    *("ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"),
-    *("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "latin_1", "koi8_r"),
-    *("gb18030", "big5", "cp932", "euc_jp", "cp949"),
+    *("utf_16", "utf_32", "cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "latin_1"),
+    *("koi8_r", "gb18030", "big5", "cp932", "euc_jp", "cp949"),
 ]
+# With no byte-order mark, these would make CJK of any even number of bytes. Real text in them has NULs.
+_WITH_NULS = ["utf_16_le", "utf_16_be", "utf_32_le", "utf_32_be"]
 
 
 def decode(data: bytes) -> str | None:
     """The text that `data` holds, or None if it is text in no encoding."""
-    match = _detect(data)
-    return None if match is None else str(match)
+    encoding = encoding_of(data)
+    return None if encoding is None else data.decode(encoding, errors="replace").removeprefix("\ufeff")
 
 
 def encoding_of(data: bytes) -> str | None:
-    """For a file too large to decode whole: the encoding in which to read on from this start of it."""
-    match = _detect(data)
-    return None if match is None else match.encoding.replace("ascii", "utf_8")
-
-
-def _detect(data: bytes) -> "CharsetMatch | None":
+    # The detector scores how much a reading looks like prose, and so misreads short UTF-8 with symbols in it.
+    if data.count(0) * 4 <= len(data) and data.decode(errors="replace").encode() == data:
+        return "utf_8"
     from charset_normalizer import from_bytes
 
-    return from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    candidates = _ENCODINGS + _WITH_NULS if b"\0" in data else _ENCODINGS
+    match = from_bytes(data, cp_isolation=candidates, preemptive_behaviour=False).best()
+    return None if match is None else match.encoding
 
 
 def read_text(path: str) -> str:

@@ -8,12 +8,8 @@ import re
 import time
 from collections.abc import Collection
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
 
 from taikit.docs.stamps import stamp
-
-if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
 
 RULE_NAMES = frozenset({".git", ".gitignore", ".taikitignore"})
 
@@ -27,22 +23,30 @@ class _IgnoreFile:
         self._if_unreadable = if_unreadable
 
     @cached_property
-    def _spec(self) -> GitIgnoreSpec:
-        from pathspec import GitIgnoreSpec
-
+    def _patterns(self) -> list[tuple[re.Pattern[str], bool]]:
+        """The last first, as that is the one that counts."""
         text = _read(self._path)
-        patterns: list[Any] = []
-        for line in (self._if_unreadable if text is None else text).splitlines():
-            # git passes over a malformed pattern and obeys the rest.
-            with contextlib.suppress(ValueError, re.error):
-                patterns += GitIgnoreSpec.from_lines([line], backend="simple").patterns
-        return GitIgnoreSpec(patterns, backend="simple")
+        lines = (self._if_unreadable if text is None else text).splitlines()
+        return list(filter(None, map(_compile, reversed(lines))))
 
     def verdict(self, path: str) -> bool | None:
         """Whether it ignores `path`, re-includes it, or says nothing. A folder's path ends in a slash."""
         if not path.startswith(self._prefix) or path == self._prefix:
             return None
-        return self._spec.check_file(path[len(self._prefix) :]).include
+        inside = path[len(self._prefix) :]
+        return next((ignores for regex, ignores in self._patterns if regex.search(inside)), None)
+
+
+def _compile(line: str) -> tuple[re.Pattern[str], bool] | None:
+    """A pattern that matches a path itself. pathspec's also match all below it, so `!a/` would re-include `a/b`."""
+    from pathspec import GitIgnoreSpec
+
+    # git passes over a malformed pattern and obeys the rest.
+    with contextlib.suppress(ValueError, re.error):
+        for pattern in GitIgnoreSpec.from_lines([re.sub(r"/\*\*(/?) *$", r"/**/*\1", line)]).patterns:
+            if pattern.include is not None and pattern.regex is not None:
+                return re.compile(rf"(?:{pattern.regex.pattern!s})\Z", re.DOTALL), pattern.include
+    return None
 
 
 class Rules:

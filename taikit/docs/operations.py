@@ -35,7 +35,7 @@ from taikit.docs.passage import CHUNK_LINES, chunk_of, citation
 from taikit.docs.reading import File, tidy
 from taikit.docs.report import IngestReport
 from taikit.docs.roots import Root
-from taikit.docs.stamps import FORGOTTEN, UNKNOWN
+from taikit.docs.stamps import FORGOTTEN, UNKNOWN, settle
 from taikit.docs.walk import Absence, survey
 from taikit.store.database import Row, among
 
@@ -63,6 +63,7 @@ def ingest(ctx: Context, request: Ingest) -> IngestReport:
                 roots.save(ctx.db, root)
     surroundings = roots.surroundings(ctx.settings.home, [*stored, *chosen])
     report = IngestReport.empty(dry_run=request.dry_run)
+    settle()
     for root in chosen:
         known, before = (index.stamps(ctx.db, root), index.states(ctx.db, root)) if root.id else ({}, {})
         found = survey(

@@ -22,8 +22,8 @@ _SEPARATOR = re.compile(
 _QUOTED_VALUE = re.compile(rf"(?:[bru]|![\w!]+[ ]|&[\w-]+[ ])?(?:{_QUOTED})", re.VERBOSE)
 _OPEN_QUOTE = re.compile(r""""([^"]{0,8192})"(?=[ \t]*(?:\n|$))|'([^']{0,8192})'(?=[ \t]*(?:\n|$))""")
 _TO_LINE_END = re.compile(r"(?:[^ \t\n]++|[ \t]++(?![#\n]|$))*+")
-_TO_SPACE = re.compile(r"\S*")
-_TO_DELIMITER = re.compile(r"""(?:\$\{[^}\n]{0,256}\}|[^\s"'`;&,]|[;&,](?![\s"']|[\w ]{1,32}=|$))*+""")
+_TO_SPACE = re.compile(r"(?:\$\{[^}\n]{0,256}\}|\$\([^)\n]{0,256}\)|\{\{[^}\n]{0,256}\}\}|\S)*+")
+_TO_DELIMITER = re.compile(r"""(?:\$?\{\{?[^}\n]{0,256}\}|[^\s"'`;&,]|[;&,](?![\s"']|[\w ]{1,32}=|$))*+""")
 _TO_CLOSER = {"'": re.compile(r"[^'\n]*"), '"': re.compile(r'[^"\n]*'), "${": re.compile(r"[^}\n]*")}
 _TO_TAG = re.compile(r"[^<\n]*(?=</)")
 _STARTS_LINE = re.compile(r"\n[ \t]*(?:[#;]+[ \t]*|//[ \t]*)?(?:[-*][ \t]+)?(?:(?:export|ENV|ARG|set)[ \t]+)?[\"']?")

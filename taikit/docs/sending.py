@@ -14,7 +14,7 @@ from taikit.docs.models import Ingest
 from taikit.docs.reading import File
 from taikit.docs.report import IngestReport
 from taikit.docs.roots import Root
-from taikit.docs.stamps import FORGOTTEN, UNKNOWN
+from taikit.docs.stamps import FORGOTTEN, UNKNOWN, settle
 from taikit.docs.walk import Survey, survey
 
 # Room in an upload for everything but the files.
@@ -31,6 +31,7 @@ def send_roots(server: Server, request: Ingest, settings: Settings, progress: Pr
     chosen = roots.at_paths(request.paths, [], settings.home)
     surroundings = roots.surroundings(settings.home, chosen)
     report = IngestReport.empty(dry_run=request.dry_run)
+    settle()
     for root in chosen:
         root.machine, root.source = socket.gethostname(), request.source or root.source
         held = server.send_for_all("docs.stamps", {"machine": root.machine, "path": root.path, "limit": MAX_LIMIT})

@@ -12,6 +12,11 @@ UNKNOWN = 0
 FORGOTTEN = -1
 
 
+def settle() -> None:
+    """Wait until a file that was saved just now can have a lasting stamp."""
+    time.sleep(FINE_TICK / SECOND)
+
+
 def stamp(status: os.stat_result, salt: int, now: int) -> int:
     """`salt` stands for whatever else decides how the file is stored, such as the ignore files above it.
 

@@ -116,6 +116,7 @@ class _Walk:
         self._root = root
         self._real = os.path.realpath(root)
         self._around = surroundings
+        self._inner_roots = set(map(os.path.dirname, surroundings.lanes))
         self._unseen = dict(known)
         self._changed: list[Entry] = []
         self._folders: list[_Folder] = []
@@ -156,12 +157,12 @@ class _Walk:
     def _scan_entries(self, folder: _Folder, entries: dict[str, "os.DirEntry[str]"]) -> None:
         folder.rules = folder.rules.inside(folder.real, entries)
         prefix, salt, now, take = folder.prefix, folder.rules.salt, self._now, self._unseen.pop
-        others = [root for root in self._around.lanes if os.path.dirname(root) == folder.real]
-        for root in () if folder.behind_link else others:
+        direct, below = not folder.behind_link, folder.real.rstrip("/") + "/"
+        if direct and folder.real in self._inner_roots:
             # A root inside this one answers for its own files, in its own lane.
-            entries.pop(os.path.basename(root), None)
+            entries = {name: entry for name, entry in entries.items() if below + name not in self._around.lanes}
         for name, entry in entries.items():
-            if entry.is_file(follow_symlinks=False) and not folder.behind_link:
+            if direct and entry.is_file(follow_symlinks=False):
                 path = prefix + (name if name.isascii() else printable(name))
                 try:
                     current = stamp(entry.stat(), salt, now)
@@ -171,7 +172,7 @@ class _Walk:
                 if take(path, None) not in (current, FORGOTTEN):
                     self._changed.append(self._file(folder, name, current))
             elif entry.is_dir(follow_symlinks=False):
-                self._descend(folder, name, os.path.join(folder.real, name), behind_link=folder.behind_link)
+                self._descend(folder, name, below + name, behind_link=not direct)
             else:
                 self._links.append((folder, name))
 
@@ -192,7 +193,7 @@ class _Walk:
             self._note(prefix, "folder")
         elif real == self._around.home:
             self._note(prefix, "home")
-        elif parent.rules.skips(os.path.join(parent.real, name, "")):
+        elif parent.rules.skips(f"{parent.real.rstrip('/')}/{name}/"):
             self._note(prefix, "ignored")
         elif not behind_link:
             self._folders.append(_Folder(real, prefix, parent.rules))

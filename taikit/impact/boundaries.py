@@ -28,10 +28,10 @@ _UNSPACED = (
     (0x20000, 0x3FFFF),
 )
 _INTRODUCER = re.compile(
-    r"""(?: (?<![\w-])-[A-Za-z]                                   # a one-letter option
+    r"""(?: (?:(?<![\w-])|%20|\\[nt])-[A-Za-z]                    # a one-letter option
           | \\(?:[A-Za-z]|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|[0-7]{3})  # a backslash escape
-          | %[0-9a-fA-F]{2}                                       # a URL escape
-          | (?:\x1b|\\e|\\033|\\x1b|\\u001b)\[[0-9;]{0,16}[A-Za-z]   # a terminal's colour code
+          | %[0-9a-fA-F]{2}                                         # a URL escape
+          | (?:\x1b|\\e|\\033|\\x1b|\\u001b)\[[0-9;]{0,16}[A-Za-z]    # a terminal's colour code
         )\Z""",
     re.VERBOSE,
 )

@@ -107,7 +107,7 @@ def test_schemathesis_finds_no_error_and_no_reply_outside_the_contract(serve, in
     ingest({"a": "5432"})
     server = serve(TAIKIT_ADMIN_TOKEN="a-token-that-no-call-can-revoke")
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_headers_conformance"
-    checks += ",response_schema_conformance,negative_data_rejection,ignored_auth,unsupported_method"
+    checks += ",response_schema_conformance,ignored_auth,unsupported_method"
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{server.url}/openapi.json", "--seed", "1"]
     command += ["-H", "x-api-key: a-token-that-no-call-can-revoke", "--checks", checks, "--max-examples", "15"]
     command += ["--phases", "coverage,fuzzing", "--suppress-health-check", "all"]

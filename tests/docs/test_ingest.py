@@ -27,7 +27,7 @@ def skipped(data):
 
 
 def many_files(count):
-    return {f"d{n % 50}/f{n}": f"port 5432\n{random.Random(n).randbytes(3000).hex(' ', 4)}\n" for n in range(count)}
+    return {f"d{n % 50}/f{n}": f"port 5432\n{random.Random(n).randbytes(3000).hex(' ', 8)}\n" for n in range(count)}
 
 
 def test_every_kind_of_text_file_is_read(ingest, places):

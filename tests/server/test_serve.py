@@ -11,7 +11,8 @@ from taikit.core.errors import Forbidden
 
 
 def test_it_needs_no_set_up_and_says_how_to_make_a_key(serve, new_key):
-    wait_until(lambda server=serve(): "taikit keys create" in server.log)
+    first = serve()
+    wait_until(lambda: "taikit keys create" in first.log)
     new_key()
     second = serve()
     assert (second.get("/health").status, "keys create" in second.log) == (200, False)

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL", "THAI")
 INTRODUCED = re.compile(
-    r"((^|[^\w-])-[a-zA-Z]|\\([a-zA-Z]|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|[0-7]{3})|%[0-9a-fA-F]{2}"
+    r"((^|[^\w-]|%20|\\[nt])-[a-zA-Z]|\\([a-zA-Z]|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|[0-7]{3})|%[0-9a-fA-F]{2}"
     r"|(\x1b|\\e|\\033|\\x1b|\\u001b)\[[0-9;]*[a-zA-Z])$"
 )
 
