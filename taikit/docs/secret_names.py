@@ -8,7 +8,7 @@ import functools
 import re
 
 # Every secret name holds one of these, in lower case.
-STEMS = ("pass", "pw", "secret", "token", "key", "cred", "psk", "salt", "auth")
+STEMS = ("pass", "pw", "secret", "token", "key", "cred", "psk", "salt", "auth", "_pat")
 
 _STRONG_ENDINGS = ("password", "passwd", "passphrase", "secret")
 _WEAK_ENDINGS = ("token", "apikey", "secretkey", "privatekey", "accesskey", "authkey", "presharedkey", "masterkey")
@@ -30,7 +30,20 @@ _POINTERS = frozenset(
     "addr address age algorithm api arn authentication backend bucket cmd command count dir directory enabled"
     " endpoint engine env expiry field file filename folder format header host hostname id ids image len length"
     " lifetime location manager method mode mount name names namespace path policy port prefix provider ref"
-    " region required server service source store timeout ttl type uri url user username var version volume".split()
+    " region required server service source store timeout ttl type uri url user username var version volume"
+    " domain email files hosts href link page paths redirect stdin urls".split()
+)
+# In TOKEN_GITHUB the last word says whose token it is. These say how tokens behave instead.
+_SETTINGS = frozenset(
+    "at audience auth budget cache check claim cookie days db delay duration error exp expiration expire expired"
+    " expires hours interval issuer kind lifespan limit max min minutes ms param pattern re refresh regex rotation"
+    " scope scopes seconds secs size status table time usage validity window".split()
+)
+_ISSUERS = frozenset("anthropic aws azure bitbucket cloudflare discord gh gitea github gitlab openai slack".split())
+# A Secret of this kind is an object in the cluster, and the value is its name.
+_SECRET_OBJECT = re.compile(r"existing[_-]?\w*?secret|image[_-]?pull[_-]?secret", re.IGNORECASE)
+_MANY = re.compile(
+    r"(?:pass(?:word|phrase)s|(?:api|access|auth|bearer|secret|private|encryption)[_.-]?(?:key|token)s)$", re.IGNORECASE
 )
 _VARIANTS = frozenset(
     "b64 base base64 current data default dev hash hex key local new old pem previous prod production raw"
@@ -47,11 +60,13 @@ _SECRET_FILE = r"""
 """
 
 
-@functools.lru_cache(maxsize=4096)
+@functools.lru_cache(maxsize=16384)
 def is_secret_name(name: str) -> bool:
     words = [word.lower() for word in re.findall(_WORD, name)]
-    if not words or words[-1] in _POINTERS:
+    if not words or words[-1] in _POINTERS or _SECRET_OBJECT.search(name):
         return False
+    if names_many(name) or _is_qualified(words, name):
+        return True
     if any(word.rstrip("0123456789").endswith(_STRONG_ENDINGS) for word in words):
         return True
     while len(words) > 1 and (words[-1].isdigit() or words[-1] in _VARIANTS) and not _ends_in_secret(words, name):
@@ -59,10 +74,27 @@ def is_secret_name(name: str) -> bool:
     return _ends_in_secret(words, name)
 
 
+@functools.lru_cache(maxsize=16384)
+def names_many(name: str) -> bool:
+    """Whether each item of a list under this name is a secret. Under `secrets` and `ssh_keys`, items are names."""
+    return _MANY.search(name) is not None
+
+
+def _is_qualified(words: list[str], name: str) -> bool:
+    """TOKEN_GITHUB and API_KEY_OPENAI. Code has many a `token_stream`, so lower case needs a known issuer."""
+    for at in range(max(1, len(words) - 2), min(len(words), 4)):
+        head, tail = words[:at], words[at:]
+        if head[-1] in ("token", "apikey") or (head[-1] == "key" and at > 1 and head[-2] in _KEY_KINDS):
+            return (name.isupper() or tail[0] in _ISSUERS) and not any(w in _POINTERS or w in _SETTINGS for w in tail)
+    return False
+
+
 def _ends_in_secret(words: list[str], name: str) -> bool:
     last, before = words[-1].rstrip("0123456789"), words[-2] if len(words) > 1 else ""
     if last == "key":
         return before in _KEY_KINDS or (name.isupper() and before != "" and before not in _HARMLESS_KEYS)
+    if last == "pat":
+        return before in _ISSUERS or (name.isupper() and before != "")
     if last == "auth":
         return before in _AUTH_KINDS or name.startswith("_")
     if last == "pass":
