@@ -30,7 +30,7 @@ def main(folder: Path) -> int:
                 if all(piece in lower for piece in pieces)
                 for line in lines_with_hits(subject, text)
             }
-            hits = kit.send_for_all("impact", {"subject": subject})["data"]
+            hits = kit.send_for_all("impact", {"subject": subject, "direct": True})["data"]
             found = {(hit["path"], hit["line"]) for hit in hits if hit["line"]}
             total += len(expected)
             if found != expected:

@@ -29,10 +29,9 @@ def command_for(
 
     def callback(as_json: bool, jq: str | None, url: str | None, file: str | None = None, **values: Any) -> int:
         data = _from_file(file) | _given(entry.fields, values)
-        if missing := next((field for field in entry.fields if field.required and field.name not in data), None):
-            raise click.UsageError(f"Missing {missing.flags[0] if missing.flags else _metavar(missing)}.")
         with Invocation(as_json=as_json, jq=jq, url=url) as invocation:
             if run is None:
+                require(entry, data)
                 return invocation.run(entry.name, data)
             return run(invocation, data, **{str(each.name): values[str(each.name)] for each in extra})
         return invocation.failure
@@ -52,6 +51,18 @@ def command_for(
     )
 
 
+def require(entry: Entry, data: dict[str, Any]) -> None:
+    if missing := next((field for field in entry.fields if field.required and field.name not in data), None):
+        raise click.UsageError(f"Missing {missing.flags[0] if missing.flags else _metavar(missing)}.")
+
+
+class _Choices(click.Choice[str]):
+    """Several at once, as in `config,code`."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return [click.Choice.convert(self, each.strip(), param, ctx) for each in value.split(",")]
+
+
 def example(*commands: str) -> str:
     """An epilog that click does not rewrap."""
     return "\b\nExample:\n" + "\n".join(f"  {command}" for command in commands)
@@ -61,6 +72,8 @@ def _parameters(field: Field) -> list[click.Parameter]:
     """Nothing has a default or is required here: the file may give it, and the contract knows the rest."""
     key = _key(field)
     kind: Any = click.Choice(field.choices) if field.choices else int if field.kind == "integer" else str
+    if field.choices and field.repeats:
+        kind = _Choices(field.choices)
     if field.metavar == "PATH":
         kind = click.Path(readable=False)
     if not field.flags:
@@ -68,7 +81,8 @@ def _parameters(field: Field) -> list[click.Parameter]:
         return [click.Argument([key], type=kind, required=False, nargs=-1 if field.repeats else 1, metavar=metavar)]
     if field.kind == "boolean":
         return [click.Option([*field.flags, key], is_flag=True, help=field.help)]
-    note = " Repeatable." if field.repeats else f" [default: {field.default}]" if field.default else ""
+    several = " Several go with commas." if field.choices else " Repeatable."
+    note = several if field.repeats else f" [default: {field.default}]" if field.default else ""
     metavar_or_json = "JSON" if field.kind == "json" else field.metavar
     option = click.Option(
         [*field.flags, key], type=kind, multiple=field.repeats, metavar=metavar_or_json, help=field.help + note
@@ -82,6 +96,8 @@ def _given(fields: Sequence[Field], values: dict[str, Any]) -> dict[str, Any]:
     data: dict[str, Any] = {}
     for field in fields:
         value = values[_key(field)]
+        if field.choices and field.repeats:
+            value = tuple(each for several in value for each in several)
         if value is not None and value is not False and value != ():
             data[field.name] = _parsed(value, field.flags[0]) if field.kind == "json" else value
         if values.get(f"no_{_key(field)}"):

@@ -2,10 +2,13 @@
 
 from typing import Any
 
+from taikit.commands.generated import require
 from taikit.commands.invocation import Invocation
+from taikit.table import table
 
 
 def run(invocation: Invocation, data: dict[str, Any]) -> int:
+    require(table().entry("docs.ingest"), data)
     if invocation.settings.url is None:
         return invocation.run("docs.ingest", data)
     from taikit.remote import Remote

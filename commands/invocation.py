@@ -82,12 +82,12 @@ class Invocation:
     def run(self, name: str, data: dict[str, Any]) -> int:
         return self.show(name, self.send(name, data))
 
-    def send(self, name: str, data: dict[str, Any], session: Session | None = None) -> Any:
+    def send(self, name: str, data: dict[str, Any], session: Session | None = None, *, whole: bool = False) -> Any:
         self.check_filter()
         session = session or self.session
         # A pipe cannot see that a list was cut short, so it gets all of it.
         plain_pipe = not self.wants_json and not sys.stdout.isatty()
-        if table().entry(name).reply == "page" and plain_pipe and "limit" not in data:
+        if table().entry(name).reply == "page" and (whole or plain_pipe) and "limit" not in data:
             return session.send_for_all(name, data)
         return session.send(name, data)
 

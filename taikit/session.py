@@ -45,4 +45,6 @@ def as_json(data: dict[str, Any]) -> Any:
     try:
         return msgspec.json.decode(msgspec.json.encode(data, enc_hook=os.fspath))
     except (TypeError, UnicodeError, RecursionError, msgspec.MsgspecError):
-        raise Invalid.field("", "the input must be JSON data, and its text valid Unicode", "type") from None
+        raise Invalid.field(
+            "", "the input must be valid Unicode text, or other values that JSON can hold", "type"
+        ) from None

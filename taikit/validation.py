@@ -43,7 +43,8 @@ def validate(operation: Operation, data: Any) -> Request:
             # The schema takes 5.0 for an integer, and the type does not.
             at = re.search(r" - at `\$\.?(.*)`$", str(error))
             path = re.sub(r"\[(\d+)\]", r".\1", at[1]) if at else ""
-            faults = [(path, "type", "is not of the type that the contract gives")]
+            kind = "an integer, with no fraction" if "`int" in str(error) else "of the type that the contract gives"
+            faults = [(path, "type", f"must be {kind}")]
     message = "; ".join(f"{path or 'the body'}: {rule}" for path, _, rule in faults)
     raise Invalid(message, fields=[{"path": path, "type": keyword} for path, keyword, _ in faults])
 

@@ -7,7 +7,7 @@ from taikit.store import gate
 from taikit.table import table
 
 OPERATIONS = [table().load(name) for name in table().entries]
-VIEWER = {"docs.get", "docs.list", "docs.roots", "impact"}
+VIEWER = {"docs.get", "docs.list", "docs.roots", "impact", "impact.many"}
 EDITOR = VIEWER | {"docs.upload", "docs.stamps", "docs.forget", "docs.prune"}
 PUBLIC = {"health", "llms", "openapi"}
 LOCAL_ONLY = {"docs.ingest", "impact.scan", "doctor.fix"}

@@ -33,7 +33,8 @@ def calls(root):
         ("docs.roots", {}),
         ("impact", {"subject": "5432", "limit": 2}),
         ("impact", {"subject": "5432", "limit": 5.0}),
-        ("impact.scan", {"subject": "5432", "paths": [root]}),
+        ("impact.many", {"subjects": ["5432", "9999"], "failOn": ["code"]}),
+        ("impact.scan", {"subjects": ["5432"], "paths": [root]}),
         ("docs.forget", {"id": "etc"}),
         ("docs.prune", {"dryRun": True}),
         ("keys.create", {"name": "c/i", "lanes": ["ops"], "condition": "true", "expires": "30d"}),
@@ -63,9 +64,13 @@ def through_python(session):
 def through_cli(**variables):
     def call(name, data):
         data, entry = dict(data), table().entry(name)
-        words = {"doctor.fix": ["doctor", "--fix"], "impact.scan": ["impact"]}.get(name, name.split("."))
-        if name == "impact.scan":
-            words += [data.pop("subject"), *data.pop("paths")]
+        words = ["doctor", "--fix"] if name == "doctor.fix" else name.split(".")
+        if "subjects" in data:
+            options = [f"--fail-on={kind}" for kind in data.get("failOn", ())]
+            subjects = "\n".join(data["subjects"]).encode()
+            return taikit(
+                "impact", "--stdin", *data.get("paths", ()), *options, "--json", stdin=subjects, **variables
+            ).json
         file = ["--file", "-"] if entry.fields else []
         ran = taikit(*words, *file, "--json", stdin=json.dumps(data).encode(), **variables)
         return ran.out.encode() if entry.reply == "content" else ran.json

@@ -1,10 +1,9 @@
-"""Hits: grouped by file in a terminal, and as grep prints them in a pipe."""
+"""Hits as text: a tree in a terminal, and as grep prints them in a pipe."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
-from itertools import groupby
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from taikit.commands.output import NOT_DONE, SAID_NO, one_line
@@ -12,95 +11,85 @@ from taikit.commands.render.view import View, counted
 
 if TYPE_CHECKING:
     from rich.console import Console
-    from rich.text import Text
 
 Hit = dict[str, Any]
 
-_VERDICTS = {"clear": (0, "green"), "dependents": (SAID_NO, "red"), "uncertain": (NOT_DONE, "yellow")}
+_STATUSES = {"clear": 0, "dependents": SAID_NO, "uncertain": NOT_DONE}
+_SET_ASIDE = {"excluded": "excluded", "ignored": "marked taikit:ignore", "kind": "of kinds that do not fail"}
 
 
 class ImpactView(View):
     meta: dict[str, Any]
 
-    def __init__(self, envelope: dict[str, Any], paths: Sequence[str] = (), home: str = "") -> None:
-        """With the `paths` that were searched on the spot, files are named as they can be opened from here."""
+    def __init__(self, envelope: dict[str, Any], folders: Mapping[str, str]) -> None:
+        """`folders` says, by source, where its files can be opened from here."""
         super().__init__(envelope)
         sources = {hit["source"] for hit in (*self.data, *self.meta["nearMisses"])}
-        self._prefixes = {source: f"{source}/" if len(sources) > 1 else "" for source in sources}
-        if paths and sources:
-            self._prefixes = _as_typed(paths, home)
+        self._prefixes = {source: f"{source}/" for source in sources if len(sources) > 1}
+        self._prefixes |= {
+            source: "" if folder == "." else os.path.join(folder, "") for source, folder in folders.items()
+        }
 
     def lines(self) -> Iterable[str]:
         return map(self._line, self.data)
 
     def pipe_notices(self) -> Iterable[str]:
-        if self.meta["verdict"] != "dependents":
-            yield f"{self.meta['verdict']}: {self._summary()}"
-        yield from (f"{reason['code']}: {reason['message']}" for reason in self.meta["reasons"])
+        subjects = self.meta["subjects"]
+        if len(subjects) != 1 or self.meta["verdict"] != "dependents":
+            yield from (f"{each['verdict']}: {each['subject']}: {headline(each)}" for each in subjects)
+        yield from self.remarks()
         yield from (f"  {self._line(miss)}" for miss in self.meta["nearMisses"])
 
     def draw(self, console: Console) -> None:
-        from taikit.commands.render.terminal import text
+        from taikit.commands.render.impact_tree import draw
 
-        self._draw_files(console, self.data or self.meta["nearMisses"])
-        verdict = self.meta["verdict"]
-        console.print(text((verdict, f"bold {_VERDICTS[verdict][1]}"), f": {self._summary()}"))
-        for reason in self.meta["reasons"]:
-            console.print(text(("  ! ", "yellow"), reason["message"]))
+        draw(self, console)
 
     def status(self) -> int:
-        return _VERDICTS[self.meta["verdict"]][0]
+        return _STATUSES[self.meta["verdict"]]
 
-    def _summary(self) -> str:
-        searched = f"{counted(self.meta['searched'], 'file')} searched"
-        if not self.meta["available"]:
-            return f"no hit, {searched}"
-        withheld = f", {self.meta['withheld']:,} outside the declared lanes" if self.meta["withheld"] else ""
-        return f"{counted(self.meta['available'], 'hit')}{withheld}, {searched}"
+    def remarks(self) -> Iterable[str]:
+        if not self.meta["subjects"]:
+            yield "clear: the diff removes no port, host, path, variable or service"
+            return
+        if aside := [f"{count:,} {_SET_ASIDE[why]}" for why, count in self.meta["setAside"].items() if count]:
+            yield f"set aside: {', '.join(aside)}"
+        yield from (f"{reason['code']}: {reason['message']}" for reason in self.meta["reasons"])
 
-    def _path(self, hit: Hit) -> str:
-        return one_line(self._prefixes.get(hit["source"], "") + hit["path"])
+    def path(self, place: Mapping[str, Any]) -> str:
+        """Of a hit, a near miss or a via."""
+        return str(self._prefixes.get(place["source"], "") + place["path"])
 
     def _line(self, hit: Hit) -> str:
-        shown = _withheld(hit) if hit["snippet"] is None else one_line(hit["snippet"])
-        return f"{self._path(hit)}:{hit['line'] or 0}:{shown}"
-
-    def _draw_files(self, console: Console, hits: list[Hit]) -> None:
-        from taikit.commands.render.terminal import grid, text
-
-        # Files keep the order of their best hits, and each shows its lines in order.
-        order = {path: at for at, path in enumerate(dict.fromkeys(map(self._path, hits)))}
-        ordered = sorted(hits, key=lambda hit: (order[self._path(hit)], hit["line"] or 0))
-        for path, group in groupby(ordered, self._path):
-            lines = list(group)
-            lane = lines[0].get("scope", "global")
-            console.print(text((path, "bold magenta"), ("" if lane == "global" else f"  {lane}", "dim")))
-            rows = ((text((f"{hit['line'] or 'name':>5}", "green")), _marked(hit)) for hit in lines)
-            console.print(grid(rows, numbered=True))
-            console.print()
+        return one_line(f"{self.path(hit)}:{hit['line'] or 0}:{shown_text(hit)}")
 
 
-def _marked(hit: Hit) -> Text:
-    from taikit.commands.render.terminal import text
+def headline(summary: Mapping[str, Any]) -> str:
+    """Such as `3 services and 1 cron job depend on it`."""
+    dependents = summary["dependents"]
+    if not dependents:
+        return (
+            "nothing depends on it"
+            if summary["verdict"] == "clear"
+            else "no dependent was found, but it is not certain"
+        )
+    names = {name: "other file" if name == "file" and len(dependents) > 1 else name for name in dependents}
+    *first, last = (counted(count, names[name]) for name, count in dependents.items())
+    return (
+        f"{', '.join(first)}{' and ' if first else ''}{last} depend{'s' if sum(dependents.values()) == 1 else ''} on it"
+    )
 
-    if hit["snippet"] is None:
-        return text((_withheld(hit), "dim italic"))
-    snippet, (start, end) = hit["snippet"], hit["highlight"]
-    style = "bold red" if hit.get("match") == "exact" else "bold yellow"
-    note = "  partial" if hit.get("match") == "partial" else ""
-    return text(snippet[:start], (snippet[start:end], style), snippet[end:], (note, "dim"))
 
-
-def _withheld(hit: Hit) -> str:
+def shown_text(hit: Hit) -> str:
+    if hit["snippet"] is not None:
+        return str(hit["snippet"])
     return f"(withheld: declare the lane with --scope {hit['scope']})" if "scope" in hit else "(withheld)"
 
 
-def _as_typed(paths: Sequence[str], home: str) -> dict[str, str]:
-    from taikit.docs.roots import at_paths
+def because(via: Mapping[str, Any]) -> str:
+    return f"{via['reason']} {via['name']}" if via["name"] else str(via["reason"])
 
-    typed = {os.path.abspath(os.path.expanduser(path)): os.path.normpath(path) for path in paths}
-    folders = {
-        root.source: os.path.dirname(typed[root.path]) if root.is_file else typed[root.path]
-        for root in at_paths(paths, [], home)
-    }
-    return {source: "" if folder == "." else os.path.join(folder, "") for source, folder in folders.items()}
+
+def key_of(subject: str, place: Mapping[str, Any]) -> tuple[Any, ...]:
+    """Equal for a hit and for the via of each hit that it led to."""
+    return subject, place["source"], place["path"], place["line"]

@@ -21,7 +21,7 @@ class NewKeyView(View):
         return [self.data["key"]]
 
     def pipe_notices(self) -> Iterable[str]:
-        return [f"{self.data['id']} ({self.data['name']}, {self.data['role']}) has a new secret."]
+        return [f"That is the secret of {self.data['id']} ({self.data['name']}, {self.data['role']})."]
 
     def draw(self, console: Console) -> None:
         from taikit.commands.render.terminal import fields, text

@@ -25,7 +25,7 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> Table
     for column in columns:
         drawn.add_column(_heading(column), overflow="fold", no_wrap=column in ("id", "typedId"))
     for row in rows:
-        drawn.add_row(*(text(value) if isinstance(value, str) else value for value in row))
+        drawn.add_row(*(text(_short(value)) if isinstance(value, str) else value for value in row))
     return drawn
 
 
@@ -41,6 +41,11 @@ def grid(rows: Iterable[Sequence[Text]], *, numbered: bool = False) -> Table:
 
 def fields(values: Mapping[str, str]) -> Table:
     return grid((text((_heading(name), "dim")), text(value)) for name, value in values.items())
+
+
+def _short(value: str) -> str:
+    """A timestamp to the minute, with a space at which it can wrap."""
+    return re.sub(r"^(\d{4}-\d\d-\d\d)T(\d\d:\d\d):\d\dZ$", r"\1 \2Z", value)
 
 
 def _heading(name: str) -> str:

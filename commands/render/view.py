@@ -60,6 +60,8 @@ def cell(value: Any) -> str:
         return one_line(value).replace("\t", " ")
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         return ", ".join(map(cell, value))
+    if isinstance(value, dict):
+        return ", ".join(f"{name} {cell(item)}" for name, item in value.items())
     return msgspec.json.encode(value).decode()
 
 

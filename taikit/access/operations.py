@@ -44,6 +44,7 @@ def create_key(ctx: Context, request: CreateKey) -> NewKey:
 
     Example: taikit keys create ci --condition '.operation == "impact"' --expires 30d
     """
+    owner_id, owner_name, owner_kind = principals.owner_of_new_key(ctx.db, ctx.caller, request.name)
     key = StoredKey(
         id=new_id("key"),
         name=request.name,
@@ -52,9 +53,9 @@ def create_key(ctx: Context, request: CreateKey) -> NewKey:
         condition=_compiled(ctx, request.condition),
         inherited=list(ctx.caller.conditions),
         expires_at=_expiry(request.expires) or ctx.caller.expires_at,
-        principal_id=principals.service_named(ctx.db, request.name),
-        principal_name=request.name,
-        principal_kind="service",
+        principal_id=owner_id,
+        principal_name=owner_name,
+        principal_kind=owner_kind,
         minted_by=ctx.caller.key,
         hint="",
         created_at=now(),
@@ -67,7 +68,7 @@ def create_key(ctx: Context, request: CreateKey) -> NewKey:
     "keys.list",
     "GET /api/auth/api-keys",
     needs="keys:read",
-    columns=("id", "name", "role", "lanes", "status", "expiresAt", "lastUsedAt"),
+    columns=("id", "name", "role", "lanes", "status", "lastUsedAt"),
 )
 def list_keys(ctx: Context, request: ListKeys) -> KeyPage:
     """List keys, oldest first.

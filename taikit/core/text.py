@@ -1,5 +1,7 @@
 """Bytes to text, for every file that a user hands us."""
 
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+
 from taikit.core.errors import Invalid
 
 # What editors and operating systems really write. Rarer code pages win by accident on short files.
@@ -11,21 +13,47 @@ _ENCODINGS = [
 _WITH_NULS = ["utf_16_le", "utf_16_be", "utf_32_le", "utf_32_be"]
 
 
+# Where UTF-8 has a stray byte, an older editor wrote it.
+_STRAY_BYTES = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0x100)}
+
+
 def decode(data: bytes) -> str | None:
     """The text that `data` holds, or None if it is text in no encoding."""
     encoding = encoding_of(data)
-    return None if encoding is None else data.decode(encoding, errors="replace").removeprefix("\ufeff")
+    if encoding is None:
+        return None
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError:
+        text = data.decode(encoding, "surrogateescape").translate(_STRAY_BYTES)
+    return text.removeprefix("\ufeff")
 
 
 def encoding_of(data: bytes) -> str | None:
     # The detector scores how much a reading looks like prose, and so misreads short UTF-8 with symbols in it.
-    if data.count(0) * 4 <= len(data) and data.decode(errors="replace").encode() == data:
+    if _is_mostly_utf8(unpadded(data)):
         return "utf_8"
     from charset_normalizer import from_bytes
 
     candidates = _ENCODINGS + _WITH_NULS if b"\0" in data else _ENCODINGS
     match = from_bytes(data, cp_isolation=candidates, preemptive_behaviour=False).best()
     return None if match is None else match.encoding
+
+
+def unpadded(data: bytes) -> bytes:
+    """Without the NULs that a crash leaves after a file's last line."""
+    lines = data.rstrip(b"\0")
+    return lines if lines.endswith(b"\n") and b"\0" not in lines else data
+
+
+def _is_mostly_utf8(data: bytes) -> bool:
+    """It has few NULs, and at least as many characters beyond ASCII as bytes that are not UTF-8."""
+    if data.count(0) * 4 > len(data) or data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+        return False
+    if data.isascii():
+        return True
+    valid = data.decode(errors="ignore")
+    return len(data) - len(valid.encode()) <= len(valid) - len(valid.encode("ascii", "ignore"))
 
 
 def read_text(path: str) -> str:

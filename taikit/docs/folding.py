@@ -1,6 +1,7 @@
 """The forms in which text is compared. The index and the matcher share them, so they cannot disagree."""
 
 import re
+from collections.abc import Sequence
 from unicodedata import normalize
 
 # An escape that spells punctuation, white space or a non-ASCII character. None spells a line break.
@@ -45,6 +46,24 @@ def spelled(escape: str) -> str:
 
 def unescape(text: str) -> str:
     return ESCAPE.sub(lambda escape: spelled(escape[0]), text)
+
+
+def lines_holding(folded: str, needles: Sequence[str]) -> dict[int, slice]:
+    """The index and extent of each line with one of the needles."""
+    lines = {}
+    for needle in needles:
+        index = end = 0
+        while (at := folded.find(needle, end)) >= 0:
+            index += folded.count("\n", end, at)
+            start, end = folded.rfind("\n", end, at) + 1, folded.find("\n", at)
+            end = len(folded) if end < 0 else end
+            lines[index] = slice(start, end)
+    return lines
+
+
+def unescaped_part(needle: str) -> str:
+    """Its longest run that no escape can spell, and that every text with it therefore holds as it is."""
+    return max(re.findall("[a-z0-9]+", needle), key=len, default="")
 
 
 def index_terms(text: str) -> str:

@@ -27,7 +27,7 @@ class _IgnoreFile:
         """The last first, as that is the one that counts."""
         text = _read(self._path)
         lines = (self._if_unreadable if text is None else text).splitlines()
-        return list(filter(None, map(_compile, reversed(lines))))
+        return list(filter(None, map(compile_pattern, reversed(lines))))
 
     def verdict(self, path: str) -> bool | None:
         """Whether it ignores `path`, re-includes it, or says nothing. A folder's path ends in a slash."""
@@ -37,7 +37,7 @@ class _IgnoreFile:
         return next((ignores for regex, ignores in self._patterns if regex.search(inside)), None)
 
 
-def _compile(line: str) -> tuple[re.Pattern[str], bool] | None:
+def compile_pattern(line: str) -> tuple[re.Pattern[str], bool] | None:
     """A pattern that matches a path itself. pathspec's also match all below it, so `!a/` would re-include `a/b`."""
     from pathspec import GitIgnoreSpec
 

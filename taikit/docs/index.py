@@ -1,11 +1,13 @@
 """Writing files into the index, and taking them out."""
 
+import re
 from collections.abc import Collection, Iterable
 
 import msgspec
 from msgspec import Struct
 
 from taikit.core.clock import now
+from taikit.core.errors import Conflict, NotFound
 from taikit.docs.folding import index_terms
 from taikit.docs.passage import Passage
 from taikit.docs.reading import File
@@ -19,8 +21,11 @@ TEXTS = TextIndex("doc_text_index")
 NAMES = TextIndex("doc_name_index")
 
 DOCS = ("text", "large")
-NAMED = (*DOCS, "link")
+NAMED = (*DOCS, "link", "dangling-link")
 """The states whose names are searched. Any other row only remembers why something was skipped."""
+
+
+_RANGE = r"([0-9](?<![0-9A-Za-z][0-9])[0-9]{0,4})(?:-|:|\.\.)(?=([0-9]{1,5})(?![0-9A-Za-z]))"
 
 
 class Prepared(Struct):
@@ -33,8 +38,43 @@ class Prepared(Struct):
 
 
 def prepare(file: File) -> Prepared:
-    passage = Passage(file.text, file.path)
-    return Prepared(file, passage.title(), msgspec.json.encode(passage.secrets).decode(), index_terms(file.text))
+    text = Passage(file.text, file.path)
+    terms = index_terms(file.text)
+    secrets = msgspec.json.encode(text.secrets).decode()
+    return Prepared(file, text.title(), secrets, " ".join([terms, *range_terms(terms)]))
+
+
+def range_terms(text: str) -> set[str]:
+    """A term for each thousand that a range of numbers in the text touches. No trigram leads to 5000-6000 from 5432."""
+    ranges = {(int(found[1]), int(found[2])) for found in re.finditer(_RANGE, text)}
+    spans = {(low // 1000, high // 1000) for low, high in ranges if low < high <= 65_535}
+    return {range_term(1000 * thousand) for low, high in spans for thousand in range(low, high + 1)}
+
+
+def range_term(number: int) -> str:
+    # Characters for private use, which no subject is likely to hold.
+    return f"\ue000\ue000{chr(0xE001 + number // 1000)}"
+
+
+def passage(db: Database, doc_id: int, path: str) -> Passage | None:
+    row = db.row("SELECT text, secrets FROM doc_texts WHERE doc_id = ?", doc_id)
+    return Passage(row[0], path, stored_secrets=row[1]) if row else None
+
+
+def find(db: Database, reference: str) -> int:
+    """The id of the doc that `doc:3`, `3` or `source/path` names."""
+    name = reference.removeprefix("doc:")
+    if name.isascii() and name.isdigit() and len(name) < 19:
+        ids = db.rows(f"SELECT id FROM docs WHERE id = ? AND state IN {NAMED}", int(name))
+    else:
+        sql = f"SELECT id FROM laned_docs WHERE source = ? AND path = ? AND state IN {NAMED}"
+        ids = db.rows(sql, *name.partition("/")[::2])
+    if not ids:
+        raise NotFound("no doc has that id or path: see `taikit docs list`")
+    if len(ids) > 1:
+        choices = " or ".join(f"doc:{row[0]}" for row in ids)
+        raise Conflict(f"several roots of that source have that path: use {choices}")
+    return int(ids[0][0])
 
 
 def stamps(db: Database, root: Root) -> dict[str, int]:

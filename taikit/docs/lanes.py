@@ -12,18 +12,20 @@ from taikit.docs.secret_names import holds_secrets
 
 MAX_FRONT_MATTER = 64 * 1024
 
+_MARKDOWN_OR_BACKUP = re.compile(rf"(?:{'|'.join(map(re.escape, MARKDOWN))})(?:[~#]|\.(?:bak|old|orig|save|backup))?$")
 _OPENING = re.compile(r"\s*(---|\+\+\+)[ \t]*\n")
 _LOOKS_LIKE_FIELDS = re.compile(r"""\s*["']?[\w-]+["']?[ \t]*[:=]""")
 
 
-def own_lane(path: str, text: str, placed: str | None) -> tuple[str | None, str | None]:
+def own_lane(path: str, text: str, placed: str | None, target: str = "") -> tuple[str | None, str | None]:
     """The file's lane, or None for its root's, and a notice for the user.
 
-    `placed` is what the file's surroundings decided. Nothing in a file moves it out of `private`.
+    `placed` is what the file's surroundings decided, and `target` what it links to.
+    Nothing in a file moves it out of `private`.
     """
     if placed == PRIVATE or holds_secrets(path):
         return PRIVATE, None
-    if not path.lower().endswith(MARKDOWN):
+    if not any(_MARKDOWN_OR_BACKUP.search(name.lower()) for name in (path, target)):
         return placed, None
     try:
         return _declared_lane(_front_matter(text)) or placed, None

@@ -10,7 +10,7 @@ from taikit.core.clock import moment, now, optional_moment
 from taikit.core.errors import Forbidden, Invalid, NotFound
 from taikit.core.operation import operation
 from taikit.core.page import page_meta
-from taikit.docs import catalog, index, roots, sync
+from taikit.docs import index, roots, sync
 from taikit.docs.lanes import own_lane
 from taikit.docs.models import (
     DocPage,
@@ -55,14 +55,17 @@ def ingest(ctx: Context, request: Ingest) -> IngestReport:
     """
     stored = roots.stored(ctx.db) if ctx.store.exists() else []
     chosen = roots.at_paths(request.paths, stored, ctx.settings.home)
+    report = IngestReport.empty(dry_run=request.dry_run)
+    inner = []
     for root in chosen:
         _label(root, request)
+        inner += roots.adopt(root, [each for each in stored if each not in chosen])
+    report.notices += [f"{root.path} is the root {root.source}, which answers for its own files" for root in inner]
     if not request.dry_run:
         with ctx.db.transaction():
-            for root in chosen:
+            for root in (*chosen, *inner):
                 roots.save(ctx.db, root)
     surroundings = roots.surroundings(ctx.settings.home, [*stored, *chosen])
-    report = IngestReport.empty(dry_run=request.dry_run)
     settle()
     for root in chosen:
         known, before = (index.stamps(ctx.db, root), index.states(ctx.db, root)) if root.id else ({}, {})
@@ -89,10 +92,10 @@ def upload(ctx: Context, request: Upload) -> RootSummary:
     prepared = [index.prepare(_checked(file)) for file in {file.path: file for file in request.files}.values()]
     with ctx.db.transaction():
         stored = roots.stored(ctx.db)
-        root = _uploaded(stored, request.machine, request.path) or roots.new(
-            request.machine, request.path, request.is_file, "", stored
-        )
-        _require_lane(ctx, root.lane)
+        root = _uploaded(ctx, stored, request.machine, request.path)
+        if root is None:
+            root = roots.new(request.machine, request.path, request.is_file, "", stored)
+            root.owner = ctx.caller.principal or root.owner
         if request.scope and request.scope != PRIVATE:
             _require_lane(ctx, request.scope)
         _label(root, request)
@@ -111,7 +114,7 @@ def list_stamps(ctx: Context, request: ListStamps) -> StampPage:
 
     Example: taikit docs stamps --machine nas --path /etc
     """
-    root = _uploaded(roots.stored(ctx.db), request.machine, request.path)
+    root = _uploaded(ctx, roots.stored(ctx.db), request.machine, request.path)
     rows, meta = ctx.db.page(request, "id, path, stamp, state", "docs WHERE root_id = ?", [root.id if root else 0])
     return StampPage(data=[Stamp(path=path, stamp=stamp, state=state) for _, path, stamp, state in rows], meta=meta)
 
@@ -144,11 +147,11 @@ def get_doc(ctx: Context, request: GetDoc) -> DocText:
     chunk = int(cited[2]) if cited and request.chunk is None else request.chunk
     sync.refresh(ctx)
     with ctx.db.snapshot():
-        doc_id = catalog.find(ctx.db, cited[1] if cited else request.id)
+        doc_id = index.find(ctx.db, cited[1] if cited else request.id)
         [row] = ctx.db.rows(f"SELECT {_DOC_COLUMNS} FROM laned_docs WHERE id = ?", doc_id)
         _, source, path, _, lane, *_ = row
         _require_lane(ctx, lane)
-        passage = catalog.stored_passage(ctx.db, doc_id, path)
+        passage = index.passage(ctx.db, doc_id, path)
     start, text, chunks = (chunk or 0) * CHUNK_LINES, None, 0
     if passage:
         chunks = chunk_of(passage.text.removesuffix("\n").count("\n") + 1) + 1
@@ -216,7 +219,7 @@ def _drop(ctx: Context, chosen: list[Root], others: list[Root]) -> Forgotten:
     """Drop whole roots. Any of `others` that encloses one does not take its files over."""
     docs = 0
     for root in chosen:
-        _require_lane(ctx, root.lane)
+        _require_say_over(ctx, root)
         docs += index.drop_root(ctx.db, root)
         outer = roots.enclosing(root, [other for other in others if other not in chosen])
         if outer and not root.is_upload:
@@ -232,7 +235,7 @@ def _forget_doc(ctx: Context, reference: str, path: str | None, stored: list[Roo
         if path and not root.is_upload and path.startswith(folder) and os.path.isfile(path):
             reference = f"{root.source}/{path.removeprefix(folder)}"
     try:
-        doc_id = catalog.find(ctx.db, reference)
+        doc_id = index.find(ctx.db, reference)
     except NotFound:
         raise NotFound("no source or doc has that name: see `taikit docs roots`") from None
     [(root_id, inside, lane)] = ctx.db.rows("SELECT root_id, path, lane FROM laned_docs WHERE id = ?", doc_id)
@@ -248,8 +251,18 @@ def _label(root: Root, labels: Labels) -> None:
     root.project = labels.project or root.project
 
 
-def _uploaded(stored: list[Root], machine: str, path: str) -> Root | None:
-    return next((root for root in stored if (root.machine, root.path) == (machine, path)), None)
+def _uploaded(ctx: Context, stored: list[Root], machine: str, path: str) -> Root | None:
+    root = next((root for root in stored if (root.machine, root.path) == (machine, path)), None)
+    if root:
+        _require_say_over(ctx, root)
+    return root
+
+
+def _require_say_over(ctx: Context, root: Root) -> None:
+    """Whoever uploaded a root may change it. Anyone else has to hold every lane in it."""
+    if not (root.is_upload and root.owner == ctx.caller.principal):
+        for (lane,) in [(root.lane,), *ctx.db.rows("SELECT DISTINCT lane FROM laned_docs WHERE root_id = ?", root.id)]:
+            _require_lane(ctx, lane)
 
 
 def _checked(file: File) -> File:
@@ -265,7 +278,7 @@ def _checked(file: File) -> File:
 
 def _require_lane(ctx: Context, lane: str) -> None:
     if not ctx.caller.holds(lane):
-        raise Forbidden(f"that is in the lane {lane}, which the key lacks")
+        raise Forbidden(f"that has text in the lane {lane}, which the key lacks")
 
 
 def _summary(ctx: Context, root: Root, absence: Absence | None) -> RootSummary:

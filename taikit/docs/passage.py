@@ -1,10 +1,12 @@
 """Whole lines of a doc, with their secrets. Text leaves the index only through here, masked."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import msgspec
+
+from taikit.docs.folding import fold, lines_holding
 
 MASK = "********"
 CHUNK_LINES = 40
@@ -33,6 +35,17 @@ class Passage:
         return self.text.split("\n")
 
     @cached_property
+    def folded(self) -> str:
+        return fold(self.text)
+
+    def masked_lines_holding(self, needle: str) -> Iterator[tuple[int, str]]:
+        """The index and text of each line whose folded text holds a needle."""
+        for index, extent in lines_holding(self.folded, [needle]).items():
+            # Folding ASCII moves nothing, which spares splitting the whole text for a few lines.
+            line = self.text[extent] if self.text.isascii() else self.lines[index]
+            yield index, mask(line, self.secrets[index]) if index in self.secrets else line
+
+    @cached_property
     def secrets(self) -> Secrets:
         if self._stored_secrets is not None:
             return _read_secrets(self._stored_secrets)
@@ -43,7 +56,11 @@ class Passage:
         return _by_line(self.text, [(max(start - shift, 0), end - shift) for start, end in spans if end > shift])
 
     def masked_lines(self, start: int = 0, stop: int | None = None) -> list[str]:
-        return [mask(line, self.secrets.get(index, ())) for index, line in enumerate(self.lines[start:stop], start)]
+        lines = self.lines[start:stop]
+        for index, secrets in self.secrets.items():
+            if 0 <= index - start < len(lines):
+                lines[index - start] = mask(lines[index - start], secrets)
+        return lines
 
     def title(self) -> str:
         """A Markdown file's title or first heading, and otherwise the file's name."""

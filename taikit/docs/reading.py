@@ -11,7 +11,7 @@ from msgspec import Meta
 
 from taikit.core.fields import PRINTABLE, About, Lane, Record, Shaped
 from taikit.core.settings import MIB
-from taikit.core.text import decode, encoding_of
+from taikit.core.text import decode, encoding_of, unpadded
 from taikit.docs.passage import Passage
 from taikit.docs.stamps import UNKNOWN
 from taikit.docs.walk import Entry, State
@@ -58,14 +58,16 @@ def read(entry: Entry) -> File:
         # No stamp, so that it is tried again.
         file.state, file.stamp = "unreadable", UNKNOWN
         return file
-    text = decode(data)
-    if _is_binary(data, text):
+    text = decode(unpadded(data))
+    if _is_binary(unpadded(data), text):
         file.state = "binary"
     elif text is None:
         file.state = "undecodable"
     else:
         text = tidy(text)
-        file.lane, file.notice = own_lane(entry.path, text, entry.lane)
+        file.lane, file.notice = own_lane(
+            entry.path, text, entry.lane, os.path.realpath(entry.location) if entry.link else ""
+        )
         if max(file.size, len(data)) > MAX_STORED_BYTES:
             file.state = "large"
         else:
@@ -89,9 +91,15 @@ def stream_passages(location: str, path: str) -> Iterator[Passage]:
 
 def tidy(text: str) -> str:
     """Lines end in a line feed, and are numbered as editors and grep number them."""
+    text = _narrowed(text)
     if "\r" in text:
         text = text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")
     return text.removeprefix("\ufeff").replace("\0", " ")
+
+
+def _narrowed(text: str) -> str:
+    """PowerShell's >> adds UTF-16 to a file of any encoding, which puts a NUL after each ASCII character."""
+    return re.sub(r"(?:[\t-~]\0){4,}", lambda run: run[0][::2], text) if "\0" in text else text
 
 
 def _open(location: str) -> BinaryIO:
@@ -117,5 +125,6 @@ def _is_binary(data: bytes, text: str | None) -> bool:
         return False
     if text is None:
         return True
+    text = _narrowed(text)
     controls = len(text) - len(re.sub(r"[\x00-\x07\x0e-\x1a\x1c-\x1f\x7f-\x9f]+", "", text))
     return controls > max(2, len(text) // 10)

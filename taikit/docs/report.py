@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Annotated, cast
 
 from taikit.core.fields import About, Record
-from taikit.docs.index import DOCS, NAMED
+from taikit.docs.index import DOCS
 from taikit.docs.reading import File
 from taikit.docs.roots import Root
 from taikit.docs.walk import Skip, Survey
@@ -68,7 +68,7 @@ class IngestReport(Record, kw_only=True):
         self.removed += len(old - new)
         self.roots.append(IngestedRoot(source=root.source, path=root.path, docs=len(new)))
         for path, state in sorted(after.items()):
-            if state not in NAMED:
+            if state not in (*DOCS, "link"):
                 self._skip(Skipped(source=root.source, path=path, reason=cast("Skip", state)))
             elif state == "large":
                 fate = "not uploaded, so no answer can be `clear`" if root.is_upload else "scanned for each question"

@@ -7,7 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from taikit.core.caller import GLOBAL
+from taikit.core.caller import GLOBAL, OPERATOR
 from taikit.core.clock import now, seconds
 from taikit.core.errors import Invalid
 from taikit.docs.walk import Surroundings, is_within, printable
@@ -17,7 +17,7 @@ HERE = ""
 # `/api/docs/<word>` is a route of its own for each of these.
 RESERVED_SOURCES = ("ingest", "prune", "roots", "stamps", "upload")
 
-_COLUMNS = "id, source, machine, path, is_file, user_home, lane, project, ingested_at"
+_COLUMNS = "id, source, machine, path, is_file, user_home, lane, project, ingested_at, owner"
 
 
 class Root(Struct):
@@ -33,6 +33,7 @@ class Root(Struct):
     project: str | None = None
     ingested_at: float | None = None
     """None until an ingest has finished, and while an upload is under way."""
+    owner: str = OPERATOR
 
     @property
     def is_upload(self) -> bool:
@@ -58,7 +59,7 @@ def stored(db: Database) -> list[Root]:
 
 def save(db: Database, root: Root) -> None:
     root.id = db.value(
-        f"INSERT INTO roots ({_COLUMNS.removeprefix('id, ')}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+        f"INSERT INTO roots ({_COLUMNS.removeprefix('id, ')}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
         " ON CONFLICT (machine, path) DO UPDATE SET source = excluded.source, is_file = excluded.is_file,"
         " user_home = excluded.user_home, lane = excluded.lane, project = excluded.project,"
         " ingested_at = excluded.ingested_at RETURNING id",
@@ -70,6 +71,7 @@ def save(db: Database, root: Root) -> None:
         root.lane,
         root.project,
         root.ingested_at,
+        root.owner,
     )
 
 
@@ -105,6 +107,15 @@ def new(machine: str, path: str, is_file: bool, user_home: str, others: Collecti
     if outer := enclosing(root, others):
         root.lane, root.project = outer.lane, outer.project
     return root
+
+
+def adopt(outer: Root, others: Iterable[Root]) -> list[Root]:
+    """The roots inside `outer`, given its lane and project where they have none of their own."""
+    inner = [root for root in others if enclosing(root, [outer])]
+    for root in inner:
+        root.lane = outer.lane if root.lane == GLOBAL else root.lane
+        root.project = root.project or outer.project
+    return inner
 
 
 def enclosing(inner: Root, others: Iterable[Root]) -> Root | None:

@@ -13,7 +13,7 @@ from msgspec import Struct
 from taikit.core.caller import GLOBAL, PRIVATE
 from taikit.docs.ignores import Rules
 from taikit.docs.secret_names import holds_secrets
-from taikit.docs.stamps import FORGOTTEN, UNKNOWN, stamp
+from taikit.docs.stamps import FORGOTTEN, stamp
 
 SKIPPED_FOLDERS = frozenset(
     ".git .hg .svn .bzr .jj"
@@ -204,13 +204,14 @@ class _Walk:
     def _indirect(self, folder: _Folder, name: str) -> None:
         """A link, something reached through one, or something that is neither file nor folder."""
         location, path = os.path.join(folder.real, name), folder.prefix + printable(name)
+        link = None
         try:
             link = printable(os.readlink(location)) if os.path.islink(location) else None
             status = os.stat(location)
         except OSError as error:
-            if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
-                return self._note(path, "link-loop" if error.errno == errno.ELOOP else "dangling-link")
-            return self._failed(path, error)
+            if link is not None and error.errno in (errno.ENOENT, errno.ENOTDIR):
+                return self._dangling(folder, name, link)
+            return self._note(path, "link-loop") if error.errno == errno.ELOOP else self._failed(path, error)
         real = os.path.realpath(location)
         if is_within(real, self._around.home) and not is_within(real, self._real):
             self._note(path, "home")
@@ -222,15 +223,35 @@ class _Walk:
             self._note(path, "special")
         return None
 
+    def _dangling(self, folder: _Folder, name: str, link: str) -> None:
+        """If files were known behind it, their disk may only be unmounted, and nothing can be said of them."""
+        path = folder.prefix + printable(name)
+        before = self._unseen.get(path)
+        was_folder = before == self._link_stamp(folder, link, "link")
+        if before == _checksum("unreadable") or (
+            was_folder and any(each.startswith(f"{path}/") for each in self._unseen)
+        ):
+            self._note(path, "unreadable")
+        else:
+            self._link(folder, name, link, "dangling-link")
+
+    def _link(self, folder: _Folder, name: str, link: str | None, state: State) -> None:
+        """A link with no text of its own. Its name and its target's can be hits."""
+        current = self._link_stamp(folder, link, state)
+        if self._unseen.pop(folder.prefix + printable(name), None) not in (current, FORGOTTEN):
+            entry = self._file(folder, name, current)
+            entry.state, entry.link = entry.state or state, link
+            self._changed.append(entry)
+
+    @staticmethod
+    def _link_stamp(folder: _Folder, link: str | None, state: State) -> int:
+        return hash((folder.rules.salt, _checksum(f"{state} {link}"))) >> 12
+
     def _linked_folder(self, folder: _Folder, name: str, real: str, link: str | None) -> None:
         path = folder.prefix + printable(name)
         if is_within(self._real, real) or is_within(folder.real, real):
             return self._note(path, "link-loop")
-        current = hash((folder.rules.salt, _checksum(link))) >> 12
-        if self._unseen.pop(path, None) not in (current, FORGOTTEN):
-            entry = self._file(folder, name, current)
-            entry.state, entry.link = entry.state or "link", link
-            self._changed.append(entry)
+        self._link(folder, name, link, "link")
         # A folder of this root is searched under its own name, unless the walk never goes there.
         hidden = not SKIPPED_FOLDERS.isdisjoint(real[len(self._real) :].split("/"))
         if self._around.root_of(real) != self._real or hidden:
@@ -268,5 +289,5 @@ class _Walk:
             self._note(path, "unreadable")
 
 
-def _checksum(text: str | None) -> int:
-    return UNKNOWN if text is None else zlib.crc32(os.fsencode(text))
+def _checksum(text: str) -> int:
+    return zlib.crc32(os.fsencode(text))

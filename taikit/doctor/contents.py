@@ -7,7 +7,7 @@ from taikit.access import keys
 from taikit.context import Context
 from taikit.core.clock import now, seconds
 from taikit.docs import index, roots, sync
-from taikit.docs.catalog import UNSEARCHABLE
+from taikit.docs.corpus import UNSEARCHABLE
 from taikit.docs.roots import Root
 from taikit.docs.walk import Surroundings, survey
 from taikit.doctor.finding import Result, ok, problem, some

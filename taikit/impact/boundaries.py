@@ -12,8 +12,9 @@ class Match(IntEnum):
 
     NONE = 0
     NEAR = 1
-    PARTIAL = 2
-    EXACT = 3
+    INDIRECT = 2
+    PARTIAL = 3
+    EXACT = 4
 
 
 # Thai, Lao, Tibetan, Myanmar, Khmer, kana and Han put no spaces between words, and Korean none before a particle.

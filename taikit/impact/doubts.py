@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from taikit.core.clock import describe, now
-from taikit.docs.catalog import Doc, Shelf
+from taikit.docs.corpus import Corpus, Doc
 from taikit.docs.roots import Root
 from taikit.docs.walk import Absence
+from taikit.impact.indirect import MAX_NAMES
+from taikit.impact.inquiry import Inquiry
 from taikit.impact.models import Reason, ReasonCode
-from taikit.impact.tally import Tally
 
 MAX_FILES_NAMED = 5
 
@@ -15,22 +16,29 @@ _ABSENT: dict[Absence, ReasonCode] = {"missing": "root-missing", "empty": "root-
 _WHY_UNREAD = {"undecodable": "in no known encoding", "large": "too large to upload"}
 
 
-def doubts(shelf: Shelf, tally: Tally, searched: int, upload_max_age: str) -> Iterator[Reason]:
-    if not searched:
+def of_corpus(corpus: Corpus, unread: list[Doc], upload_max_age: str) -> Iterator[Reason]:
+    if not corpus.count:
         message = "there was no file to search: name a PATH, check the project, or run `taikit docs ingest PATH`"
         yield Reason(code="nothing-to-search", message=message)
-    for root, absence in shelf.roots:
+    for root, absence in corpus.roots:
         if absence:
             fix = ": restore it, or run `taikit docs prune`" if root.id and absence != "unreadable" else ""
             yield Reason(code=_ABSENT[absence], message=f"the root {root.source} is {absence}{fix}")
         elif stale := _stale(root, upload_max_age):
             yield stale
-    if tally.unread:
-        yield Reason(code="file-unreadable", message=_unread(tally.unread))
-    if tally.near_count and not tally.available:
-        lines = "1 line has" if tally.near_count == 1 else f"{tally.near_count} lines have"
-        message = f"{lines} the subject inside a longer word: look, and if it is unrelated, ask again with --exact"
+    if unread:
+        yield Reason(code="file-unreadable", message=_unread(sorted(unread, key=lambda doc: doc.order)))
+
+
+def of_inquiry(inquiry: Inquiry) -> Iterator[Reason]:
+    subject = inquiry.subject.text
+    if count := len(inquiry.near_misses):
+        lines = "1 line has" if count == 1 else f"{count} lines have"
+        message = f"{lines} {subject} inside a longer word: look, and if it is unrelated, ask again with --exact"
         yield Reason(code="near-misses", message=message)
+    if inquiry.cut_short:
+        message = f"{subject} leads to over {MAX_NAMES:,} variables and services, and the rest were not followed"
+        yield Reason(code="too-many-names", message=f"{message}: ask about something more particular")
 
 
 def _stale(root: Root, max_age: str) -> Reason | None:

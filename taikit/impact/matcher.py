@@ -8,7 +8,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from taikit.docs.folding import ESCAPE, fold, spelled, unescape
+from taikit.docs.folding import ESCAPE, fold, lines_holding, spelled, unescape
 from taikit.docs.passage import Passage, Span
 from taikit.impact.boundaries import Match, is_mark, judge
 from taikit.impact.subject import Subject
@@ -23,12 +23,11 @@ _BEYOND_ASCII = re.compile(r"[\x00-\x7f]?[^\x00-\x7f]+")
 
 def search(subject: Subject, passage: Passage, *, inside_secrets: bool) -> Iterator[tuple[int, str, Occurrence]]:
     """The index, text and best occurrence of each line that has one, in order."""
-    text = passage.text
-    folded = fold(text)
-    found = _lines_holding(folded, subject.needles)
+    text, folded = passage.text, passage.folded
+    found = lines_holding(folded, subject.needles)
     escaped = _may_be_escaped(subject, folded)
     if escaped:
-        found |= _lines_holding(fold(unescape(text)), subject.needles)
+        found |= lines_holding(fold(unescape(text)), subject.needles)
     # Folding ASCII moves nothing, which spares splitting the whole text for a few lines.
     aligned = text.isascii() and not escaped
     for index in sorted(found):
@@ -115,18 +114,6 @@ def _folded_clusters(line: str) -> Iterator[tuple[Span, str]]:
 
 def _composes(character: str) -> bool:
     return is_mark(character) or "\u1160" <= character <= "\u11ff" or character in "\uff9e\uff9f"
-
-
-def _lines_holding(folded: str, needles: Sequence[str]) -> dict[int, slice]:
-    lines = {}
-    for needle in needles:
-        index = end = 0
-        while (at := folded.find(needle, end)) >= 0:
-            index += folded.count("\n", end, at)
-            start, end = folded.rfind("\n", end, at) + 1, folded.find("\n", at)
-            end = len(folded) if end < 0 else end
-            lines[index] = slice(start, end)
-    return lines
 
 
 def _may_be_escaped(subject: Subject, folded: str) -> bool:

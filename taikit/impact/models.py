@@ -7,8 +7,11 @@ from msgspec import Meta
 
 from taikit.core.fields import About, Argument, FilePaths, Lanes, Name, Option, Record, Shaped
 from taikit.core.page import Page, PageMeta, PageRequest
+from taikit.impact.finding import ViaReason
+from taikit.impact.kinds import Kind
 
 SourceType = Literal["doc"]
+MatchName = Literal["exact", "partial", "indirect"]
 Verdict = Literal["clear", "dependents", "uncertain"]
 ReasonCode = Literal[
     "nothing-to-search",
@@ -19,18 +22,18 @@ ReasonCode = Literal[
     "upload-incomplete",
     "upload-old",
     "near-misses",
+    "too-many-names",
 ]
 
+MAX_SUBJECTS = 10_000
+
 SubjectText = Annotated[
-    str,
-    Meta(max_length=1024),
-    Shaped(r"\s*[^\x00\s](?:[^\x00\n\r]*[^\x00\s])?\s*", "one line of text"),
-    Argument("A port, host, path, variable or name, taken literally."),
+    str, Meta(max_length=1024), Shaped(r"\s*[^\x00\s](?:[^\x00\n\r]*[^\x00\s])?\s*", "one line of text")
 ]
+Subjects = Annotated[list[SubjectText], Meta(max_length=MAX_SUBJECTS)]
 
 
 class Question(PageRequest, kw_only=True):
-    subject: SubjectText
     scopes: Annotated[
         Lanes,
         Option(
@@ -41,22 +44,52 @@ class Question(PageRequest, kw_only=True):
         ),
     ] = []
     exact: Annotated[bool, Option("Do not let near misses, such as postgresql for postgres, cast doubt.")] = False
+    direct: Annotated[bool, Option("Only lines that spell the subject, and no indirect dependents.")] = False
+    fail_on: Annotated[
+        list[Kind], Meta(max_length=16), Option("The kinds of hit that decide the verdict; by default all.")
+    ] = []
+    exclude: Annotated[
+        list[Annotated[str, Meta(min_length=1, max_length=256)]],
+        Meta(max_length=100),
+        Option("Leave out the files that match this pattern, written as in .gitignore.", metavar="GLOB"),
+    ] = []
 
     def declared_lanes(self) -> Sequence[str]:
         return self.scopes
 
 
-class Impact(Question, kw_only=True):
+class IndexedQuestion(Question, kw_only=True):
     sources: Annotated[list[SourceType], Meta(max_length=16), Option("Only this type of source.", "--source")] = []
     project: Annotated[Name | None, Option("Only the roots of this project.")] = None
 
 
+class Impact(IndexedQuestion, kw_only=True):
+    subject: Annotated[SubjectText, Argument("A port, host, path, variable or name, taken literally.")]
+
+
+class ImpactOfMany(IndexedQuestion, kw_only=True):
+    subjects: Annotated[Subjects, Option("A subject.", "--subject")]
+
+
 class Scan(Question, kw_only=True):
+    subjects: Annotated[Subjects, Option("A subject.", "--subject")]
     paths: Annotated[FilePaths, Argument("Folders or files.", metavar="PATH")]
 
 
+class Via(Record, kw_only=True, gc=False):
+    """How an indirect hit depends on the subject."""
+
+    reason: ViaReason
+    name: Annotated[
+        str | None, About("The variable, service, image, range or folder. Null outside the declared lanes.")
+    ]
+    source: str | None
+    path: Annotated[str | None, About("Of the line that led here. Null if the subject itself did.")]
+    line: int | None
+
+
 class Hit(Record, kw_only=True, gc=False):
-    """One line that holds the subject, or a file whose name does."""
+    """One line that depends on the subject, or a file whose name holds it."""
 
     subject: str
     source_type: SourceType
@@ -68,7 +101,12 @@ class Hit(Record, kw_only=True, gc=False):
     citation: str
     snippet: Annotated[str | None, About("Under 200 characters, secrets masked. Null outside the declared lanes.")]
     highlight: Annotated[list[int] | None, About("The match's start and end in the snippet, in code points.")]
-    match: Literal["exact", "partial"]
+    match: MatchName
+    kind: Kind
+    within: Annotated[
+        str | None, About("The enclosing service, unit, resource or server block, in the declared lanes.")
+    ]
+    via: Annotated[Via | None, About("Null unless the match is indirect.")]
     scope: Annotated[str, About("The lane of its doc.")]
     in_scope: bool
 
@@ -76,6 +114,7 @@ class Hit(Record, kw_only=True, gc=False):
 class NearMiss(Record, kw_only=True):
     """A longer word that holds the subject."""
 
+    subject: str
     source: str
     path: str
     line: int | None
@@ -91,13 +130,32 @@ class Reason(Record, kw_only=True):
     message: str
 
 
+class SetAside(Record, kw_only=True):
+    """Hits that do not decide the verdict."""
+
+    excluded: Annotated[int, About("Left out by exclude.")]
+    ignored: Annotated[int, About("Left out by a taikit:ignore comment.")]
+    kind: Annotated[int, About("Listed, but of a kind that is not in failOn.")]
+
+
+class SubjectSummary(Record, kw_only=True):
+    subject: str
+    verdict: Verdict
+    available: int
+    dependents: Annotated[dict[str, int], About("How many services, units, cron jobs and so on, and other files.")]
+
+
 class ImpactMeta(PageMeta, kw_only=True):
     verdict: Annotated[Verdict, About("`clear` only if there is no hit and no reason for doubt.")]
     withheld: Annotated[int, About("How many of the available hits are citation-only.")]
     by_source: Annotated[dict[str, int], About("The available hits by sourceType.")]
+    by_kind: Annotated[dict[Kind, int], About("The available hits by kind.")]
+    fail_on: list[Kind]
+    set_aside: SetAside
+    subjects: Annotated[list[SubjectSummary], About("Each subject's own verdict.")]
     searched: Annotated[int, About("The number of files that were searched.")]
     reasons: list[Reason]
-    near_misses: Annotated[list[NearMiss], About("With no hit, the first few.")]
+    near_misses: Annotated[list[NearMiss], About("The first few of each subject that has no dependent.")]
 
 
 class ImpactPage(Page, kw_only=True):

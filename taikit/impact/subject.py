@@ -14,8 +14,8 @@ class Subject:
     def __init__(self, typed: str, homes: Iterable[str]) -> None:
         """`homes` are the folders that `~` stands for."""
         self.text = re.sub(r"(?<=[^/:])/+$", "", typed.strip())
-        spellings = _spellings(self.text, [home.rstrip("/") for home in homes if home.strip("/")])
-        self.needles = sorted({fold(spelling) for spelling in spellings})
+        self.spellings = _spellings(self.text, [home.rstrip("/") for home in homes if home.strip("/")])
+        self.needles = sorted({fold(spelling) for spelling in self.spellings})
         if not all(needle.split() for needle in self.needles):
             raise Invalid.field("subject", "must hold something other than white space")
         self.has_near_misses = sum(map(str.isalpha, self.text)) >= NEAR_MISS_LETTERS
@@ -23,7 +23,7 @@ class Subject:
         """Folded text holds one of these wherever an escape spells a character of the subject."""
 
 
-def _spellings(text: str, homes: list[str]) -> set[str]:
+def _spellings(text: str, homes: list[str]) -> list[str]:
     # Reading a file's escapes makes one backslash of several, as in a UNC path inside JSON.
     spellings = {text, re.sub(r"\\+", r"\\", text)}
     starts = (*HOME_SPELLINGS, *homes)
@@ -31,7 +31,7 @@ def _spellings(text: str, homes: list[str]) -> set[str]:
         if text == start or text.startswith(start + "/"):
             # %h is systemd's home, but alone it is as often a format code.
             spellings.update(each + text[len(start) :] for each in starts if each != "%h" or text != start)
-    return spellings
+    return sorted(spellings)
 
 
 def _escape_signs(needle: str) -> set[str]:

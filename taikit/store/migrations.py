@@ -64,6 +64,7 @@ CREATE TABLE roots (
     lane TEXT NOT NULL,
     project TEXT,
     ingested_at DOUBLE PRECISION,
+    owner TEXT NOT NULL REFERENCES principals,
     UNIQUE (machine, path)
 );
 

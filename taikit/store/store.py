@@ -91,6 +91,8 @@ def _migrate(database: Database) -> None:
         raise Unavailable(
             f"the database has format {version}, newer than the {VERSION} that this taikit knows: upgrade taikit"
         )
+    # Most of the file is text that is read in long runs. This has an effect only on a new database.
+    database.run("PRAGMA page_size = 16384")
     database.value("PRAGMA journal_mode = WAL")
     with database.transaction():
         for statement in statements_after(version):

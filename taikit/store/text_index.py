@@ -26,10 +26,13 @@ class TextIndex:
     def ids(self, db: Database) -> set[int]:
         return {row[0] for row in db.each(f"SELECT rowid FROM {self._table}")}
 
-    def holding(self, db: Database, pieces: Sequence[str]) -> set[int]:
-        """The rows that hold every piece, and perhaps a few more."""
+    def holding(self, db: Database, pieces: Sequence[str], few: Sequence[int] | None = None) -> set[int]:
+        """The rows that hold every piece, and perhaps a few more. With `few` ids, only those are looked at."""
         longest = max(pieces, key=len)
-        if len(longest) >= 3:
+        if few is not None:
+            listed, ids = among(few)
+            rows = db.each(f"SELECT rowid FROM {self._table} WHERE rowid IN {listed} AND instr(terms, ?)", ids, longest)
+        elif len(longest) >= 3:
             sql = f"SELECT rowid FROM {self._table} WHERE {self._table} MATCH ? AND instr(terms, ?)"
             rows = db.each(sql, _all_trigrams(pieces), longest)
         else:

@@ -169,3 +169,8 @@ def test_two_admins_who_remove_each_other_leave_one(kit, server, new_key):
     with ThreadPoolExecutor(2) as threads:
         list(threads.map(lambda pair: server.request("DELETE", f"{KEYS}/{pair[0]}", key=keys[pair[1]]), ["ab", "ba"]))
     assert kit.call("keys.list")["meta"]["available"] == 1
+
+
+def test_a_limited_key_cannot_mint_for_another_principal(server, admin, new_key):
+    limited = new_key(name="limited", role="admin", expires="1d")
+    assert server.post(KEYS, {"name": "admin"}, limited).json["data"]["principal"]["name"] == "limited"

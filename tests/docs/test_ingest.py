@@ -94,7 +94,7 @@ def test_what_is_skipped_is_reported_with_the_reason(kit, write, monkeypatch):
         "up": "link-loop",
         "state/": "home",
     }
-    assert taikit("impact", "5432", TAIKIT_HOME=str(root / "state")).lines == ["keep.log:1:5432", "kept:1:5432"]
+    assert taikit("impact", "5432", TAIKIT_HOME=str(root / "state")).lines == ["kept:1:5432", "keep.log:1:5432"]
 
 
 def test_files_and_folders_behind_links_are_read(kit, write, places):
@@ -238,3 +238,34 @@ def test_a_citation_fetches_the_chunk_that_holds_its_line(kit, ingest):
     doc = kit.call("docs.get", id=hit["citation"])["data"]
     assert (hit["citation"], hit["title"], doc["chunks"]) == ("doc:infra/a#b.md#chunk2", "Ports", 3)
     assert doc["text"].split("\n")[hit["line"] - doc["firstLine"]] == "db 5432"
+
+
+def test_utf8_with_a_stray_byte_keeps_both_spellings(ingest, places):
+    ingest({"a": "/srv/café 数据库\n".encode() + b"# Ren\xe9e\n"})
+    assert (places("café"), places("数据库"), places("Renée")) == (["a:1"], ["a:1"], ["a:2"])
+
+
+def test_padding_and_appended_utf16_hide_nothing(ingest, places):
+    appended = b"# a list of the hosts that are backed up each night\n" + "redis-cli\r\n".encode("utf-16-le")
+    ingest({"crashed": b"#!/bin/sh\nredis-cli ping\n".ljust(4096, b"\0"), "appended": appended})
+    assert sorted(places("redis-cli")) == ["appended:2", "crashed:2"]
+
+
+def test_a_link_whose_folder_has_gone_is_uncertain_and_its_target_is_a_hit(kit, write, places):
+    disk, root = write({"a": "rabbit"}, "disk"), write({"b": "x"})
+    (root / "data").symlink_to(disk)
+    (root / "never").symlink_to("/mnt/nas/share")
+    report(kit, root)
+    assert places("/mnt/nas") == ["never:None"]
+    disk.rename(disk.with_name("off"))
+    for _ in range(2):
+        assert kit.call("impact", subject="rabbit")["meta"]["verdict"] == "uncertain"
+    disk.with_name("off").rename(disk)
+    assert places("rabbit") == ["data/a:1"]
+
+
+def test_an_earlier_inner_root_takes_the_lane_and_project_of_the_outer(kit, write, lanes, places):
+    root = write({"a": "x", "b": "kafka"})
+    report(kit, root / "b")
+    assert "answers for its own files" in report(kit, root, project="p", scope="private")["notices"][0]
+    assert (places("kafka", project="p"), set(lanes().values())) == (["b:1"], {"private"})

@@ -150,3 +150,21 @@ def test_a_key_declares_global_unless_it_names_the_lanes_that_it_holds(server, n
         assert (shown(key), shown(key, scopes=["private"])) == (["b"], [".env"])
         assert shown(key, scopes=["global", "private"]) == [".env", "b"]
     assert shown(server.operator_key) == [".env", "b"]
+
+
+def test_front_matter_holds_for_a_link_and_a_backup(kit, write, lanes):
+    root = write(dict.fromkeys(["notes.md", "notes.md~", "notes.md.bak"], "---\nscope: private\n---\n"))
+    (root / "README").symlink_to("notes.md")
+    kit.call("docs.ingest", paths=[root])
+    assert list(lanes().values()) == ["private"] * 4
+
+
+def test_an_editor_cannot_remove_or_list_what_is_in_a_lane_that_it_lacks(server, new_key, ingest, lanes):
+    ingest({".env": "x", "a": "x"})
+    owner, other, root = new_key(role="editor"), new_key(role="editor"), {"machine": "m", "path": "/etc"}
+    assert server.post("/api/docs/upload", root | {"files": [{"path": "b.env"}]}, owner).status == 200
+    refused = [server.request("DELETE", f"/api/docs/{source}", key=other) for source in ("infra", "etc")]
+    refused += [server.post("/api/docs/upload", root | {"removed": ["b.env"]}, other)]
+    refused += [server.get("/api/docs/stamps?machine=m&path=/etc", other)]
+    assert ({reply.status for reply in refused}, len(lanes())) == ({403}, 3)
+    assert server.request("DELETE", "/api/docs/etc", key=owner).status == 200

@@ -45,7 +45,7 @@ def test_broken_settings_are_a_finding(root, write):
     assert problems("--fix") == (1, {"settings-invalid": "fail"})
 
 
-@pytest.mark.parametrize("offset", [0, 4096 * 3])
+@pytest.mark.parametrize("offset", [0, 16384 * 3])
 @pytest.mark.parametrize("fix", [[], ["--fix"]])
 def test_a_damaged_database_is_a_finding(kit, home, root, offset, fix):
     kit.close()

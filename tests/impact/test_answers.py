@@ -29,6 +29,9 @@ def test_a_hit_says_where_and_what(kit, ingest):
             "highlight": [10, 14],
             "scope": "global",
             "inScope": True,
+            "kind": "config",
+            "within": None,
+            "via": None,
         }
     ]
     assert reply["meta"] == {
@@ -42,6 +45,10 @@ def test_a_hit_says_where_and_what(kit, ingest):
         "searched": 1,
         "reasons": [],
         "nearMisses": [],
+        "byKind": {"config": 1},
+        "setAside": {"excluded": 0, "ignored": 0, "kind": 0},
+        "failOn": ["config", "code", "record", "comment", "doc", "generated"],
+        "subjects": [{"subject": "5432", "verdict": "dependents", "available": 1, "dependents": {"file": 1}}],
     }
 
 
@@ -161,9 +168,11 @@ def test_a_terminal_gets_hits_by_file_with_the_match_marked(ingest):
     shown = in_terminal("impact", "5432")
     assert "\x1b[1;31m5432\x1b[0m" in shown
     assert [line.strip() for line in without_colour(shown).splitlines()] == [
-        "a.conf",
-        "1  port 5432",
-        "2  [bold]x[/] :smile: -p5432  partial",
+        "5432: 1 file depends on it",
         "",
-        "dependents: 2 hits, 1 file searched",
+        "a.conf",
+        "├── 1  port 5432",
+        "└── 2  [bold]x[/] :smile: -p5432  partial",
+        "",
+        "2 hits in 1 file searched.",
     ]

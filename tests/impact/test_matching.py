@@ -116,9 +116,9 @@ def test_the_index_the_disk_and_a_brute_force_scan_give_the_same_lines(kit, inge
     for subject in SUBJECTS:
         expected = {(name, line) for name, text in files.items() for line in lines_with_hits(subject, text[1:])}
         assert expected
-        for name, more in (("impact", {}), ("impact.scan", {"paths": [root]})):
-            hits = kit.call(name, subject=subject, limit=10_000, **more)["data"]
-            assert {(hit["path"], hit["line"]) for hit in hits if hit["match"] != "indirect"} == expected, subject
+        for name, more in (("impact.many", {}), ("impact.scan", {"paths": [root]})):
+            hits = kit.call(name, subjects=[subject], direct=True, limit=10_000, **more)["data"]
+            assert {(hit["path"], hit["line"]) for hit in hits} == expected, subject
 
 
 def test_a_snippet_is_short_and_holds_its_match():

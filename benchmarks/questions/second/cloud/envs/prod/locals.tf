@@ -1,0 +1,5 @@
+locals {
+  broker_url  = "amqp://${var.broker_ip}/telemetry"
+  ingest_fqdn = "ingest.${var.zone_name}"
+  tags        = { stage = "prod" }
+}

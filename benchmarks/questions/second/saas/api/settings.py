@@ -1,0 +1,8 @@
+import os
+
+DATABASE_URL = os.environ["DATABASE_URL"]
+QUEUE_URL = os.environ.get("QUEUE_URL", "")
+WEBHOOK = os.getenv("BILLING_WEBHOOK_URL")
+RENDERER = os.environ["RENDERER_URL"]
+PAGE_SIZE = 50
+MAX_UPLOAD_BYTES = 8000000

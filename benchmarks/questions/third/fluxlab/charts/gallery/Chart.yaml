@@ -1,0 +1,3 @@
+apiVersion: v2
+name: gallery
+version: 0.3.1

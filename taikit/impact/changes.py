@@ -1,0 +1,155 @@
+"""The subjects that a git diff removes or changes: ports, hosts, paths, variables and service names."""
+
+import os
+import re
+import subprocess
+from collections import Counter
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from taikit.core.caller import GLOBAL
+from taikit.core.errors import Invalid, Unavailable
+from taikit.core.text import decode
+from taikit.docs.corpus import Doc
+from taikit.docs.passage import Passage
+from taikit.docs.reading import tidy
+from taikit.docs.roots import HERE, Root
+from taikit.docs.walk import SKIPPED_FOLDERS, printable
+from taikit.impact.formats.choice import sheet_for
+from taikit.impact.formats.sheet import Sheet
+from taikit.impact.rules.link import port_of
+
+_ADDRESS = r"(?<![\w.])(?:\d{1,3}\.){3}\d{1,3}(?![\w]|\.\d)"
+_DOMAIN = (
+    r"(?<![\w./-])(?:[a-z0-9-]+\.)+(?:lan|local|home|internal|arpa|corp|com|org|net|io|dev|example|test)(?![\w.(-])"
+)
+_HOST = (
+    r"""(?:://(?:[^\s/]*@)?|(?i:host|hostname|server|addr|address)["']?\s*[:=]\s*["']?)([A-Za-z][\w.-]*+)(?![(\[${])"""
+)
+_PATH = r"""(?<![\w.~/})$-])(?<!:/)~?(?:/[\w@+-][\w.@+-]*)+"""
+_PORT = r"(?<![\w.-])(?:-p)?(\d{2,5})(?![\w.]|-[^\d])"
+_ABOUT_PORTS = re.compile(r"(?i)port(?:s\b|\b|_)|listen|expose|(?<!\S)-p|/tcp|/udp")
+_AFTER_HOST = re.compile(r"(?:[A-Za-z}\]]|\.\d+):$")
+# These are on every machine, so removing one mention takes nothing away.
+_EVERYWHERE = re.compile(
+    r"localhost|0\.0\.0\.0|127\.0\.0\.1|/(?:dev|proc|sys|bin|sbin|usr/s?bin)(?:/.*)?|/tmp|PATH|SHELL|HOME"
+)
+_FILE_MODES = ("100644", "100755")
+
+Mention = tuple[str, str | None]
+"""A subject, and the service or block that mentions it."""
+
+
+class Change(Struct):
+    old_path: str
+    new_path: str
+    old: bytes
+    new: bytes
+    is_gone: bool
+
+
+def work_tree() -> str:
+    return os.fsdecode(_git(".", "rev-parse", "--show-toplevel")).removesuffix("\n")
+
+
+def removed_subjects(top: str, revision: str) -> list[str]:
+    """What `git diff revision` takes away. A line that only moves, within a file or to another, takes nothing."""
+    removed: Counter[Mention] = Counter()
+    added: Counter[Mention] = Counter()
+    gone = []
+    for change in _changes(top, revision):
+        old, new = _sheet(top, change.old_path, change.old), _sheet(top, change.new_path, change.new)
+        before, after = _mentions(old), _mentions(new)
+        removed += before - after
+        # Only a named block is known again in another file. Elsewhere, a new mention is a new dependent.
+        added.update({mention: count for mention, count in (after - before).items() if mention[1]})
+        gone += [change.old_path] if change.is_gone and old else []
+    subjects = dict.fromkeys([*(subject for subject, _ in removed - added), *gone])
+    return [
+        subject
+        for subject in subjects
+        if not _EVERYWHERE.fullmatch(subject) and len(subject) <= 1024 and subject.isprintable()
+    ]
+
+
+def _mentions(sheet: Sheet | None) -> Counter[Mention]:
+    mentions: Counter[Mention] = Counter()
+    for index in range(len(sheet.lines)) if sheet else ():
+        if sheet and (subjects := list(_subjects_in(sheet, index))):
+            within = sheet.within(index)
+            block = within.name if within and within.type in ("service", "resource", "server block") else None
+            mentions.update((subject, block) for subject in subjects)
+    return mentions
+
+
+def _subjects_in(sheet: Sheet, index: int) -> Iterator[str]:
+    line = sheet.live(index)
+    if not line.strip() or line.startswith("#!"):
+        return
+    yield from sheet.declared(index)
+    yield from (
+        each.name for each in sheet.assigned(index, len(line.rstrip())) if each.style == "env" and each.name.isupper()
+    )
+    # An image's registry and tag look like a host and a port.
+    if re.search(r"(?i)\bimage\W|^FROM\s|\bapiVersion:", line):
+        return
+    hosts = [host.rstrip(".") for host in re.findall(_HOST, line)] if sheet.kind == "config" or "://" in line else []
+    yield from {*re.findall(_ADDRESS, line), *re.findall(_DOMAIN, line), *hosts}
+    for path in re.finditer(_PATH, line):
+        # In a volume, what follows the colon is the container's own affair.
+        inside = sheet.key_above(index, path.start()) == "volumes" and line[: path.start()].endswith(":")
+        if not inside and (path[0].count("/") > 1 or sheet.mounted(index, *path.span())):
+            yield path[0].rstrip(".")
+    for port in re.finditer(_PORT, line):
+        about = _ABOUT_PORTS.search(f"{sheet.key_above(index, port.start())} {line}")
+        if port_of(port[1]) and (about or _AFTER_HOST.search(line[: port.start()])):
+            yield port[1]
+
+
+def _sheet(top: str, path: str, data: bytes) -> Sheet | None:
+    text = decode(data) if data else None
+    if text is None or text.count("\0") > len(text) // 10:
+        return None
+    doc = Doc(None, Root(0, "", HERE, top, False, ""), path, "text", GLOBAL, None, None, f"{top}/{path}")
+    sheet = sheet_for(doc, Passage(tidy(text), path))
+    return sheet if sheet.kind in ("config", "code") else None
+
+
+def _changes(top: str, revision: str) -> Iterator[Change]:
+    if revision.startswith("-"):
+        raise Invalid("--diff takes a revision, such as HEAD~1 or main...HEAD")
+    if revision == "HEAD" and not _git(top, "rev-list", "--all", "--max-count=1"):
+        # The first commit removes nothing.
+        return
+    fields = iter(_git(top, "diff", "--raw", "-z", "--no-abbrev", "--find-renames", revision, "--").split(b"\0")[:-1])
+    for header in fields:
+        old_mode, new_mode, old_blob, new_blob, status = header.decode().removeprefix(":").split()
+        old_path = os.fsdecode(next(fields))
+        new_path = os.fsdecode(next(fields)) if status[0] in "RC" else old_path
+        if SKIPPED_FOLDERS.isdisjoint(old_path.split("/")):
+            old, new = _content(top, old_path, old_mode, old_blob), _content(top, new_path, new_mode, new_blob)
+            yield Change(printable(old_path), printable(new_path), old, new, is_gone=status[0] in "DR")
+
+
+def _content(top: str, path: str, mode: str, blob: str) -> bytes:
+    if mode not in _FILE_MODES:
+        return b""
+    if blob.strip("0"):
+        return _git(top, "cat-file", "blob", blob)
+    try:
+        with open(os.path.join(top, path), "rb") as file:
+            return file.read()
+    except OSError as error:
+        raise Unavailable(f"cannot read {printable(path)}: {error.strerror}") from None
+
+
+def _git(folder: str, *arguments: str) -> bytes:
+    try:
+        done = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, check=False)
+    except OSError:
+        raise Unavailable("--diff needs git, which could not be run") from None
+    if done.returncode:
+        cause = done.stderr.decode(errors="replace").partition("\n")[0].removeprefix("fatal: ")
+        raise Invalid(f"git cannot give that diff: {cause}")
+    return done.stdout

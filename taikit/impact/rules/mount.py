@@ -1,0 +1,64 @@
+"""From a path, to the mounts and exports of the folders above it."""
+
+import re
+from collections.abc import Iterator
+
+from taikit.docs.walk import is_within
+from taikit.impact.formats.sheet import Sheet
+from taikit.impact.rules import variable
+from taikit.impact.rules.link import Link, Place
+from taikit.impact.shelf import Shelf, is_config
+
+# What may stand before a whole path, and after it.
+_BEFORE = r"(?<![\w.~/})$-])"
+_AFTER = r"""/?(?=$|[\s:"',}\]])"""
+_RELATIVE = r"(?<![\w./])\.\.?(?:/[\w.-]+)*/?(?=:/)"
+
+
+def above(shelf: Shelf, spellings: list[str]) -> Iterator[Link]:
+    """`spellings` are the ways to write the subject."""
+    paths = [each for each in spellings if each.startswith(("/", "~/", "$HOME/", "${HOME}/"))]
+    for path in paths:
+        for parent in (path[: slash.start()] for slash in re.finditer("/", path) if slash.start()):
+            for sheet, index, found in shelf.matches(
+                parent, f"{_BEFORE}({re.escape(parent)}){_AFTER}", wanted=is_config
+            ):
+                place = Place(sheet, index, *found.span(1))
+                if sheet.mounted(index, *found.span()):
+                    yield Link(place)
+                else:
+                    yield from _through_variables(shelf, place, place, parent, path)
+        yield from _relative(shelf, path)
+
+
+def _through_variables(shelf: Shelf, origin: Place, definition: Place, value: str, path: str) -> Iterator[Link]:
+    """With ROOT=/srv, `${ROOT}/data` is the subject /srv/data, and `${ROOT}:/backup` mounts its parent."""
+    for each in definition.sheet.assigned(definition.index, definition.start):
+        for use in variable.uses(shelf, definition.sheet, each):
+            line = use.sheet.live(use.index)
+            opening = re.search(r"(?:\$\{?|\{\{\s*)?$", line[: use.start])
+            rest = re.match(r"""(?::?[-?][^}]*)?\s*\}{0,2}"?((?:/[\w.@+-]+)*)/?""", line[use.end :])
+            assert opening
+            assert rest
+            meant, whole = value + rest[1], (opening.start(), use.end + rest.end())
+            if is_within(meant, path) or (is_within(path, meant) and use.sheet.mounted(use.index, *whole)):
+                yield Link(use, origin)
+            elif is_within(path, meant) and meant != value:
+                # Each step is longer than the last, so this ends.
+                yield from _through_variables(shelf, origin, use, meant, path)
+
+
+def _relative(shelf: Shelf, path: str) -> Iterator[Link]:
+    """`./data:/data`, in a compose file that lies near the subject."""
+    for sheet in _nearby(shelf, path):
+        for index, line in sheet.live_lines_with(":/"):
+            for found in re.finditer(_RELATIVE, line):
+                source = sheet.resolve(found[0])
+                if (is_within(path, source) or is_within(source, path)) and source != "/":
+                    yield Link(Place(sheet, index, *found.span()))
+
+
+def _nearby(shelf: Shelf, path: str) -> list[Sheet]:
+    if not any(path.startswith(root.folder) for root, _ in shelf.corpus.roots):
+        return []
+    return list(shelf.compose_files)

@@ -1,0 +1,127 @@
+"""From a port or an address, to the ranges and networks that contain it."""
+
+import contextlib
+import re
+from collections.abc import Iterator
+
+from taikit.impact.formats.sheet import Sheet
+from taikit.impact.rules.link import Link, Place, port_of
+from taikit.impact.shelf import Shelf, is_config
+
+_PORT_RANGE = re.compile(r"(?<![\w.])(?<![a-zA-Z\d]-)(\d{1,5})(-|:|\.\.)(\d{1,5})(?![\w-]|\.\d)")
+_ANY_PAIR = re.compile(r"[0-9](?:-|:|\.\.)[0-9]")
+_ABOUT_PORTS = re.compile(
+    r"(?<![a-z])(?:[ds]|node|host|container|publish)?ports?(?![a-z])|expose|publish|listen|ufw|tcp|udp|(?<!\S)-p\b",
+    re.IGNORECASE,
+)
+# In compose and in `docker -p`, a colon maps one port to another. Only a firewall writes a range with it.
+_FIREWALL = re.compile(
+    r"[ds]ports?\b|destination[-_]ports?|ufw\b|\b(?:allow|deny|accept)\b|^\s*(?:- )?(?:to_|from_)?port:", re.IGNORECASE
+)
+# The keys of a range that is written as two numbers.
+_BOUNDS = (
+    ("from_port", "to_port"),
+    ("fromport", "toport"),
+    ("port", "endport"),
+    ("start_port", "end_port"),
+    ("min_port", "max_port"),
+    ("min-port", "max-port"),
+    ("port_range_min", "port_range_max"),
+)
+_EVERY_PORT = 65_000
+_V4 = r"\d{1,3}(?:\.\d{1,3}){3}"
+_NETWORK = (
+    rf"(?<![\w.:])(?:({_V4})(?:/(?:{_V4}|\d{{1,2}})|(?:\s?-\s?|,|\s)({_V4}))"
+    r"|[\da-fA-F]{1,4}:[\da-fA-F:]*/\d{1,3})(?![\w/]|\.\d)"
+)
+
+
+def containing(shelf: Shelf, subject: str) -> Iterator[Link]:
+    if port := port_of(subject):
+        yield from map(Link, _port_ranges(shelf, port))
+        yield from map(Link, _port_bounds(shelf, port))
+    elif re.fullmatch(rf"(?:{_V4}|[\da-fA-F]*:[\da-fA-F:]+)(?:/\d+)?", subject):
+        yield from map(Link, _networks(shelf, subject))
+
+
+def _port_ranges(shelf: Shelf, port: int) -> Iterator[Place]:
+    for sheet in shelf.sheets(shelf.corpus.spanning(port), is_config):
+        for low, high, place in shelf.once(_ranges_in, sheet):
+            if _spans(low, high, port):
+                yield place
+
+
+def _ranges_in(sheet: Sheet) -> list[tuple[int, int, Place]]:
+    return [
+        (int(found[1]), int(found[3]), Place(sheet, index, *found.span()))
+        for index, line in enumerate(sheet.lines)
+        if _ANY_PAIR.search(line)
+        for found in _PORT_RANGE.finditer(sheet.live(index))
+        if int(found[1]) < int(found[3]) and _is_of_ports(sheet, index, found)
+    ]
+
+
+def _is_of_ports(sheet: Sheet, index: int, found: re.Match[str]) -> bool:
+    key = sheet.key_above(index, found.start())
+    if found[2] == ":":
+        return bool(_FIREWALL.search(found.string)) and key not in ("ports", "expose")
+    # camelCase is split, so that `nodePortRange` has the word and `Support` has not.
+    return bool(_ABOUT_PORTS.search(re.sub("(?<=[a-z])(?=[A-Z])", " ", f"{key} {found.string}")))
+
+
+def _port_bounds(shelf: Shelf, port: int) -> Iterator[Place]:
+    for low_key, high_key in _BOUNDS:
+        number = r"""["']?\s*[:= ]\s*["']?(\d{1,5})\b"""
+        for sheet, index, high in shelf.matches(high_key, f"(?i){high_key}{number}", wanted=is_config):
+            for near in (index, index - 1, index - 2, index + 1, index - 3):
+                low = 0 <= near < len(sheet.lines) and re.search(f"(?i)(?<![a-z]){low_key}{number}", sheet.live(near))
+                if low:
+                    if _spans(int(low[1]), int(high[1]), port):
+                        yield Place(sheet, near, *low.span(1))
+                    break
+
+
+def _spans(low: int, high: int, port: int) -> bool:
+    """Like /0, a range of every port says nothing of this one."""
+    return low <= port <= high <= 65_535 and low < high and high - low < _EVERY_PORT
+
+
+def _networks(shelf: Shelf, subject: str) -> Iterator[Place]:
+    import ipaddress
+
+    try:
+        wanted = ipaddress.ip_network(subject, strict=False)
+    except ValueError:
+        return
+    address = wanted.network_address
+    if wanted.version == 4:
+        # A network of 16 bits or more starts as the address does. A wider one is written as its first address.
+        wide = {str(ipaddress.ip_network((address, bits), strict=False).network_address) for bits in range(1, 16)}
+        needles = ["{}.{}.".format(*address.packed), *sorted(f"{each}/" for each in wide)]
+    else:
+        needles = sorted(
+            {str(ipaddress.ip_network((address, bits), strict=False)).split(":")[0] + ":" for bits in range(3, 17)}
+        )
+    for needle in needles:
+        for version, first, last, place in shelf.once(_networks_with, shelf, needle):
+            if version == wanted.version and first <= int(address) and int(wanted.broadcast_address) <= last:
+                yield place
+
+
+def _networks_with(shelf: Shelf, needle: str) -> list[tuple[int, int, int, Place]]:
+    """The version and the first and last address of each network or span of addresses near a needle."""
+    import ipaddress
+
+    networks: list[tuple[int, int, int, Place]] = []
+    for sheet, index, found in shelf.matches(needle, _NETWORK):
+        with contextlib.suppress(ValueError):
+            if not found[2]:
+                network = ipaddress.ip_network(found[0], strict=False)
+                first, last, counts = network[0], network[-1], network.prefixlen > 0
+            else:
+                first, last = ipaddress.ip_address(found[1]), ipaddress.ip_address(found[2])
+                # Two addresses with no dash are a list, unless the line says otherwise.
+                counts = "-" in found[0] or "range" in found.string.lower()
+            if counts:
+                networks.append((first.version, int(first), int(last), Place(sheet, index, *found.span())))
+    return networks

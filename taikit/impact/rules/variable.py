@@ -1,0 +1,211 @@
+"""From a variable that is assigned the subject, to its uses."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from taikit.docs.corpus import Doc
+from taikit.impact.formats.compose import Compose
+from taikit.impact.formats.kubernetes import Kubernetes
+from taikit.impact.formats.sheet import SHELLS, Sheet
+from taikit.impact.formats.systemd import Unit
+from taikit.impact.kinds import extension
+from taikit.impact.names import Variable
+from taikit.impact.rules.link import Place
+from taikit.impact.shelf import Shelf, is_config, is_live, matches_in
+
+_ENV_READERS = (
+    r"""(?:\$[{(]?|\$[eE]nv:|\{(?:\$|env\.)|%\(|\benv\.|\benv:"""
+    r"""|(?i:env(?:iron)?(?:\.\w+|::var)?|getenv|lookupenv|getenvironmentvariable|config)\s*[(\[]\s*["'`]"""
+    r"""|["']env["'],\s*["'])"""
+)
+_ENV_FILE = re.compile(r"\.env(?:\..*)?|.*\.env")
+
+
+def uses(shelf: Shelf, definer: Sheet, variable: Variable) -> Iterator[Place]:
+    if variable.style == "anchor":
+        found = matches_in(definer, variable.name, rf"(?<![\w*])\*({re.escape(variable.name)})(?![\w-])")
+        return (Place(definer, index, *match.span(1)) for index, match in found)
+    finders = {"env": _env, "helm": _helm, "jinja": _jinja, "terraform": _terraform, "config-key": _config_key}
+    return finders[variable.style](shelf, definer, variable)
+
+
+def _env(shelf: Shelf, definer: Sheet, variable: Variable) -> Iterator[Place]:
+    name = re.escape(variable.name)
+    pattern = rf"{_ENV_READERS}({name})(?!\w)|\b({name})\b(?=[\w\s,]*\}}\s*=\s*process\.env)"
+    # A compose file passes on a variable that it names with no value.
+    passed_on = rf"^\s*(?:-\s*({name})|({name}):)\s*$"
+    loaders = _loaders(shelf, definer, variable)
+    for sheet in _env_reach(shelf, definer, variable, loaders):
+        if sheet is not definer and sheet not in loaders and _has_another(shelf, sheet, definer, variable):
+            continue
+        for index, found in matches_in(
+            sheet, variable.name, f"{pattern}|{passed_on}" if isinstance(sheet, Compose) else pattern
+        ):
+            start, end = found.span(found.lastindex or 0)
+            # Compose fills ${N} in from outside the container. $$N is left for the shell inside.
+            if not (
+                variable.in_container
+                and isinstance(sheet, Compose)
+                and "$$" not in found.string[max(0, start - 3) : start]
+            ):
+                yield Place(sheet, index, start, end)
+
+
+def _env_reach(shelf: Shelf, definer: Sheet, variable: Variable, loaders: list[Sheet]) -> Iterator[Sheet]:
+    """Its own tree, the files that load it, the projects of those, and the scripts that their units start."""
+    folders = {variable.folder, *(each.project for each in loaders if isinstance(each, Compose))}
+    # A script's own variable is no part of any other program's environment.
+    is_private = definer.kind == "code" and not variable.name.isupper()
+    reached = (
+        [definer]
+        if is_private
+        else [sheet for folder in sorted(folders) for sheet in shelf.holding(variable.name, folder)]
+    )
+    if units := [each for each in (definer, *loaders) if isinstance(each, Unit)]:
+        started = shelf.holding(
+            variable.name,
+            wanted=lambda doc: is_live(doc) and any(unit.runs(posixpath.basename(doc.path)) for unit in units),
+        )
+        loaders += started
+        # Which program a unit starts cannot be told, so any that has no other source of the name counts.
+        programs = (each for each in shelf.holding(variable.name, definer.doc.root.folder) if each.is_program)
+        reached += [each for each in programs if shelf.compose_project(each) in (None, shelf.compose_project(definer))]
+    return iter(dict.fromkeys([*reached, *loaders]))
+
+
+def _has_another(shelf: Shelf, user: Sheet, definer: Sheet, variable: Variable) -> bool:
+    """Whether a file that does not load the definer gets the name from somewhere else."""
+    if user.sets(variable.name) or (isinstance(user, Unit) and isinstance(definer, Unit) and user.unit != definer.unit):
+        return True
+    if isinstance(definer, Kubernetes) and not user.is_program:
+        # A pod's environment reaches the program in it, and no other manifest or script of the repository.
+        return isinstance(user, Kubernetes) or not user.folder.startswith(definer.folder)
+    if user.folder == definer.folder:
+        return False
+    nearer = shelf.holding(
+        variable.name, variable.folder, lambda doc: bool(_ENV_FILE.fullmatch(posixpath.basename(doc.path)))
+    )
+    return any(
+        len(each.folder) > len(definer.folder) and user.folder.startswith(each.folder) and each.sets(variable.name)
+        for each in nearer
+    )
+
+
+def _loaders(shelf: Shelf, definer: Sheet, variable: Variable) -> list[Sheet]:
+    if variable.holder:
+        return _taking(shelf, definer, variable, "envFrom")
+    if variable.in_container or extension(definer.name) in ("yml", "yaml"):
+        return []
+    found = []
+    for sheet, index, _ in shelf.matches(definer.name, re.escape(definer.name), wanted=_may_load):
+        named = re.search(rf"""([^\s"'\[,=)}}]*){re.escape(definer.name)}(?![\w.-])""", sheet.loaded(index) or "")
+        if named and named[1][-1:] in ("", "/") and _names_file(shelf, sheet, named[0], definer.doc):
+            found.append(sheet)
+    return found
+
+
+def _may_load(doc: Doc) -> bool:
+    return is_config(doc) or (is_live(doc) and extension(doc.path) in SHELLS)
+
+
+def _names_file(shelf: Shelf, loader: Sheet, written: str, doc: Doc) -> bool:
+    """A path may be relative, start from a variable, or say where the file is deployed to."""
+    if doc.location in (written, beside := loader.resolve(written.lstrip("/"))):
+        return True
+    namesakes = shelf.named(posixpath.basename(written))
+    if any(each.location in (written, beside) for each in namesakes):
+        return False
+    if isinstance(loader, Compose) and not written.startswith(("/", "$")):
+        return False
+
+    def shared_tail(each: Doc) -> int:
+        return len(posixpath.commonprefix([each.location.split("/")[::-1], written.split("/")[::-1]]))
+
+    return shared_tail(doc) == max(map(shared_tail, namesakes), default=0)
+
+
+def _helm(shelf: Shelf, definer: Sheet, variable: Variable) -> Iterator[Place]:
+    """A use of the value, or of a whole mapping that holds it."""
+    first, *rest = map(re.escape, variable.name.split("."))
+    path = first + "".join(rf"(?:\.{key}" for key in rest) + ")?" * len(rest)
+    charts = {doc.location.removesuffix("Chart.yaml") for doc in shelf.named("Chart.yaml")}
+    folder = variable.folder if variable.folder in charts or not charts else definer.doc.root.folder
+    for sheet, index, found in shelf.matches(
+        f".Values.{variable.name.split('.')[0]}", rf"\.Values\.({path})(?![\w.])", folder
+    ):
+        chart = max((each for each in charts if sheet.folder.startswith(each)), key=len, default=folder)
+        if chart == folder or variable.folder not in charts:
+            yield Place(sheet, index, *found.span(1))
+            yield from _inside_with(sheet, index, variable.name.removeprefix(found[1]))
+
+
+def _inside_with(sheet: Sheet, opening: int, rest: str) -> Iterator[Place]:
+    """In `with .Values.a`, `.b` is `.Values.a.b`."""
+    if rest and re.search(r"\{\{-?\s*(?:with|range)\s", sheet.lines[opening]):
+        for index in range(opening + 1, min(opening + 60, len(sheet.lines))):
+            if re.search(r"\{\{-?\s*end\b", sheet.lines[index]):
+                break
+            if found := re.search(rf"(?<![\w.)$]){re.escape(rest)}\b", sheet.live(index)):
+                yield Place(sheet, index, *found.span())
+
+
+def _jinja(shelf: Shelf, definer: Sheet, variable: Variable) -> Iterator[Place]:
+    first, *rest = variable.name.split(".")
+    path = (
+        re.escape(first)
+        + "".join(rf"""(?:(?:\.|\[["']){re.escape(key)}\b(?:["']\])?""" for key in rest)
+        + ")?" * len(rest)
+    )
+    other_key = r"""|\.[a-z_]+\b(?!\()|\[["']""" if rest else ""
+    pattern = rf"(?<![\w.$-])({path})(?![\w(-]|\s*=[^=]{other_key})"
+    for sheet, index, found in shelf.matches(first, pattern, variable.folder, is_config):
+        before = found.string[: found.start()]
+        in_braces = max(before.rfind("{{"), before.rfind("{%")) > max(before.rfind("}}"), before.rfind("%}"))
+        if in_braces or re.match(r"\s*(?:- )?(?:when|until|failed_when|changed_when):", before):
+            yield Place(sheet, index, *found.span(1))
+
+
+def _terraform(shelf: Shelf, definer: Sheet, variable: Variable) -> Iterator[Place]:
+    """Each folder is a module, with variables of its own."""
+    for sheet, index, found in shelf.matches(
+        variable.name, rf"\b{re.escape(variable.name)}(?![\w-])", variable.folder, is_config
+    ):
+        if sheet.folder == variable.folder:
+            yield Place(sheet, index, *found.span())
+
+
+def _config_key(shelf: Shelf, definer: Sheet, variable: Variable) -> Iterator[Place]:
+    pattern = rf"""\bkey:\s*["']?({re.escape(variable.name)})(?![\w.-])"""
+    for sheet, index, found in shelf.matches(variable.name, pattern, variable.folder, is_config):
+        takes = isinstance(sheet, Kubernetes) and sheet.takes_key(variable, index, found.start(1))
+        if takes and (sheet.folder == definer.folder or not _holds_its_own(shelf, sheet, variable)):
+            yield Place(sheet, index, *found.span(1))
+    # Flux fills the keys of such a ConfigMap into every manifest that it applies.
+    if _taking(shelf, definer, variable, "substituteFrom"):
+        pattern = rf"\$\{{({re.escape(variable.name)})(?!\w)"
+        filled = shelf.matches(variable.name, pattern, variable.folder, is_config)
+        yield from (
+            Place(sheet, index, *found.span(1)) for sheet, index, found in filled if isinstance(sheet, Kubernetes)
+        )
+
+
+def _taking(shelf: Shelf, definer: Sheet, variable: Variable, key: str) -> list[Sheet]:
+    """The manifests that name the variable's ConfigMap or Secret under `key`."""
+    holder = variable.holder or ""
+    pattern = rf"""\bname:\s*["']?{re.escape(holder)}(?![\w.-])"""
+    naming = shelf.matches(holder, pattern, definer.doc.root.folder, is_config) if holder.strip() else []
+    return [
+        sheet
+        for sheet, index, found in naming
+        if isinstance(sheet, Kubernetes) and key in sheet.outline.keys(index, found.start())
+    ]
+
+
+def _holds_its_own(shelf: Shelf, user: Sheet, variable: Variable) -> bool:
+    """Whether a ConfigMap of that name, with that key, stands beside the user."""
+    keys = shelf.matches(variable.name, rf"^\s+{re.escape(variable.name)}:", user.folder, is_config)
+    return any(
+        isinstance(sheet, Kubernetes) and sheet.folder == user.folder and sheet.identity(index)[1] == variable.holder
+        for sheet, index, _ in keys
+    )

@@ -1,0 +1,91 @@
+"""The corpus as the rules see it. A file is parsed only when a lookup has led to it, and then once."""
+
+import re
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import cached_property
+from typing import Any, TypeVar
+
+from taikit.docs.corpus import Corpus, Doc
+from taikit.docs.folding import fold
+from taikit.impact.formats.choice import sheet_for
+from taikit.impact.formats.compose import Compose
+from taikit.impact.formats.sheet import Sheet
+from taikit.impact.kinds import extension, kind_of_file
+
+Wanted = Callable[[Doc], bool]
+Found = tuple[Sheet, int, re.Match[str]]
+Result = TypeVar("Result")
+
+
+def is_live(doc: Doc) -> bool:
+    """Prose and generated files may mention a subject, but nothing reaches it through them."""
+    return doc.state == "text" and kind_of_file(doc.path) in ("config", "code")
+
+
+def is_config(doc: Doc) -> bool:
+    return doc.state == "text" and (kind_of_file(doc.path) == "config" or extension(doc.path) in ("sh", "bash"))
+
+
+class Shelf:
+    def __init__(self, corpus: Corpus) -> None:
+        self.corpus = corpus
+        self._sheets: dict[Doc, Sheet | None] = {}
+        self._results: dict[Hashable, Any] = {}
+
+    def sheet(self, doc: Doc) -> Sheet | None:
+        if doc not in self._sheets:
+            passage = self.corpus.passage(doc)
+            self._sheets[doc] = sheet_for(doc, passage) if passage else None
+        return self._sheets[doc]
+
+    def sheets(self, docs: Iterable[Doc], wanted: Wanted = is_live) -> Iterator[Sheet]:
+        found = (self.sheet(doc) for doc in docs if wanted(doc))
+        return (sheet for sheet in found if sheet and sheet.kind != "generated")
+
+    def holding(self, text: str, folder: str = "/", wanted: Wanted = is_live) -> Iterator[Sheet]:
+        return self.sheets(self.once(self.corpus.holding, fold(text), folder), wanted)
+
+    def matches(self, text: str, pattern: str, folder: str = "/", wanted: Wanted = is_live) -> list[Found]:
+        """Each match of `pattern`, outside comments, on the lines that hold `text`."""
+        return self.once(self._matches, text, pattern, folder, wanted)
+
+    def once(self, work: Callable[..., Result], *arguments: Hashable) -> Result:
+        """Remember a result, since many subjects and many leads ask the same things."""
+        key = work, arguments
+        if key not in self._results:
+            self._results[key] = work(*arguments)
+        result: Result = self._results[key]
+        return result
+
+    def _matches(self, text: str, pattern: str, folder: str, wanted: Wanted) -> list[Found]:
+        sheets = self.holding(text, folder, wanted)
+        return [(sheet, index, found) for sheet in sheets for index, found in matches_in(sheet, text, pattern)]
+
+    def named(self, name: str) -> list[Doc]:
+        return [doc for doc in self.once(self.corpus.named, fold(f"/{name}")) if doc.location.endswith(f"/{name}")]
+
+    @cached_property
+    def compose_files(self) -> list[Compose]:
+        found = self.holding("services", wanted=lambda doc: extension(doc.path) in ("yml", "yaml"))
+        return [sheet for sheet in found if isinstance(sheet, Compose)]
+
+    def composes(self, project: str | None, service: str) -> bool:
+        """Whether a compose project has a service of this name."""
+        return any(each.project == project and service in each.services for each in self.compose_files)
+
+    def compose_project(self, sheet: Sheet) -> str | None:
+        """The folder of the innermost compose project that a file lies in."""
+        if isinstance(sheet, Compose):
+            return sheet.project
+        return max(
+            (each.project for each in self.compose_files if sheet.folder.startswith(each.project)),
+            key=len,
+            default=None,
+        )
+
+
+def matches_in(sheet: Sheet, text: str, pattern: str) -> Iterator[tuple[int, re.Match[str]]]:
+    compiled = re.compile(pattern)
+    for index, line in sheet.live_lines_with(fold(text)):
+        for found in compiled.finditer(line):
+            yield index, found
