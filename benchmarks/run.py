@@ -22,6 +22,8 @@ from pathlib import Path
 
 from subjects import sample, texts
 
+import taikit
+
 HERE = Path(__file__).resolve().parent
 TAIKIT = str(Path(sys.executable).with_name("taikit"))
 EXAMPLE = str(HERE.parent / "examples/homelab")
@@ -93,14 +95,36 @@ def ingest(corpus: Path) -> None:
 def impact(corpus: Path) -> None:
     with fresh_home():
         timed([TAIKIT, "docs", "ingest", str(corpus)])
-        pairs = []
-        for subject in sample(corpus, 40, seed=2):
+        subjects = sample(corpus, 300, seed=4)
+        times = []
+        for subject in subjects[:48]:
             ripgrep = ["rg", "-inF", "--no-ignore", "--hidden", "--", subject, str(corpus)]
-            pairs.append((*side_by_side([[TAIKIT, "impact", "--", subject], ripgrep], 3), subject))
-    pairs.sort(key=lambda pair: pair[0] / pair[1])
-    report("impact / ripgrep, median of 40 subjects", *pairs[len(pairs) // 2][:2], "ms", at_most=2.5)
-    report("impact / ripgrep, 90th percentile", *pairs[len(pairs) * 9 // 10][:2], "ms")
-    report(f"impact / ripgrep, worst ({pairs[-1][2]})", *pairs[-1][:2], "ms")
+            commands = [[TAIKIT, "impact", "--", subject], [TAIKIT, "impact", "--direct", "--", subject], ripgrep]
+            times.append(side_by_side(commands, 3))
+        report("impact / ripgrep, median of 48 subjects", *ranked(times, 0, 2, 0.5), "ms", at_most=2.5)
+        report("impact / ripgrep, 90th percentile", *ranked(times, 0, 2, 0.9), "ms")
+        report("impact / ripgrep, worst", *ranked(times, 0, 2, 1), "ms")
+        report("impact --direct / ripgrep, median", *ranked(times, 1, 2, 0.5), "ms", at_most=2.5)
+        report("impact / impact --direct, median", *ranked(times, 0, 1, 0.5), "ms", at_most=1.5)
+        report("impact / impact --direct, worst", *ranked(times, 0, 1, 1), "ms")
+        many(subjects)
+
+
+def many(subjects: list[str]) -> None:
+    """Common words have millions of hits between them, and printing those is what takes the time."""
+    with taikit.open() as kit:
+        summaries = kit.call("impact.many", subjects=subjects, limit=1, direct=True)["meta"]["subjects"]
+    few = [each["subject"] for each in summaries if each["available"] < 500][:100]
+    for name, chosen in (("under 500 hits each", few), ("of any frequency", subjects[:100])):
+        one = statistics.median(timed([TAIKIT, "impact", "--", subject]) for subject in chosen[:24])
+        together = timed([TAIKIT, "impact", "--stdin"], "\n".join(chosen).encode())
+        report(f"{len(chosen)} subjects / one, {name}", together, one, "ms", at_most=5)
+
+
+def ranked(times: list[list[float]], ours: int, peer: int, share: float) -> tuple[float, float]:
+    """The pair of times whose ratio is at this share of the way from best to worst."""
+    pairs = sorted(((row[ours], row[peer]) for row in times), key=lambda pair: pair[0] / pair[1])
+    return pairs[min(int(len(pairs) * share), len(pairs) - 1)]
 
 
 def http(corpus: Path) -> None:

@@ -1,10 +1,8 @@
 """The `taikit` command. It finds subcommands in the index, and loads only the one that is run."""
 
-import gc
 import importlib
 import os
 import sys
-from typing import NoReturn
 
 import click
 
@@ -51,15 +49,14 @@ def cli(url: str | None) -> None:
     """
 
 
-def main() -> NoReturn:
-    # Imports and large answers make many objects and no cycles, which frequent collections would only revisit.
-    gc.set_threshold(200_000)
+def run() -> int:
+    """Run the command line, and give its exit status."""
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
     try:
         program = "tai" if os.path.basename(sys.argv[0]) == "tai" else "taikit"
-        status = cli.main(prog_name=program, standalone_mode=False) or 0
+        status: int = cli.main(prog_name=program, standalone_mode=False) or 0
     except click.ClickException as error:
         status = _usage_failure(error)
     except (click.Abort, KeyboardInterrupt):
@@ -69,7 +66,7 @@ def main() -> NoReturn:
     except Exception:
         # Python's own status for this is 1, which would read as an answer.
         status = output.failure(internal_error(), as_json=_asked_for_json())
-    sys.exit(status)
+    return status
 
 
 def _usage_failure(error: click.ClickException) -> int:

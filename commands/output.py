@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Iterable
+from itertools import islice
 from typing import Any, TextIO
 
 import msgspec
@@ -72,7 +73,9 @@ def _envelope(error: TaikitError) -> str:
 
 def _emit(stream: TextIO, lines: Iterable[str]) -> None:
     try:
-        stream.writelines(harmless(line) + "\n" for line in lines)
+        remaining = iter(lines)
+        while batch := list(islice(remaining, 1000)):
+            stream.write(harmless("\n".join(batch)) + "\n")
         stream.flush()
     except OSError as error:
         # What is left in the buffer must not fail again at exit. A reader that has had enough is no failure.

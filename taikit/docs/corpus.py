@@ -13,6 +13,7 @@ from taikit.docs.folding import fold, unescaped_part
 from taikit.docs.passage import Passage
 from taikit.docs.reading import read, stream_passages
 from taikit.docs.roots import Root
+from taikit.docs.spans import span_terms, terms_around
 from taikit.docs.walk import Absence, Entry, survey
 from taikit.store.database import Database, Row, among
 
@@ -75,8 +76,8 @@ class Corpus(ABC):
         """The docs whose path or link may hold a needle."""
 
     @abstractmethod
-    def spanning(self, number: int) -> list[Doc]:
-        """The docs that may hold a range of numbers, such as 5000-6000, around this one."""
+    def spanning(self, port: int) -> list[Doc]:
+        """The docs that may hold a range, such as 5000-6000, around a port."""
 
     @abstractmethod
     def _load(self, doc: Doc) -> Passage | None: ...
@@ -126,8 +127,8 @@ class Indexed(Corpus):
     def named(self, needle: str) -> list[Doc]:
         return self._by_id(index.NAMES.holding(self._db, needle.split()))
 
-    def spanning(self, number: int) -> list[Doc]:
-        return self.holding(index.range_term(number))
+    def spanning(self, port: int) -> list[Doc]:
+        return self._by_id(index.TEXTS.with_any(self._db, terms_around(port)))
 
     def _load(self, doc: Doc) -> Passage | None:
         return index.passage(self._db, doc.id or 0, doc.path)
@@ -193,12 +194,12 @@ class OnDisk(Corpus):
         named = (doc for doc in self._entries if doc.state in index.NAMED)
         return [doc for doc in named if piece in fold(f"{doc.location} {doc.link or ''}")]
 
-    def spanning(self, number: int) -> list[Doc]:
-        return [doc for doc, terms in self._range_terms.items() if index.range_term(number) in terms]
+    def spanning(self, port: int) -> list[Doc]:
+        return [doc for doc, terms in self._span_terms.items() if not terms.isdisjoint(terms_around(port))]
 
     @cached_property
-    def _range_terms(self) -> dict[Doc, set[str]]:
-        return {doc: index.range_terms(self._text_of(doc)) for doc in self._entries if doc.state == "text"}
+    def _span_terms(self) -> dict[Doc, set[str]]:
+        return {doc: span_terms(self._text_of(doc)) for doc in self._entries if doc.state == "text"}
 
     def _passing(self, test: Callable[[str], bool], folder: str) -> Iterator[Doc]:
         for doc in list(self._entries):

@@ -4,8 +4,10 @@ import re
 from collections.abc import Sequence
 from unicodedata import normalize
 
+from taikit.core.regex import regex
+
 # An escape that spells punctuation, white space or a non-ASCII character. None spells a line break.
-ESCAPE = re.compile(
+ESCAPE = regex(
     r"""
       %(?: 2[0-9a-f] | 3[a-f] | 40 | 5[b-f] | 60 | 7[b-e] | [c-f][0-9a-f](?:%[89ab][0-9a-f]){1,3} )
     | \\{1,8}+ (?: [ !-/:-@\[\]-`{-~]

@@ -1,6 +1,5 @@
 """Writing files into the index, and taking them out."""
 
-import re
 from collections.abc import Collection, Iterable
 
 import msgspec
@@ -13,6 +12,7 @@ from taikit.docs.passage import Passage
 from taikit.docs.reading import File
 from taikit.docs.roots import Root
 from taikit.docs.roots import stored as stored_roots
+from taikit.docs.spans import span_terms
 from taikit.docs.stamps import FORGOTTEN, UNKNOWN
 from taikit.store.database import Database, among
 from taikit.store.text_index import TextIndex
@@ -23,9 +23,6 @@ NAMES = TextIndex("doc_name_index")
 DOCS = ("text", "large")
 NAMED = (*DOCS, "link", "dangling-link")
 """The states whose names are searched. Any other row only remembers why something was skipped."""
-
-
-_RANGE = r"([0-9](?<![0-9A-Za-z][0-9])[0-9]{0,4})(?:-|:|\.\.)(?=([0-9]{1,5})(?![0-9A-Za-z]))"
 
 
 class Prepared(Struct):
@@ -41,19 +38,7 @@ def prepare(file: File) -> Prepared:
     text = Passage(file.text, file.path)
     terms = index_terms(file.text)
     secrets = msgspec.json.encode(text.secrets).decode()
-    return Prepared(file, text.title(), secrets, " ".join([terms, *range_terms(terms)]))
-
-
-def range_terms(text: str) -> set[str]:
-    """A term for each thousand that a range of numbers in the text touches. No trigram leads to 5000-6000 from 5432."""
-    ranges = {(int(found[1]), int(found[2])) for found in re.finditer(_RANGE, text)}
-    spans = {(low // 1000, high // 1000) for low, high in ranges if low < high <= 65_535}
-    return {range_term(1000 * thousand) for low, high in spans for thousand in range(low, high + 1)}
-
-
-def range_term(number: int) -> str:
-    # Characters for private use, which no subject is likely to hold.
-    return f"\ue000\ue000{chr(0xE001 + number // 1000)}"
+    return Prepared(file, text.title(), secrets, " ".join([terms, *span_terms(terms)]))
 
 
 def passage(db: Database, doc_id: int, path: str) -> Passage | None:

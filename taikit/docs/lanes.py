@@ -7,14 +7,15 @@ from taikit.core.caller import PRIVATE
 from taikit.core.documents import parse_document
 from taikit.core.errors import Invalid
 from taikit.core.fields import LANE
+from taikit.core.regex import regex
 from taikit.docs.passage import MARKDOWN
 from taikit.docs.secret_names import holds_secrets
 
 MAX_FRONT_MATTER = 64 * 1024
 
-_MARKDOWN_OR_BACKUP = re.compile(rf"(?:{'|'.join(map(re.escape, MARKDOWN))})(?:[~#]|\.(?:bak|old|orig|save|backup))?$")
-_OPENING = re.compile(r"\s*(---|\+\+\+)[ \t]*\n")
-_LOOKS_LIKE_FIELDS = re.compile(r"""\s*["']?[\w-]+["']?[ \t]*[:=]""")
+_MARKDOWN_OR_BACKUP = regex(rf"(?:{'|'.join(map(re.escape, MARKDOWN))})(?:[~#]|\.(?:bak|old|orig|save|backup))?$")
+_OPENING = regex(r"\s*(---|\+\+\+)[ \t]*\n")
+_LOOKS_LIKE_FIELDS = regex(r"""\s*["']?[\w-]+["']?[ \t]*[:=]""")
 
 
 def own_lane(path: str, text: str, placed: str | None, target: str = "") -> tuple[str | None, str | None]:

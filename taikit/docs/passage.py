@@ -38,11 +38,15 @@ class Passage:
     def folded(self) -> str:
         return fold(self.text)
 
+    def line(self, index: int, extent: slice) -> str:
+        """The line that has this index, and this extent in the folded text."""
+        # Where folding has moved nothing, the whole text need not be split for the sake of a few lines.
+        return self.text[extent] if self.text.isascii() else self.lines[index]
+
     def masked_lines_holding(self, needle: str) -> Iterator[tuple[int, str]]:
         """The index and text of each line whose folded text holds a needle."""
         for index, extent in lines_holding(self.folded, [needle]).items():
-            # Folding ASCII moves nothing, which spares splitting the whole text for a few lines.
-            line = self.text[extent] if self.text.isascii() else self.lines[index]
+            line = self.line(index, extent)
             yield index, mask(line, self.secrets[index]) if index in self.secrets else line
 
     @cached_property

@@ -4,6 +4,8 @@ import functools
 import re
 from collections.abc import Iterator
 
+from taikit.core.regex import regex
+
 Span = tuple[int, int]
 
 _BEGIN = r"-----BEGIN [A-Z0-9 ]{0,32}PRIVATE KEY(?: BLOCK)?-----"
@@ -58,8 +60,8 @@ _FORMS_BY_FILE = {
     "shadow": r"^[^:\n]*:([^:\n]+)",
 }
 
-_SHELL_DEFAULT = re.compile(r"\$\{\w+:?[-=](.*)\}")
-_NOT_A_SECRET = re.compile(
+_SHELL_DEFAULT = regex(r"\$\{\w+:?[-=](.*)\}")
+_NOT_A_SECRET = regex(
     r""" \$\{[\w.]+(?::?\?[^}]*)?\} | \$[A-Z_][A-Z0-9_]* | \$[a-z_]+ | \$\(.* | \$?\{\{.* | %\w+% | \*[a-z_][\w-]*
        | (?i:true|false|yes|no|on|off|null|none|nil|~)[,)]* | [\[{(] | \[\] | \{\} | !(?:secret|env_var|include)[ ].*
        | (?:var|local|data|module|self|os|process\.env|settings|config|args|params)\.[\w.]+[,;)]*

@@ -7,6 +7,8 @@ inside secrets. So `DB_PASSWORD` is a secret name, and `DB_PASSWORD_FILE` and `p
 import functools
 import re
 
+from taikit.core.regex import regex
+
 # Every secret name holds one of these, in lower case.
 STEMS = ("pass", "pw", "secret", "token", "key", "cred", "psk", "salt", "auth", "_pat")
 
@@ -41,8 +43,8 @@ _SETTINGS = frozenset(
 )
 _ISSUERS = frozenset("anthropic aws azure bitbucket cloudflare discord gh gitea github gitlab openai slack".split())
 # A Secret of this kind is an object in the cluster, and the value is its name.
-_SECRET_OBJECT = re.compile(r"existing[_-]?\w*?secret|image[_-]?pull[_-]?secret", re.IGNORECASE)
-_MANY = re.compile(
+_SECRET_OBJECT = regex(r"existing[_-]?\w*?secret|image[_-]?pull[_-]?secret", re.IGNORECASE)
+_MANY = regex(
     r"(?:pass(?:word|phrase)s|(?:api|access|auth|bearer|secret|private|encryption)[_.-]?(?:key|token)s)$", re.IGNORECASE
 )
 _VARIANTS = frozenset(

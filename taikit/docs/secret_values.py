@@ -4,6 +4,7 @@ import re
 import string
 from collections.abc import Iterator
 
+from taikit.core.regex import regex
 from taikit.docs.secret_forms import Span, literal_part, secrets_in_forms
 from taikit.docs.secret_names import STEMS, holds_secrets, is_secret_name, names_many
 
@@ -14,57 +15,57 @@ _NAME_CHARACTERS = string.ascii_letters + string.digits + "_.-"
 _QUOTED = r""" "{3}(?P<a>[\s\S]{0,8192}?)"{3} | '{3}(?P<b>[\s\S]{0,8192}?)'{3}
              | "(?P<c>(?:[^"\\\n]|\\.)*+)" | '(?P<d>(?:[^'\n]|'')*+)' | \\"(?P<e>[^"\\\n]*+)\\" """
 
-_NAME_END = re.compile(r"[\w.-]{0,64}", re.ASCII)
+_NAME_END = regex(r"[\w.-]{0,64}", re.ASCII)
 _TYPE = r"(?:(?:Optional|Final)\[)?(?:&(?:'static[ ])?|\[\])?(?i:(?:secret)?str(?:ing)?|bytes?|any|final)[\]?]?"
-_SEPARATOR = re.compile(
+_SEPARATOR = regex(
     rf"""(?P<quote>\\?["'])?\]?
         (?: [ \t]*+(?P<assign>=>|:=|\?=|=(?![=~])|(?::[ ]?|(?<=[ \t])){_TYPE}(?:[ ]?\|[ ]?\w+)?[ ]*=)[ \t]*
           | (?:\*\*)?[ \t]*+(?P<colon>:)(?:\*\*(?=[ \t]))?(?P<gap>[ \t]*)
           | (?P<comma>,)\s*+(?=["']) | (?P<space>[ \t]++)(?!\n|\#[ ]) | (?=[ \t]*+[\n\#]) )""",
     re.VERBOSE,
 )
-_QUOTED_VALUE = re.compile(rf"(?:[bru]|![\w!]+[ ]|&[\w-]+[ ])?(?:{_QUOTED})", re.VERBOSE)
-_OPEN_QUOTE = re.compile(r""""([^"]{0,8192})"(?=[ \t]*(?:\n|$))|'([^']{0,8192})'(?=[ \t]*(?:\n|$))""")
-_TO_LINE_END = re.compile(r"(?:[^ \t\n]++|[ \t]++(?![#\n]|$))*+")
-_TO_SPACE = re.compile(r"(?:\$\{[^}\n]{0,256}\}|\$\([^)\n]{0,256}\)|\{\{[^}\n]{0,256}\}\}|\\ |\S)*+")
-_TO_DELIMITER = re.compile(r"""(?:\$?\{\{?[^}\n]{0,256}\}|[^\s"'`;&,]|[;&,](?![\s"']|[\w ]{1,32}=|$))*+""")
+_QUOTED_VALUE = regex(rf"(?:[bru]|![\w!]+[ ]|&[\w-]+[ ])?(?:{_QUOTED})", re.VERBOSE)
+_OPEN_QUOTE = regex(r""""([^"]{0,8192})"(?=[ \t]*(?:\n|$))|'([^']{0,8192})'(?=[ \t]*(?:\n|$))""")
+_TO_LINE_END = regex(r"(?:[^ \t\n]++|[ \t]++(?![#\n]|$))*+")
+_TO_SPACE = regex(r"(?:\$\{[^}\n]{0,256}\}|\$\([^)\n]{0,256}\)|\{\{[^}\n]{0,256}\}\}|\\ |\S)*+")
+_TO_DELIMITER = regex(r"""(?:\$?\{\{?[^}\n]{0,256}\}|[^\s"'`;&,]|[;&,](?![\s"']|[\w ]{1,32}=|$))*+""")
 _TO_CLOSER = {"'": re.compile(r"[^'\n]*"), '"': re.compile(r'[^"\n]*'), "${": re.compile(r"[^}\n]*")}
-_TO_SEMICOLON = re.compile(r"""[^;"'\n]{0,256}+(?=(?P<more>;[ ]?\w[\w ]{0,32}=)|[;"'\n]|$)""")
-_TO_COMMA = re.compile(r"""[^\s,"']{0,256}+(?=(?P<more>(?:,[\w.-]{1,64}+){1,16}=[^\s=])|,)""")
-_OPENS_MOUNT_OPTION = re.compile(r"(?:\S,|(?:-o|cifs|smb3|smbfs)[ \t]+|Options=)\Z")
-_ELEMENT_TEXT = re.compile(
+_TO_SEMICOLON = regex(r"""[^;"'\n]{0,256}+(?=(?P<more>;[ ]?\w[\w ]{0,32}=)|[;"'\n]|$)""")
+_TO_COMMA = regex(r"""[^\s,"']{0,256}+(?=(?P<more>(?:,[\w.-]{1,64}+){1,16}=[^\s=])|,)""")
+_OPENS_MOUNT_OPTION = regex(r"(?:\S,|(?:-o|cifs|smb3|smbfs)[ \t]+|Options=)\Z")
+_ELEMENT_TEXT = regex(
     r"""(?:["']|[ ][^<>]{0,256}+)?>(?:\s*+<value>)?
         (?:\s*+<!\[CDATA\[((?:[^\]<]|<(?!!\[CDATA)|\](?!\]>))*+)\]\]>\s*+|([^<]*+))</(?:\w+:)?(?P<tag>[\w.-]+)""",
     re.VERBOSE,
 )
-_OPENS_ELEMENT = re.compile(r"<(?:\w+:)?\Z")
-_STARTS_LINE = re.compile(
+_OPENS_ELEMENT = regex(r"<(?:\w+:)?\Z")
+_STARTS_LINE = regex(
     r"""\n[ \t]*+(?:[#;]+[ \t]*|//[ \t]*)?(?P<item>[-*][ \t]+)?(?:(?:export|ENV|ARG|set)[ \t]+)?(?:["']|\*\*)?"""
 )
-_SETS_A_NAME = re.compile(r"(?:_header|cgi_param|Header (?:set|add)|SetEnv)[ \t]+\Z")
-_SWITCH = re.compile(r"--(?:no|ask|skip|prompt|without|show)-")
-_CONTAINER_OPTIONS = re.compile(
+_SETS_A_NAME = regex(r"(?:_header|cgi_param|Header (?:set|add)|SetEnv)[ \t]+\Z")
+_SWITCH = regex(r"--(?:no|ask|skip|prompt|without|show)-")
+_CONTAINER_OPTIONS = regex(
     r"""\b(?:docker|podman|nerdctl|buildah)[ ](?:\w+[ ])?(?:run|create|build)[\s\\]++
         (?:(?:-[dit]+|--rm|--detach|-[\w-]+=\S++)[\s\\]++|-\S++[\s\\]++(?:[^\s-]\S*+[\s\\]++)?)*+\Z""",
     re.VERBOSE,
 )
-_LISTS_COMMANDS = re.compile(r"(?:script|commands?|cmds?|run|args|install|steps)\Z")
+_LISTS_COMMANDS = regex(r"(?:script|commands?|cmds?|run|args|install|steps)\Z")
 # Bounded, because each comment may hold a name from which the same lines are read again.
 _NO_CONTENT = r"(?:[ \t]*+(?:#.{0,256}+)?\n){0,32}+"
-_NEXT_ITEM = re.compile(rf"{_NO_CONTENT}(?<=\n)(?P<indent>[ \t]*+)-[ \t]++")
-_NEXT_IN_BRACKETS = re.compile(r"(?:[\s,+]++|(?<=\s)#.{0,256}+){0,64}+")
-_PLAIN_ITEM = re.compile(r"[^\s,\[\]{}()]++(?=\s*+[,\]])")
-_OPENS_MAPPING = re.compile(rf"""{_NO_CONTENT}[ \t]*+(?:- |#|\S+:(?:\s|$))""")
-_PAIRED_VALUE = re.compile(
+_NEXT_ITEM = regex(rf"{_NO_CONTENT}(?<=\n)(?P<indent>[ \t]*+)-[ \t]++")
+_NEXT_IN_BRACKETS = regex(r"(?:[\s,+]++|(?<=\s)#.{0,256}+){0,64}+")
+_PLAIN_ITEM = regex(r"[^\s,\[\]{}()]++(?=\s*+[,\]])")
+_OPENS_MAPPING = regex(rf"""{_NO_CONTENT}[ \t]*+(?:- |#|\S+:(?:\s|$))""")
+_PAIRED_VALUE = regex(
     r"""["']?,?(?:\s{1,80}+(?:#.{0,256}+)?){0,8}+["']?(?:value|default)["']?[ ]*[:=][ \t]*""",
 )
-_VALUE_IN_BRACES = re.compile(r"""\{\s*+["']?value["']?[ ]*[:=][ \t]*(?=[^{}]*+\Z)""")
-_NAMES_A_PAIR = re.compile(r"""\b(?:name|key)["']?[ ]*[:=][ \t]*["']?$""", re.IGNORECASE)
-_VARIABLE_BLOCK = re.compile(r'"\s*\{[^{}]{0,512}?\bdefault\s*=\s*')
-_BLOCK_MARK = re.compile(r"(?:![\w!]+[ ]+)?[|>][+\-0-9]{0,2}[ \t]*(?:#.*)?$", re.MULTILINE)
-_CODE = re.compile(r"(?:await |new )?[A-Za-z_][\w.:]*+(?:\(.*[(),;\]]|\(|\[.*[\]),;])")
-_COMMENT = re.compile(r"[ \t](?:#|//)")
-_ONE_VALUE_A_LINE = re.compile(r"(?:^|[./])(?:env(?:\..*)?|ini|cnf|cfg|conf|properties|credentials)(?<!\.sh)$")
+_VALUE_IN_BRACES = regex(r"""\{\s*+["']?value["']?[ ]*[:=][ \t]*(?=[^{}]*+\Z)""")
+_NAMES_A_PAIR = regex(r"""\b(?:name|key)["']?[ ]*[:=][ \t]*["']?$""", re.IGNORECASE)
+_VARIABLE_BLOCK = regex(r'"\s*\{[^{}]{0,512}?\bdefault\s*=\s*')
+_BLOCK_MARK = regex(r"(?:![\w!]+[ ]+)?[|>][+\-0-9]{0,2}[ \t]*(?:#.*)?$", re.MULTILINE)
+_CODE = regex(r"(?:await |new )?[A-Za-z_][\w.:]*+(?:\(.*[(),;\]]|\(|\[.*[\]),;])")
+_COMMENT = regex(r"[ \t](?:#|//)")
+_ONE_VALUE_A_LINE = regex(r"(?:^|[./])(?:env(?:\..*)?|ini|cnf|cfg|conf|properties|credentials)(?<!\.sh)$")
 
 
 def find_secrets(text: str, path: str) -> list[Span]:

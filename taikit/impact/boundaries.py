@@ -4,6 +4,8 @@ import re
 from enum import IntEnum
 from unicodedata import category
 
+from taikit.core.regex import regex
+
 HASH_LENGTH = 16
 
 
@@ -28,7 +30,7 @@ _UNSPACED = (
     (0xFF66, 0xFFDC),
     (0x20000, 0x3FFFF),
 )
-_INTRODUCER = re.compile(
+_INTRODUCER = regex(
     r"""(?: (?:(?<![\w-])|%20|\\[nt])-[A-Za-z]                    # a one-letter option
           | \\(?:[A-Za-z]|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|[0-7]{3})  # a backslash escape
           | %[0-9a-fA-F]{2}                                         # a URL escape

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from taikit.core.caller import GLOBAL
 from taikit.core.errors import Invalid, Unavailable
+from taikit.core.regex import regex
 from taikit.core.text import decode
 from taikit.docs.corpus import Doc
 from taikit.docs.passage import Passage
@@ -29,10 +30,10 @@ _HOST = (
 )
 _PATH = r"""(?<![\w.~/})$-])(?<!:/)~?(?:/[\w@+-][\w.@+-]*)+"""
 _PORT = r"(?<![\w.-])(?:-p)?(\d{2,5})(?![\w.]|-[^\d])"
-_ABOUT_PORTS = re.compile(r"(?i)port(?:s\b|\b|_)|listen|expose|(?<!\S)-p|/tcp|/udp")
-_AFTER_HOST = re.compile(r"(?:[A-Za-z}\]]|\.\d+):$")
+_ABOUT_PORTS = regex(r"(?i)port(?:s\b|\b|_)|listen|expose|(?<!\S)-p|/tcp|/udp")
+_AFTER_HOST = regex(r"(?:[A-Za-z}\]]|\.\d+):$")
 # These are on every machine, so removing one mention takes nothing away.
-_EVERYWHERE = re.compile(
+_EVERYWHERE = regex(
     r"localhost|0\.0\.0\.0|127\.0\.0\.1|/(?:dev|proc|sys|bin|sbin|usr/s?bin)(?:/.*)?|/tmp|PATH|SHELL|HOME"
 )
 _FILE_MODES = ("100644", "100755")

@@ -4,6 +4,7 @@ import re
 from typing import Literal
 
 from taikit.core.errors import Invalid
+from taikit.core.regex import regex
 from taikit.docs.corpus import Doc
 from taikit.docs.ignores import compile_pattern
 from taikit.impact.finding import Finding
@@ -12,7 +13,7 @@ from taikit.impact.models import Question
 
 IGNORE_MARK = "taikit:ignore"
 
-_IGNORE_COMMENT = re.compile(rf"(?:#|//|;|--|/\*)[^\n]{{0,200}}?{IGNORE_MARK}(?![\w-])")
+_IGNORE_COMMENT = regex(rf"(?:#|//|;|--|/\*)[^\n]{{0,200}}?{IGNORE_MARK}(?![\w-])")
 
 
 class Gate:

@@ -4,6 +4,8 @@ import functools
 import re
 from typing import Literal, get_args
 
+from taikit.core.regex import regex
+
 Kind = Literal["config", "code", "record", "comment", "doc", "generated"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
@@ -11,8 +13,8 @@ _HASH_CODE = "sh bash zsh ksh fish py rb pl pm r ex exs ps1 psm1 awk"
 _SLASH_CODE = "js mjs cjs jsx ts tsx go rs java kt scala groovy swift c h cc cpp hpp cs dart vue svelte php scss"
 _CODE = frozenset(f"{_HASH_CODE} {_SLASH_CODE} sql lua hs html htm css bat cmd clj erl".split())
 _DOC = frozenset("md markdown mdx rst adoc asciidoc org tex rtf".split())
-_DOC_NAME = re.compile(r"(readme|changelog|changes|history|license|licence|copying|notice|authors|notes?|todo)(\.txt)?")
-_GENERATED = re.compile(
+_DOC_NAME = regex(r"(readme|changelog|changes|history|license|licence|copying|notice|authors|notes?|todo)(\.txt)?")
+_GENERATED = regex(
     r".*\.(lock|lock\.hcl|lockb|svg|log(\.[\d-]+)?|min\.m?js|min\.css|(js|css)\.map)|.*-lock\.(json|ya?ml)"
     r"|go\.sum|npm-shrinkwrap\.json|nohup\.out"
 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from taikit.core.regex import regex
 from taikit.docs.corpus import Corpus, Doc
 from taikit.docs.passage import Passage
 from taikit.impact.boundaries import Match
@@ -9,6 +10,8 @@ from taikit.impact.finding import Finding
 from taikit.impact.kinds import comment_markers, comment_start, kind_of_file
 from taikit.impact.matcher import NOTHING, best_occurrence, occurrences, search
 from taikit.impact.subject import Subject
+
+_MARKER = regex(r"[#;*]|//|--")
 
 
 def literal_findings(corpus: Corpus, subject: Subject, unread: set[Doc], *, inside_secrets: bool) -> Iterator[Finding]:
@@ -35,7 +38,7 @@ def _in_passage(subject: Subject, doc: Doc, passage: Passage, *, inside_secrets:
     for index, line, (match, start, end) in found:
         hidden = secrets.get(index, ())
         finding = Finding(doc, first_line + index, line, start, end, match, kind, hidden)
-        if markers and start >= (comment := comment_start(line, markers)):
+        if markers and _MARKER.search(line, 0, start + 1) and start >= (comment := comment_start(line, markers)):
             # A weaker occurrence before the comment matters more than a strong one in it.
             live = best_occurrence(subject, line[:comment], () if inside_secrets else hidden) if comment else NOTHING
             if live[0] > Match.NEAR:

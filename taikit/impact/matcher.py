@@ -4,10 +4,10 @@ Whole texts are folded and searched at the speed of `str.find`. Only a line that
 at closely, in its own characters, because folding loses the letter case that its boundaries depend on.
 """
 
-import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from taikit.core.regex import regex
 from taikit.docs.folding import ESCAPE, fold, lines_holding, spelled, unescape
 from taikit.docs.passage import Passage, Span
 from taikit.impact.boundaries import Match, is_mark, judge
@@ -18,7 +18,7 @@ Occurrence = tuple[Match, int, int]
 
 NOTHING: Occurrence = (Match.NONE, 0, 0)
 
-_BEYOND_ASCII = re.compile(r"[\x00-\x7f]?[^\x00-\x7f]+")
+_BEYOND_ASCII = regex(r"[\x00-\x7f]?[^\x00-\x7f]+")
 
 
 def search(subject: Subject, passage: Passage, *, inside_secrets: bool) -> Iterator[tuple[int, str, Occurrence]]:
@@ -27,11 +27,9 @@ def search(subject: Subject, passage: Passage, *, inside_secrets: bool) -> Itera
     found = lines_holding(folded, subject.needles)
     escaped = _may_be_escaped(subject, folded)
     if escaped:
-        found |= lines_holding(fold(unescape(text)), subject.needles)
-    # Folding ASCII moves nothing, which spares splitting the whole text for a few lines.
-    aligned = text.isascii() and not escaped
+        found = lines_holding(fold(unescape(text)), subject.needles) | found
     for index in sorted(found):
-        line = text[found[index]] if aligned else passage.lines[index]
+        line = passage.lines[index] if escaped else passage.line(index, found[index])
         hidden = () if inside_secrets else passage.secrets.get(index, ())
         best = best_occurrence(subject, line, hidden, escaped=escaped)
         if best[0]:
@@ -40,6 +38,10 @@ def search(subject: Subject, passage: Passage, *, inside_secrets: bool) -> Itera
 
 def best_occurrence(subject: Subject, line: str, hidden: Sequence[Span] = (), *, escaped: bool = True) -> Occurrence:
     """The first of the strongest occurrences that touch no `hidden` span."""
+    # Most lines are settled by their first occurrence.
+    start = line.lower().find(subject.needles[0]) if line.isascii() and not hidden else -1
+    if start >= 0 and judge(line, start, end := start + len(subject.needles[0])) is Match.EXACT:
+        return Match.EXACT, start, end
     best = NOTHING
     for occurrence in occurrences(subject, line, escaped=escaped):
         if occurrence[0] > best[0] and not (hidden and _touches(hidden, *occurrence[1:])):

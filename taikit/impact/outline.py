@@ -8,11 +8,13 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-_YAML_LINE = re.compile(r"""([ \t]*+)((?:-(?:[ ]+|$))*+)(?:["']?([\w$./<@][\w./<@ -]{0,200}?)["']?:(?:[ \t]+|$))?""")
-_FLOW_TOKEN = re.compile(
+from taikit.core.regex import regex
+
+_YAML_LINE = regex(r"""([ \t]*+)((?:-(?:[ ]+|$))*+)(?:["']?([\w$./<@][\w./<@ -]{0,200}?)["']?:(?:[ \t]+|$))?""")
+_FLOW_TOKEN = regex(
     r"""["']?(?<![\w.-])([\w.-]++)["']?:(?=[\s\[{"'])|"[^"]*"|'[^']*'|\$?\{\{.*?\}\}|\$\{[^}]*\}|([\[\]{},])"""
 )
-_BRACE_TOKEN = re.compile(r""""(?:[^"\\]|\\.)*+"|\$\{[^}]*\}|\{\{.*?\}\}|\{%.*?%\}|(?<!\S)(?:#|//).*|([{};])""")
+_BRACE_TOKEN = regex(r""""(?:[^"\\]|\\.)*+"|\$\{[^}]*\}|\{\{.*?\}\}|\{%.*?%\}|(?<!\S)(?:#|//).*|([{};])""")
 _LONGEST_FLOW = 2000
 
 

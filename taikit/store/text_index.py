@@ -40,6 +40,10 @@ class TextIndex:
             rows = db.each(*self._short(longest))
         return {row[0] for row in rows}
 
+    def with_any(self, db: Database, trigrams: Iterable[str]) -> set[int]:
+        query = " OR ".join(map(_quoted, trigrams))
+        return {row[0] for row in db.each(f"SELECT rowid FROM {self._table} WHERE {self._table} MATCH ?", query)}
+
     def _short(self, piece: str) -> tuple[str, ...]:
         if len(piece) == 1:
             return f"SELECT rowid FROM {self._table} WHERE instr(terms, ?)", piece
@@ -54,4 +58,8 @@ class TextIndex:
 def _all_trigrams(pieces: Sequence[str]) -> str:
     trigrams = list(dict.fromkeys(piece[at : at + 3] for piece in pieces for at in range(len(piece) - 2)))
     spread = trigrams[:: 1 + len(trigrams) // MAX_TRIGRAMS]
-    return " AND ".join('"' + trigram.replace('"', '""') + '"' for trigram in spread)
+    return " AND ".join(map(_quoted, spread))
+
+
+def _quoted(trigram: str) -> str:
+    return '"' + trigram.replace('"', '""') + '"'

@@ -170,6 +170,7 @@ CASES = {
         {
             "a.yml": "a: postgres://db/app «default-port»\nb: postgresql+psycopg://u@db «default-port»\nc: postgres://db:6543/app\n"
             "d: postgres://db:${PORT}/app\nimage: postgres-exporter\n",
+            "run.sh": "docker run -d --name x -v a:/b -e A=1 postgres:16 -c x «default-port»\ndocker run --name postgres x\n",
             "Dockerfile": "FROM docker.io/library/postgres:16 «default-port»\n",
         },
     ),

@@ -1,11 +1,10 @@
 """Crontabs."""
 
-import re
-
+from taikit.core.regex import regex
 from taikit.impact.formats.sheet import Sheet
 from taikit.impact.names import Within
 
-_JOB = re.compile(r"\s*(@[a-z]+|(?:[\d*][\w*/,-]*\s+){3}[\w*/,-]+\s+[\w*/,-]+)\s+\S")
+_JOB = regex(r"\s*(@[a-z]+|(?:[\d*][\w*/,-]*\s+){3}[\w*/,-]+\s+[\w*/,-]+)\s+\S")
 
 
 class Crontab(Sheet):

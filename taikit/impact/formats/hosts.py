@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterable
 
+from taikit.core.regex import regex
 from taikit.impact.formats.sheet import Sheet
 from taikit.impact.names import Service, Variable, Within
 
-_EVERY_MACHINE_HAS = re.compile(r"localhost.*|ip6-.*|broadcasthost")
+_EVERY_MACHINE_HAS = regex(r"localhost.*|ip6-.*|broadcasthost")
 
 
 class HostsFile(Sheet):

@@ -2,14 +2,16 @@
 
 import re
 
-_LISTENING = re.compile(
+from taikit.core.regex import regex
+
+_LISTENING = regex(
     r"""(?: (?:listen|bind)[\w.-]* | (?<![\w-])(?:(?:http|https|web|webui|app|server|service|grpc)_)?port
           | -{1,2}(?:[\w.]*\.|http-|web-)?(?:port|addr|address) | (?<!\S)-b
         ) ["']?[\s=:,]+["']? (?:\S*:)? (?:\$\{?)? \Z
       | (?:0\.0\.0\.0|\[::\]|(?<=[\s="'])):(?:\$\{?)?\Z""",
     re.VERBOSE | re.IGNORECASE,
 )
-_CLIENT = re.compile(
+_CLIENT = regex(
     r"\b(?:psql|pg_\w+|mysql|mysqldump|mysqladmin|redis-cli|mongo(?:sh|dump)|curl|wget|ssh|nc|wait-for\S*)\s"
     r"|(?:--host|\s-h)[= ](?!0\.0\.0\.0|::|127\.|localhost)"
 )

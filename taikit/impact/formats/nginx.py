@@ -14,7 +14,12 @@ class Nginx(Sheet):
     @classmethod
     def fits(cls, path: str, text: str) -> bool:
         likely = extension(path) in ("", "conf", "nginx", "template", "inc", "vhost") or "/sites-" in path
-        return likely and bool(re.search(r"(?:upstream [\w.-]+|server|location [^\n{]{1,200})\s{0,80}\{", text))
+        return (
+            likely
+            and ("server" in text or "location" in text)
+            and ";" in text
+            and bool(re.search(r"(?:upstream [\w.-]+|server|location [^\n{]{1,200})\s{0,80}\{", text))
+        )
 
     @cached_property
     def _blocks(self) -> list[Block | None]:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 
+from taikit.core.regex import regex
 from taikit.docs.corpus import Doc
 from taikit.docs.passage import Passage
 from taikit.impact.kinds import comment_markers, comment_start, extension, kind_of_file
@@ -15,14 +16,14 @@ SHELLS = ("", "sh", "bash", "zsh", "ksh")
 LONGEST_LINE = 4000
 
 # A folder of this name holds the deployment of the project above it.
-_DEPLOYMENT_FOLDER = re.compile(r"(?<=/)(?:\.devcontainer|docker|compose|deploy|deployment|k8s|kubernetes|manifests)/$")
-_ASSIGNMENT = re.compile(
+_DEPLOYMENT_FOLDER = regex(r"(?<=/)(?:\.devcontainer|docker|compose|deploy|deployment|k8s|kubernetes|manifests)/$")
+_ASSIGNMENT = regex(
     r"""[ \t]*(?:-[ ]+)?["']?(?:(?:export|local|readonly|declare(?:[ ]-\w+)*|ENV|ARG)[ \t]+)?
         ([A-Za-z_]\w*+)(?:[ \t]*[:?+]?=|(?<=[A-Z0-9])[ ])""",
     re.VERBOSE,
 )
-_LATER_ASSIGNMENT = re.compile(r"""(?<=[\s;"'])([A-Z_][A-Z0-9_]*)=|\$\{(\w+):=""")
-_LOAD = re.compile(r"""(?:^|[\s;&])(?:source|\.|-?include|--env-file[= ]?)\s*(?<=[\s=])(.+)""")
+_LATER_ASSIGNMENT = regex(r"""(?<=[\s;"'])([A-Z_][A-Z0-9_]*)=|\$\{(\w+):=""")
+_LOAD = regex(r"""(?:^|[\s;&])(?:source|\.|-?include|--env-file[= ]?)\s*(?<=[\s=])(.+)""")
 
 
 class Sheet:

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterable
 
+from taikit.core.regex import regex
 from taikit.impact.formats.listening import listens
 from taikit.impact.formats.sheet import Sheet, env_name
 from taikit.impact.names import Service, Variable, Within
 
-_UNIT = re.compile(r"([^/]+\.(?:service|socket|timer|mount|automount|path|target|container))(?:\.j2|\.d/[^/]+\.conf)?$")
-_DIRECTIVE = re.compile(r"\s*([A-Z][A-Za-z]+)\s*=\s*")
+_UNIT = regex(r"([^/]+\.(?:service|socket|timer|mount|automount|path|target|container))(?:\.j2|\.d/[^/]+\.conf)?$")
+_DIRECTIVE = regex(r"\s*([A-Z][A-Za-z]+)\s*=\s*")
 _DEPENDENCIES = frozenset(
     "Requires Requisite Wants BindsTo PartOf Upholds After Unit Service Sockets"
     " OnFailure OnSuccess WantedBy RequiredBy".split()

@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 
+from taikit.core.regex import regex
 from taikit.impact.formats.sheet import Sheet
 from taikit.impact.kinds import extension
 from taikit.impact.names import Variable, Within
 from taikit.impact.outline import Block, blocks_by_line
 
-_ARGUMENT = re.compile(r"(\s*)(?:\w+\s*\{\s*)?([\w-]+)\s*=(?!=)")
+_ARGUMENT = regex(r"(\s*)(?:\w+\s*\{\s*)?([\w-]+)\s*=(?!=)")
 
 
 class Terraform(Sheet):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
+from taikit.core.regex import regex
 from taikit.impact.formats.sheet import Sheet, env_name
 from taikit.impact.kinds import extension
 from taikit.impact.names import Variable
@@ -11,7 +12,7 @@ from taikit.impact.outline import Outline
 
 _ENVIRONMENTS = ("environment", "env", "variables", "args", "extraEnv", "envVars")
 _ANSIBLE_KEYS = ("vars", "set_fact", "ansible.builtin.set_fact")
-_ANSIBLE_FOLDER = re.compile(
+_ANSIBLE_FOLDER = regex(
     r"(?:inventor(?:y|ies)/(?:[^/]+/)?)?(?:group|host)_vars/.*|(?:defaults|vars|tasks|inventory|playbooks)/$"
 )
 _MOUNT_KEYS = frozenset(

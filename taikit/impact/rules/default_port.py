@@ -53,23 +53,24 @@ WELL_KNOWN = {
 }
 
 _IMAGE = (
-    r"""(?:\b(?i:image|repository)["']?\s*[:=]\s*["']?(?:\$\{\w+:?-)?|^FROM\s+|\b(?:docker|podman)\s+run\s.*\s)"""
-    r"""(?:[^\s"']*/)?"""
+    r"""(?:\b(?i:image|repository)["']?\s*[:=]\s*["']?(?:\$\{\w+:?-)?|^FROM\s+"""
+    r"""|\b(?:docker|podman)\s+run\s"""
+    r"""(?:\s*(?:-[evpuwh]|--(?:name|net\w*|restart|env\S*|volume|publish|user))\s+\S+|\s*-\S+)*+\s*)"""
+    r"""(?:[^\s"']*/)?(?P<name>[\w-]++)(?=[:@"'}\s]|$)"""
 )
+_URL = r"""(?<![\w.-])(?P<start>(?P<name>\w++)(?:\+(?!srv)\w+)?://)(?P<rest>[^\s"'`]*)"""
 
 
 def implied(shelf: Shelf, subject: str) -> Iterator[Link]:
     images, schemes = WELL_KNOWN.get(port_of(subject) or 0, ("", ""))
     for image in images.split():
-        for sheet, index, found in shelf.matches(
-            image, rf"""{_IMAGE}({image})(?=[:@"'}}]|\s*$|\s+AS\b)""", wanted=is_config
-        ):
-            yield Link(Place(sheet, index, *found.span(1)))
+        for sheet, index, found in shelf.matches(image, _IMAGE, wanted=is_config):
+            if found.string[: found.end()].endswith(image) and found["name"] == image.rpartition("/")[2]:
+                yield Link(Place(sheet, index, *found.span("name")))
     for scheme in schemes.split():
-        for needle in (f"{scheme}://", f"{scheme}+"):
-            for sheet, index, found in shelf.matches(needle, rf"(?<![\w.-])({scheme}(?:\+(?!srv)\w+)?://)([^\s\"'`]*)"):
-                if _leaves_port_out(found[2]):
-                    yield Link(Place(sheet, index, *found.span(1)))
+        for sheet, index, found in (*shelf.matches(f"{scheme}://", _URL), *shelf.matches(f"{scheme}+", _URL)):
+            if found["name"] == scheme and _leaves_port_out(found["rest"]):
+                yield Link(Place(sheet, index, *found.span("start")))
 
 
 def _leaves_port_out(rest: str) -> bool:

@@ -4,21 +4,22 @@ import contextlib
 import re
 from collections.abc import Iterator
 
+from taikit.core.regex import regex
 from taikit.impact.formats.sheet import Sheet
 from taikit.impact.rules.link import Link, Place, port_of
-from taikit.impact.shelf import Shelf, is_config
+from taikit.impact.shelf import Shelf, is_config, matches_in
 
-_PORT_RANGE = re.compile(r"(?<![\w.])(?<![a-zA-Z\d]-)(\d{1,5})(-|:|\.\.)(\d{1,5})(?![\w-]|\.\d)")
-_ANY_PAIR = re.compile(r"[0-9](?:-|:|\.\.)[0-9]")
-_ABOUT_PORTS = re.compile(
+_PORT_RANGE = regex(r"(?<![\w.])(?<![a-zA-Z\d]-)(\d{1,5})(-|:|\.\.)(\d{1,5})(?![\w-]|\.\d)")
+_ANY_PAIR = regex(r"[-:.](?:(?<=[0-9][-:])|(?<=[0-9]\.)\.)[0-9]")
+_ABOUT_PORTS = regex(
     r"(?<![a-z])(?:[ds]|node|host|container|publish)?ports?(?![a-z])|expose|publish|listen|ufw|tcp|udp|(?<!\S)-p\b",
     re.IGNORECASE,
 )
 # In compose and in `docker -p`, a colon maps one port to another. Only a firewall writes a range with it.
-_FIREWALL = re.compile(
+_FIREWALL = regex(
     r"[ds]ports?\b|destination[-_]ports?|ufw\b|\b(?:allow|deny|accept)\b|^\s*(?:- )?(?:to_|from_)?port:", re.IGNORECASE
 )
-# The keys of a range that is written as two numbers.
+# The keys of a range that is written as two numbers. docs/spans.py marks the files that have the second.
 _BOUNDS = (
     ("from_port", "to_port"),
     ("fromport", "toport"),
@@ -39,7 +40,6 @@ _NETWORK = (
 def containing(shelf: Shelf, subject: str) -> Iterator[Link]:
     if port := port_of(subject):
         yield from map(Link, _port_ranges(shelf, port))
-        yield from map(Link, _port_bounds(shelf, port))
     elif re.fullmatch(rf"(?:{_V4}|[\da-fA-F]*:[\da-fA-F:]+)(?:/\d+)?", subject):
         yield from map(Link, _networks(shelf, subject))
 
@@ -52,13 +52,17 @@ def _port_ranges(shelf: Shelf, port: int) -> Iterator[Place]:
 
 
 def _ranges_in(sheet: Sheet) -> list[tuple[int, int, Place]]:
-    return [
-        (int(found[1]), int(found[3]), Place(sheet, index, *found.span()))
-        for index, line in enumerate(sheet.lines)
-        if _ANY_PAIR.search(line)
-        for found in _PORT_RANGE.finditer(sheet.live(index))
-        if int(found[1]) < int(found[3]) and _is_of_ports(sheet, index, found)
-    ]
+    return [*_pairs(sheet), *_bounds(sheet)]
+
+
+def _pairs(sheet: Sheet) -> Iterator[tuple[int, int, Place]]:
+    text, index, at = sheet.passage.text, 0, 0
+    while pair := _ANY_PAIR.search(text, at):
+        index += text.count("\n", at, pair.start())
+        for found in _PORT_RANGE.finditer(sheet.live(index)):
+            if int(found[1]) < int(found[3]) and _is_of_ports(sheet, index, found):
+                yield int(found[1]), int(found[3]), Place(sheet, index, *found.span())
+        at = text.find("\n", pair.end()) % (len(text) + 1)
 
 
 def _is_of_ports(sheet: Sheet, index: int, found: re.Match[str]) -> bool:
@@ -69,15 +73,14 @@ def _is_of_ports(sheet: Sheet, index: int, found: re.Match[str]) -> bool:
     return bool(_ABOUT_PORTS.search(re.sub("(?<=[a-z])(?=[A-Z])", " ", f"{key} {found.string}")))
 
 
-def _port_bounds(shelf: Shelf, port: int) -> Iterator[Place]:
-    for low_key, high_key in _BOUNDS:
-        number = r"""["']?\s*[:= ]\s*["']?(\d{1,5})\b"""
-        for sheet, index, high in shelf.matches(high_key, f"(?i){high_key}{number}", wanted=is_config):
-            for near in (index, index - 1, index - 2, index + 1, index - 3):
-                low = 0 <= near < len(sheet.lines) and re.search(f"(?i)(?<![a-z]){low_key}{number}", sheet.live(near))
-                if low:
-                    if _spans(int(low[1]), int(high[1]), port):
-                        yield Place(sheet, near, *low.span(1))
+def _bounds(sheet: Sheet) -> Iterator[tuple[int, int, Place]]:
+    number = r"""["']?\s*[:= ]\s*["']?(\d{1,5})\b"""
+    for low_key, high_key in (keys for keys in _BOUNDS if keys[1] in sheet.passage.folded):
+        for index, high in matches_in(sheet, high_key, f"(?i){high_key}{number}"):
+            near = (at for at in (index, index - 1, index - 2, index + 1, index - 3) if 0 <= at < len(sheet.lines))
+            for at in near:
+                if low := re.search(f"(?i)(?<![a-z]){low_key}{number}", sheet.live(at)):
+                    yield int(low[1]), int(high[1]), Place(sheet, at, *low.span(1))
                     break
 
 

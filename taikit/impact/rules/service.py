@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from taikit.core.regex import regex
 from taikit.impact.formats.compose import Compose
 from taikit.impact.formats.kubernetes import Kubernetes
 from taikit.impact.formats.nginx import Nginx
@@ -16,7 +17,7 @@ _HOST_KEY = (
     r"(?:s|_?name)?|upstream_app|data[ ]source|proxyjump|delegate_to)"
 )
 # What stands just before a name that is used as a host.
-_AS_HOST = re.compile(
+_AS_HOST = regex(
     rf"""(?: ://(?:[^\s/@]*@)? | @tcp\( | (?:_pass|reverse_proxy|\bserver(?:[ ]+\w+)?|\bping|\bnc[ ]+-\w+)[ ]+
            | {_HOST_KEY}["'\]]*\s*(?:=>|[:=,]|[ ])\s*[\[(]?\s*(?:["']?[\w.:-]+["']?,\s*)*["']?(?:\$\{{\w+:?-)?
            | {_HOST_KEY}["'\])]*\s*(?:\|\||\?\?|or)\s*["']
@@ -24,15 +25,15 @@ _AS_HOST = re.compile(
          )\Z""",
     re.VERBOSE,
 )
-_AS_MACHINE = re.compile(
+_AS_MACHINE = regex(
     r"(?:[\w}]@|\b(?:ssh|sftp|mosh|autossh|ssh-copy-id)(?:\s+-\w+(?:\s+[^\s-]\S*)??)*\s+|\s-J\s*|^\s*//|\s//)[\"']?\Z"
 )
-_AS_CONTAINER = re.compile(
+_AS_CONTAINER = regex(
     r"\b(?:docker|podman)(?:[ -]compose\b.*?)?\s+(?:exec|run|logs|restart|stop|start|up|kill)\s+"
     r"(?:-\S+\s+(?:[\w=]+\s+)?)*\Z"
 )
-_AS_UNIT = re.compile(r"\b(?:systemctl\s[\w\s.@-]*|journalctl\b.*\s(?:-\w*u|--unit)[ =]|service\s+)\Z")
-_PLAIN_NAME = re.compile(r"\w[\w.@-]*")
+_AS_UNIT = regex(r"\b(?:systemctl\s[\w\s.@-]*|journalctl\b.*\s(?:-\w*u|--unit)[ =]|service\s+)\Z")
+_PLAIN_NAME = regex(r"\w[\w.@-]*")
 
 
 def references(shelf: Shelf, provider: Sheet, service: Service | Workload, ports: set[str]) -> Iterator[Place]:

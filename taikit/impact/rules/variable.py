@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
+from taikit.core.regex import regex
 from taikit.docs.corpus import Doc
 from taikit.impact.formats.compose import Compose
 from taikit.impact.formats.kubernetes import Kubernetes
@@ -14,12 +15,15 @@ from taikit.impact.names import Variable
 from taikit.impact.rules.link import Place
 from taikit.impact.shelf import Shelf, is_config, is_live, matches_in
 
-_ENV_READERS = (
+_ENV_USE = (
     r"""(?:\$[{(]?|\$[eE]nv:|\{(?:\$|env\.)|%\(|\benv\.|\benv:"""
     r"""|(?i:env(?:iron)?(?:\.\w+|::var)?|getenv|lookupenv|getenvironmentvariable|config)\s*[(\[]\s*["'`]"""
-    r"""|["']env["'],\s*["'])"""
+    r"""|["']env["'],\s*["'])(?!env\b)(\w++)(?!\s*\(\s*["'`])"""
 )
-_ENV_FILE = re.compile(r"\.env(?:\..*)?|.*\.env")
+_TAKEN_APART = r"\b(\w++)(?=[\w\s,]{0,400}\}\s*=\s*process\.env)"
+# A compose file passes on a variable that it names with no value.
+_PASSED_ON = r"^\s*(?:-\s*(\w+)|(\w+):)\s*$"
+_ENV_FILE = regex(r"\.env(?:\..*)?|.*\.env")
 
 
 def uses(shelf: Shelf, definer: Sheet, variable: Variable) -> Iterator[Place]:
@@ -31,24 +35,21 @@ def uses(shelf: Shelf, definer: Sheet, variable: Variable) -> Iterator[Place]:
 
 
 def _env(shelf: Shelf, definer: Sheet, variable: Variable) -> Iterator[Place]:
-    name = re.escape(variable.name)
-    pattern = rf"{_ENV_READERS}({name})(?!\w)|\b({name})\b(?=[\w\s,]*\}}\s*=\s*process\.env)"
-    # A compose file passes on a variable that it names with no value.
-    passed_on = rf"^\s*(?:-\s*({name})|({name}):)\s*$"
     loaders = _loaders(shelf, definer, variable)
     for sheet in _env_reach(shelf, definer, variable, loaders):
-        if sheet is not definer and sheet not in loaders and _has_another(shelf, sheet, definer, variable):
-            continue
-        for index, found in matches_in(
-            sheet, variable.name, f"{pattern}|{passed_on}" if isinstance(sheet, Compose) else pattern
-        ):
+        if sheet is definer or sheet in loaders or not _has_another(shelf, sheet, definer, variable):
+            yield from _env_uses(sheet, variable)
+
+
+def _env_uses(sheet: Sheet, variable: Variable) -> Iterator[Place]:
+    is_compose = isinstance(sheet, Compose)
+    own = [_PASSED_ON] if is_compose else [_TAKEN_APART] if "process.env" in sheet.passage.text else []
+    for pattern in (_ENV_USE, *own):
+        for index, found in matches_in(sheet, variable.name, pattern):
             start, end = found.span(found.lastindex or 0)
             # Compose fills ${N} in from outside the container. $$N is left for the shell inside.
-            if not (
-                variable.in_container
-                and isinstance(sheet, Compose)
-                and "$$" not in found.string[max(0, start - 3) : start]
-            ):
+            outside = is_compose and "$$" not in found.string[max(0, start - 3) : start]
+            if found.string[start:end] == variable.name and not (variable.in_container and outside):
                 yield Place(sheet, index, start, end)
 
 
@@ -98,7 +99,7 @@ def _loaders(shelf: Shelf, definer: Sheet, variable: Variable) -> list[Sheet]:
     if variable.in_container or extension(definer.name) in ("yml", "yaml"):
         return []
     found = []
-    for sheet, index, _ in shelf.matches(definer.name, re.escape(definer.name), wanted=_may_load):
+    for sheet, index, _ in shelf.matches(definer.name, "^", wanted=_may_load):
         named = re.search(rf"""([^\s"'\[,=)}}]*){re.escape(definer.name)}(?![\w.-])""", sheet.loaded(index) or "")
         if named and named[1][-1:] in ("", "/") and _names_file(shelf, sheet, named[0], definer.doc):
             found.append(sheet)
