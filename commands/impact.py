@@ -23,8 +23,9 @@ def _run(
         # The subjects come from elsewhere, so the first argument is a PATH too.
         paths = (data.pop("subject"), *paths) if "subject" in data else paths
         data["subjects"] = _from_stdin() if diff is None else _from_diff(diff)
-        if diff is not None and not paths and not ("project" in data or invocation.settings.url):
-            paths = (_work_tree(),)
+        if diff is not None:
+            data["removed"] = True
+            paths = paths or (() if "project" in data or invocation.settings.url else (_work_tree(),))
     else:
         require(table().entry("impact"), data)
     reply = _ask(invocation, data, paths, whole=form != "text")
@@ -44,6 +45,12 @@ def _ask(invocation: Invocation, data: dict[str, Any], paths: tuple[str, ...], *
     if "project" in data:
         raise click.UsageError("--project chooses among indexed roots, so it cannot go with a PATH.")
     data.pop("sources", None)
+    if isinstance(data.get("exclude"), tuple):
+        # The shell completes a pattern from the working folder, as it did the PATH.
+        starts = [os.path.join(path, "") for path in paths]
+        data["exclude"] += tuple(
+            f"/{glob.removeprefix(start)}" for glob in data["exclude"] for start in starts if glob.startswith(start)
+        )
     subjects = {"subjects": [data.pop("subject")]} if "subject" in data else {}
     # The files are on this machine, whatever --url says.
     return invocation.send("impact.scan", data | subjects | {"paths": paths}, invocation.here, whole=whole)

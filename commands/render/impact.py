@@ -15,7 +15,12 @@ if TYPE_CHECKING:
 Hit = dict[str, Any]
 
 _STATUSES = {"clear": 0, "dependents": SAID_NO, "uncertain": NOT_DONE}
-_SET_ASIDE = {"excluded": "excluded", "ignored": "marked taikit:ignore", "kind": "of kinds that do not fail"}
+_SET_ASIDE = {
+    "excluded": "excluded",
+    "ignored": "marked taikit:ignore",
+    "unaffected": "unaffected by the removal",
+    "kind": "of kinds that do not fail",
+}
 
 
 class ImpactView(View):

@@ -53,7 +53,8 @@ def _trees(view: ImpactView, hits: list[Hit]) -> Iterable[Tree]:
     def grow(tree: Tree, hit: Hit, place: str) -> None:
         branch = tree.add(_label(hit, place))
         for child in led_to.pop(key_of(hit["subject"], hit), ()):
-            grow(branch, child, f"{view.path(child)}:{child['line']}")
+            elsewhere = "" if view.path(child) == view.path(hit) else f"{view.path(child)}:"
+            grow(branch, child, f"{elsewhere}{child['line']}")
 
     for path, own in by_file.items():
         lane = own[0].get("scope", "global")

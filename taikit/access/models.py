@@ -52,6 +52,7 @@ _JQ_CONDITION = Expression(
                 "scopes": [],
                 "exact": False,
                 "direct": False,
+                "removed": False,
                 "failOn": [],
                 "exclude": [],
                 "sources": [],

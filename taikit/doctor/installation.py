@@ -50,7 +50,7 @@ def check_modes(ctx: Context) -> Iterator[Result]:
 
 def check_jq(ctx: Context) -> Iterator[Result]:
     try:
-        outputs = ctx.jq.run("[.a + 1, ($ENV | length)]", {"a": 1})
+        outputs = ctx.jq.run("[.a + 1, (env | length)]", {"a": 1})
     except (JqError, TaikitError) as error:
         yield problem("fail", "jq-broken", f"jq does not run: {error}", "reinstall, or check the jq_* settings")
         return

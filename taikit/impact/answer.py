@@ -64,7 +64,7 @@ def answer(ctx: Context, question: Question, subjects: list[Subject], corpus: Co
         by_source={"doc": available},
         by_kind=dict(Counter(finding.kind for each in inquiries for finding in each.hits)),
         fail_on=gate.failing,
-        set_aside=SetAside(excluded=set_aside["excluded"], ignored=set_aside["ignored"], kind=set_aside["kind"]),
+        set_aside=SetAside(**{why: set_aside[why] for why in SetAside.__struct_fields__}),
         subjects=summaries,
         searched=corpus.count,
         reasons=[*shared, *(reason for reasons in own for reason in reasons)],

@@ -26,16 +26,18 @@ _DOMAIN = (
     r"(?<![\w./-])(?:[a-z0-9-]+\.)+(?:lan|local|home|internal|arpa|corp|com|org|net|io|dev|example|test)(?![\w.(-])"
 )
 _HOST = (
-    r"""(?:://(?:[^\s/]*@)?|(?i:host|hostname|server|addr|address)["']?\s*[:=]\s*["']?)([A-Za-z][\w.-]*+)(?![(\[${])"""
+    r"""(?:://(?:[^\s/]*@)?+|(?i:host|hostname|server|addr|address)["']?\s*[:=]\s*["']?)([A-Za-z][\w.-]*+)(?![(\[${])"""
 )
 _PATH = r"""(?<![\w.~/})$-])(?<!:/)~?(?:/[\w@+-][\w.@+-]*)+"""
-_PORT = r"(?<![\w.-])(?:-p)?(\d{2,5})(?![\w.]|-[^\d])"
+_PORT = r"(?<![\w.-])(?:-p)?(\d{2,5})(?:-(\d{2,5}))?(?![\w.-])"
 _ABOUT_PORTS = regex(r"(?i)port(?:s\b|\b|_)|listen|expose|(?<!\S)-p|/tcp|/udp")
 _AFTER_HOST = regex(r"(?:[A-Za-z}\]]|\.\d+):$")
 # These are on every machine, so removing one mention takes nothing away.
 _EVERYWHERE = regex(
     r"localhost|0\.0\.0\.0|127\.0\.0\.1|/(?:dev|proc|sys|bin|sbin|usr/s?bin)(?:/.*)?|/tmp|PATH|SHELL|HOME"
 )
+# Of a wider range of ports, only the first is asked about.
+MAX_RANGE = 256
 _FILE_MODES = ("100644", "100755")
 
 Mention = tuple[str, str | None]
@@ -62,6 +64,7 @@ def removed_subjects(top: str, revision: str) -> list[str]:
     for change in _changes(top, revision):
         old, new = _sheet(top, change.old_path, change.old), _sheet(top, change.new_path, change.new)
         before, after = _mentions(old), _mentions(new)
+        before = _after_renames(before, after)
         removed += before - after
         # Only a named block is known again in another file. Elsewhere, a new mention is a new dependent.
         added.update({mention: count for mention, count in (after - before).items() if mention[1]})
@@ -74,14 +77,40 @@ def removed_subjects(top: str, revision: str) -> list[str]:
     ]
 
 
+def _after_renames(before: Counter[Mention], after: Counter[Mention]) -> Counter[Mention]:
+    """What a block that has gone had, and a block that is new has, was only renamed."""
+    old_blocks, new_blocks = ({block for _, block in mentions} for mentions in (before, after))
+    heirs = {subject: block for subject, block in after if block not in old_blocks}
+    renamed: Counter[Mention] = Counter()
+    for (subject, block), count in before.items():
+        renamed[subject, block if block in new_blocks else heirs.get(subject, block)] += count
+    return renamed
+
+
 def _mentions(sheet: Sheet | None) -> Counter[Mention]:
     mentions: Counter[Mention] = Counter()
     for index in range(len(sheet.lines)) if sheet else ():
-        if sheet and (subjects := list(_subjects_in(sheet, index))):
+        if sheet and sheet.live(index).strip():
             within = sheet.within(index)
             block = within.name if within and within.type in ("service", "resource", "server block") else None
-            mentions.update((subject, block) for subject in subjects)
+            mentions.update((subject, block) for subject in _subjects_in(sheet, index))
+            # A name is there or not, however many lines its value takes.
+            for name in _variables_in(sheet, index):
+                mentions[name, block] = 1
     return mentions
+
+
+def _variables_in(sheet: Sheet, index: int) -> Iterator[str]:
+    """As their uses spell them."""
+    for each in sheet.assigned(index, len(sheet.live(index).rstrip())):
+        if each.style == "helm" and sheet.name == "values.yaml":
+            yield f".Values.{each.name}"
+        elif (
+            (each.style == "jinja" and re.search(r"/(?:group_vars|host_vars|defaults|vars)/", sheet.folder))
+            or (each.style == "env" and each.name.isupper())
+            or each.name.startswith("local.")
+        ):
+            yield each.name
 
 
 def _subjects_in(sheet: Sheet, index: int) -> Iterator[str]:
@@ -89,9 +118,6 @@ def _subjects_in(sheet: Sheet, index: int) -> Iterator[str]:
     if not line.strip() or line.startswith("#!"):
         return
     yield from sheet.declared(index)
-    yield from (
-        each.name for each in sheet.assigned(index, len(line.rstrip())) if each.style == "env" and each.name.isupper()
-    )
     # An image's registry and tag look like a host and a port.
     if re.search(r"(?i)\bimage\W|^FROM\s|\bapiVersion:", line):
         return
@@ -102,10 +128,15 @@ def _subjects_in(sheet: Sheet, index: int) -> Iterator[str]:
         inside = sheet.key_above(index, path.start()) == "volumes" and line[: path.start()].endswith(":")
         if not inside and (path[0].count("/") > 1 or sheet.mounted(index, *path.span())):
             yield path[0].rstrip(".")
+    yield from _ports_in(sheet, index, line)
+
+
+def _ports_in(sheet: Sheet, index: int, line: str) -> Iterator[str]:
     for port in re.finditer(_PORT, line):
         about = _ABOUT_PORTS.search(f"{sheet.key_above(index, port.start())} {line}")
         if port_of(port[1]) and (about or _AFTER_HOST.search(line[: port.start()])):
-            yield port[1]
+            last = int(port[2] or port[1])
+            yield from map(str, range(int(port[1]), last + 1)) if 0 < last - int(port[1]) < MAX_RANGE else [port[1]]
 
 
 def _sheet(top: str, path: str, data: bytes) -> Sheet | None:

@@ -116,9 +116,12 @@ def _finding(place: Place, reason: ViaReason, lead: Finding | None) -> Finding:
 
 
 def _leads_on(finding: Finding) -> bool:
-    """What is built on /srv/data-old is no dependent of /srv/data. But -p5432 and var.port are the thing itself."""
-    if finding.kind != "config" and not (finding.kind == "code" and extension(finding.doc.path) in SHELLS):
-        return False
+    is_script = finding.kind == "code" and extension(finding.doc.path) in SHELLS
+    return (finding.kind == "config" or is_script) and is_the_subject(finding)
+
+
+def is_the_subject(finding: Finding) -> bool:
+    """/srv/data-old is not /srv/data. But -p5432 and var.port, though partial, are the thing itself."""
     if finding.match is Match.EXACT:
         return True
     before, after = (

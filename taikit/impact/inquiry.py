@@ -10,6 +10,7 @@ from taikit.impact.indirect import Trail
 from taikit.impact.kinds import KINDS
 from taikit.impact.literal import literal_findings
 from taikit.impact.models import Question
+from taikit.impact.removal import is_unaffected
 from taikit.impact.shelf import Shelf
 from taikit.impact.subject import Subject
 
@@ -25,6 +26,10 @@ class Inquiry:
         near: list[Finding] = []
         for finding in literal_findings(shelf.corpus, subject, self.unread, inside_secrets=inside_secrets):
             (near if finding.match is Match.NEAR else found).append(finding)
+        self.set_aside: Counter[str] = Counter()
+        if question.removed:
+            affected = [each for each in found if not is_unaffected(shelf, subject.text, each)]
+            self.set_aside["unaffected"], found = len(found) - len(affected), affected
         if not question.direct:
             trail = Trail(shelf, subject, found)
             indirect = trail.follow()
@@ -32,7 +37,6 @@ class Inquiry:
             # A line whose comment names the subject may depend on it in its live part too. It is one hit.
             live = {(each.doc, each.line) for each in indirect}
             found = [each for each in found if each.kind != "comment" or (each.doc, each.line) not in live] + indirect
-        self.set_aside: Counter[str] = Counter()
         self.hits: list[Finding] = []
         for finding in found:
             if why := gate.leaves_out(finding):

@@ -45,6 +45,9 @@ class Question(PageRequest, kw_only=True):
     ] = []
     exact: Annotated[bool, Option("Do not let near misses, such as postgresql for postgres, cast doubt.")] = False
     direct: Annotated[bool, Option("Only lines that spell the subject, and no indirect dependents.")] = False
+    removed: Annotated[
+        bool, Option("The subject is already gone: leave out longer names, and what a namesake still serves.")
+    ] = False
     fail_on: Annotated[
         list[Kind], Meta(max_length=16), Option("The kinds of hit that decide the verdict; by default all.")
     ] = []
@@ -135,6 +138,7 @@ class SetAside(Record, kw_only=True):
 
     excluded: Annotated[int, About("Left out by exclude.")]
     ignored: Annotated[int, About("Left out by a taikit:ignore comment.")]
+    unaffected: Annotated[int, About("Left out by removed.")]
     kind: Annotated[int, About("Listed, but of a kind that is not in failOn.")]
 
 

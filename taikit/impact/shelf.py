@@ -26,6 +26,14 @@ def is_config(doc: Doc) -> bool:
     return doc.state == "text" and (kind_of_file(doc.path) == "config" or extension(doc.path) in ("sh", "bash"))
 
 
+def is_env_file(doc: Doc) -> bool:
+    return bool(re.search(r"(?:/\.env\.[^/]*|\.env)$", doc.location))
+
+
+def _is_compose_by_name(doc: Doc) -> bool:
+    return "compose" in doc.path.rpartition("/")[2]
+
+
 class Shelf:
     def __init__(self, corpus: Corpus) -> None:
         self.corpus = corpus
@@ -69,19 +77,29 @@ class Shelf:
         found = self.holding("services", wanted=lambda doc: extension(doc.path) in ("yml", "yaml"))
         return [sheet for sheet in found if isinstance(sheet, Compose)]
 
+    @cached_property
+    def _compose_services(self) -> dict[str, set[str]]:
+        by_project: dict[str, set[str]] = {}
+        for each in self.compose_files:
+            by_project.setdefault(each.project, set()).update(each.services)
+        return by_project
+
+    @cached_property
+    def including_projects(self) -> tuple[str, ...]:
+        """The compose projects that pull other compose files in."""
+        found = self.matches("include:", "^include:", wanted=_is_compose_by_name)
+        return tuple(sheet.project for sheet, _, _ in found)
+
     def composes(self, project: str | None, service: str) -> bool:
         """Whether a compose project has a service of this name."""
-        return any(each.project == project and service in each.services for each in self.compose_files)
+        return service in self._compose_services.get(project or "", ())
 
     def compose_project(self, sheet: Sheet) -> str | None:
         """The folder of the innermost compose project that a file lies in."""
         if isinstance(sheet, Compose):
             return sheet.project
-        return max(
-            (each.project for each in self.compose_files if sheet.folder.startswith(each.project)),
-            key=len,
-            default=None,
-        )
+        above = [sheet.folder[: slash.end()] for slash in re.finditer("/", sheet.folder)]
+        return next((folder for folder in reversed(above) if folder in self._compose_services), None)
 
 
 def matches_in(sheet: Sheet, text: str, pattern: str) -> Iterator[tuple[int, re.Match[str]]]:

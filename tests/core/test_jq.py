@@ -56,7 +56,9 @@ def test_large_integers_survive(jq):
 
 def test_the_environment_is_empty(jq, monkeypatch):
     monkeypatch.setenv("SECRET", "hunter2")
-    assert jq.run("env, $ENV", None) == [{}, {}]
+    assert jq.run("env", None) == [{}]
+    # pyjq's older jq has no $ENV.
+    assert ENGINE == "pyjq" or jq.run("$ENV", None) == [{}]
 
 
 @pytest.mark.parametrize(

@@ -46,7 +46,7 @@ def test_a_hit_says_where_and_what(kit, ingest):
         "reasons": [],
         "nearMisses": [],
         "byKind": {"config": 1},
-        "setAside": {"excluded": 0, "ignored": 0, "kind": 0},
+        "setAside": {"excluded": 0, "ignored": 0, "unaffected": 0, "kind": 0},
         "failOn": ["config", "code", "record", "comment", "doc", "generated"],
         "subjects": [{"subject": "5432", "verdict": "dependents", "available": 1, "dependents": {"file": 1}}],
     }

@@ -56,12 +56,12 @@ def test_within_names_the_enclosing_block(kit, ingest):
 @pytest.mark.parametrize(
     ("options", "status", "listed", "aside"),
     [
-        ([], 1, 2, [0, 1, 0]),
-        (["--fail-on", "config"], 0, 2, [0, 1, 2]),
-        (["--fail-on", "config,code"], 1, 2, [0, 1, 1]),
-        (["--exclude", "tests/", "--exclude", "*.md"], 0, 0, [2, 1, 0]),
-        (["--exclude", "tests/**", "--fail-on", "code"], 0, 1, [1, 1, 1]),
-        (["--exclude", "infra/tests/*"], 1, 1, [1, 1, 0]),
+        ([], 1, 2, [0, 1, 0, 0]),
+        (["--fail-on", "config"], 0, 2, [0, 1, 0, 2]),
+        (["--fail-on", "config,code"], 1, 2, [0, 1, 0, 1]),
+        (["--exclude", "tests/", "--exclude", "*.md"], 0, 0, [2, 1, 0, 0]),
+        (["--exclude", "tests/**", "--fail-on", "code"], 0, 1, [1, 1, 0, 1]),
+        (["--exclude", "infra/tests/*"], 1, 1, [1, 1, 0, 0]),
     ],
 )
 def test_what_is_set_aside_does_not_decide_but_is_counted(ingest, options, status, listed, aside):
@@ -97,6 +97,13 @@ def repository(write):
             "bin/backup.sh": "psql -p 5432 -h nas.lan\nls /srv/data $NAS\nsleep 9999\n",
             "cron": "@daily bin/backup.sh\n",
             "README.md": "Port 5432.\n",
+            "other/compose.yml": "services:\n  db:\n    image: z\n    ports: [7000-7003:7000-7003]\n    environment: {}\n  b:\n    depends_on: [db]\n",
+            "other/ping.sh": "curl localhost:7003\n",
+            "chart/values.yaml": "img:\n  tag: a\n",
+            "chart/templates/a.yaml": "a: {{ .Values.img.tag }}\n",
+            "group_vars/all.yml": "ntp: a\nlist:\n  - a\n  - b\n",
+            "a.j2": "{{ ntp }} {{ list }}\n",
+            "a.tf": "locals {\n  nm = 1\n}\nx = local.nm\n",
         }
     )
     for command in (
@@ -125,6 +132,12 @@ def verdicts(repository, *arguments):
         (".env", "9999", "8888", (0, {})),
         (".env", "NAS=10.0.0.5\nDATA=/srv/data", "DATA=/srv/data\r\nNAS=10.0.0.5", (0, {})),
         ("bin/backup.sh", "nas.lan", "nas2.lan", (0, {"nas.lan": "clear"})),
+        ("compose.yml", "db", "db-main", (0, {"db": "clear"})),
+        ("other/compose.yml", "7003", "7002", (1, {"7003": "dependents"})),
+        ("chart/values.yaml", "tag", "version", (1, {".Values.img.tag": "dependents"})),
+        ("group_vars/all.yml", "ntp: a\n", "", (1, {"ntp": "dependents"})),
+        ("group_vars/all.yml", "  - b\n", "", (0, {})),
+        ("a.tf", "  nm", "  name", (1, {"local.nm": "dependents"})),
         ("README.md", "5432", "", (0, {})),
     ],
 )
@@ -166,7 +179,7 @@ def test_a_terminal_opens_with_the_verdict_draws_chains_and_folds_docs(chain):
         "",
         "a, b/compose.yml",
         '└── 4  ports: ["5432:5432"]  in db',
-        "    └── a, b/compose.yml:8  depends_on: [db, cache]  in app  via service db",
+        "    └── 8  depends_on: [db, cache]  in app  via service db",
         "",
         "Also 1 hit in docs: a pipe or --json lists them.",
         "3 hits in 2 files searched.",
@@ -208,3 +221,8 @@ def test_sarif_has_a_rule_and_a_place_for_each_hit(chain):
         "region": {"startLine": 4},
     }
     assert run["results"][2]["message"]["text"].endswith("\\[a\\](b) {{0}}")
+
+
+def test_exclude_takes_a_path_as_it_was_typed(write, tmp_path):
+    write({"a/x": "5432", "b/x": "1"}, "deep/infra")
+    assert taikit("impact", "5432", "deep/infra", "--exclude", "deep/infra/a", cwd=tmp_path).status == 0

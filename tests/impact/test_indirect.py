@@ -165,6 +165,37 @@ CASES = {
             "compose.yml": "services:\n  a:\n    volumes:\n      - ${MEDIA}:/m «mount»\n      - ${OTHER}:/o\n",
         },
     ),
+    "an image by other ways": (
+        "5432",
+        {
+            "run.sh": "docker run -d \\\n  -e A=1 \\\n  postgres:15 «default-port»\necho \\\n  postgres\n",
+            ".env": "DB_IMAGE=postgres:15 «default-port»\n",
+            "compose.yml": "services:\n  db:\n    image: ${DB_IMAGE} «variable»\n  a:\n    depends_on: [db] «service»\n",
+            "b/a.yml": "x: &img postgres:15 «default-port»\nimage: *img «variable»\n",
+        },
+    ),
+    "stacks side by side": (
+        "5999",
+        {
+            "a.yml": "services:\n  db:\n    image: x\n    ports: [5999]\n  job:\n    command: x --db-port 5999\n  c:\n    depends_on: [job]\n",
+            "a.prod.yml": "services:\n  db:\n    image: y\n  a:\n    depends_on: [db] «service»\n",
+            "b.yml": "services:\n  db:\n    image: z\n  a:\n    depends_on: [db]\n",
+            "a.sh": "PORT=5999\n",
+            "b.sh": "for PORT in 1 2; do\n  echo $PORT\ndone\n",
+        },
+    ),
+    "a whole config map": (
+        "10.0.0.5",
+        {
+            "map.yaml": "kind: ConfigMap\nmetadata: {name: net}\ndata:\n  NAS: 10.0.0.5\n",
+            "pod.yaml": "kind: Pod\nmetadata: {name: net}\nenvFrom:\n- configMapRef:\n    name: net «variable»\n",
+        },
+    ),
+    "a relative path": (
+        "./data/sub",
+        {"compose.yml": "services:\n  a:\n    volumes:\n    - ./data:/d «mount»\n    - ./etc:/e\n"},
+    ),
+    "a list of ranges": ("4105", {"a.tf": 'ports = [\n  "4100-4110", «range»\n]\nyears = [\n  "4100-4110",\n]\n'}),
     "default ports": (
         "5432",
         {

@@ -158,7 +158,9 @@ class Jq:
                 raise
             self._idle.append(worker)
         if answer.error is not None:
-            raise JqError(_first_clause(answer.error) if text is None else answer.error[:500])
+            raise JqError(
+                _first_clause(answer.error) if "compile error" in answer.error or text is None else answer.error[:500]
+            )
         return answer.outputs
 
     def _take_worker(self) -> _Worker:

@@ -67,6 +67,17 @@ class Compose(Yaml):
                 return True
         return None if _NEVER_A_HOST.isdisjoint(keys[2:3]) else False
 
+    def has_its_own(self, service: str, other: "Compose") -> bool:
+        """Whether it defines a whole service of that name, and is no override of the other file beside it."""
+        if other is self or self.name.partition(".")[0] == other.name.partition(".")[0]:
+            return False
+        return all(each.runs(service) for each in (self, other))
+
+    def runs(self, service: str) -> bool:
+        return service in self.services and not {"image", "build"}.isdisjoint(
+            self.outline.mapping(self.services[service])
+        )
+
     def _names(self, service: str) -> set[str]:
         """Each name that it answers to."""
         at = self.services.get(service)

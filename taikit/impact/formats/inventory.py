@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import cached_property
 
 from taikit.impact.formats.sheet import Sheet
 from taikit.impact.names import Service, Variable
@@ -12,7 +13,7 @@ class Inventory(Sheet):
     def fits(cls, path: str, text: str) -> bool:
         return bool(re.search(r"/(?:hosts|inventory)[^/]*$|/inventor(?:y|ies)/", path)) and "[" in text
 
-    @property
+    @cached_property
     def project(self) -> str:
         return re.sub(r"inventor(?:y|ies)/.*", "", self.folder)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 from taikit.impact.formats.listening import listens
 from taikit.impact.formats.yaml import Yaml
@@ -19,7 +20,7 @@ class Kubernetes(Yaml):
     def fits(cls, path: str, text: str) -> bool:
         return Yaml.fits(path, text) and ("\nkind:" in text or text.startswith("kind:")) and "metadata:" in text
 
-    @property
+    @cached_property
     def project(self) -> str:
         inside = self.folder.removeprefix(self.doc.root.folder)
         return self.doc.root.folder + re.sub(

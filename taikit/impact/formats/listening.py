@@ -6,7 +6,7 @@ from taikit.core.regex import regex
 
 _LISTENING = regex(
     r"""(?: (?:listen|bind)[\w.-]* | (?<![\w-])(?:(?:http|https|web|webui|app|server|service|grpc)_)?port
-          | -{1,2}(?:[\w.]*\.|http-|web-)?(?:port|addr|address) | (?<!\S)-b
+          | (?<![\w-])-{1,2}(?:[\w.]*\.|http-|web-)?(?:port|addr|address) | (?<!\S)-b
         ) ["']?[\s=:,]+["']? (?:\S*:)? (?:\$\{?)? \Z
       | (?:0\.0\.0\.0|\[::\]|(?<=[\s="'])):(?:\$\{?)?\Z""",
     re.VERBOSE | re.IGNORECASE,

@@ -23,6 +23,7 @@ _ASSIGNMENT = regex(
     re.VERBOSE,
 )
 _LATER_ASSIGNMENT = regex(r"""(?<=[\s;"'])([A-Z_][A-Z0-9_]*)=|\$\{(\w+):=""")
+_BOUND = regex(r"\b(?:for|read(?:\s+-r)?)\s+(\w[\w ]*)")
 _LOAD = regex(r"""(?:^|[\s;&])(?:source|\.|-?include|--env-file[= ]?)\s*(?<=[\s=])(.+)""")
 
 
@@ -91,7 +92,8 @@ class Sheet:
     def sets(self, name: str) -> bool:
         """Whether it gives an environment variable a value of its own, which hides any from outside."""
         return not self.is_program and any(
-            env_name(line, len(line)) == name and not re.search(rf"\$\{{?{name}\b", line)
+            (env_name(line, len(line)) == name and f"${name}" not in line and f"${{{name}" not in line)
+            or name in " ".join(_BOUND.findall(line)).split()
             for _, line in self.live_lines_with(name.lower())
         )
 
@@ -116,7 +118,7 @@ class Sheet:
         """Code other than a shell script. Its `NAME = value` is no part of the environment."""
         return self.kind == "code" and extension(self.name) not in SHELLS
 
-    @property
+    @cached_property
     def project(self) -> str:
         """The folder of the project that this file deploys."""
         above = _DEPLOYMENT_FOLDER.sub("", self.folder)

@@ -63,6 +63,10 @@ class Terraform(Sheet):
             return [Variable("terraform", f"var.{name}", self.resolve(source[1]) + "/")] if source else ()
         return ()
 
+    def key_above(self, index: int, column: int) -> str:
+        lines = (self.live(at) for at in range(index, max(-1, index - 50), -1))
+        return next((found[2] for line in lines if (found := _ARGUMENT.match(line))), "")
+
     def declared(self, index: int) -> Iterable[str]:
         return [f"var.{name}" for name in re.findall(r'^variable\s+"([\w-]+)"', self.live(index))]
 

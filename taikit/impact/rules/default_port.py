@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from taikit.impact.formats.sheet import Sheet
 from taikit.impact.rules.link import Link, Place, port_of
 from taikit.impact.shelf import Shelf, is_config
 
@@ -53,11 +54,12 @@ WELL_KNOWN = {
 }
 
 _IMAGE = (
-    r"""(?:\b(?i:image|repository)["']?\s*[:=]\s*["']?(?:\$\{\w+:?-)?|^FROM\s+"""
+    r"""(?:(?i:image|repository)["']?\s*[:=]\s*["']?(?:\$\{\w+:?-)?|^FROM\s+|:\s+&\w+\s+["']?(?=\S+:\w)"""
     r"""|\b(?:docker|podman)\s+run\s"""
     r"""(?:\s*(?:-[evpuwh]|--(?:name|net\w*|restart|env\S*|volume|publish|user))\s+\S+|\s*-\S+)*+\s*)"""
     r"""(?:[^\s"']*/)?(?P<name>[\w-]++)(?=[:@"'}\s]|$)"""
 )
+_CONTINUED = r"^\s*(?:[\w.:-]+/)*(?P<name>[\w-]++)(?=[:@\s]|$)"
 _URL = r"""(?<![\w.-])(?P<start>(?P<name>\w++)(?:\+(?!srv)\w+)?://)(?P<rest>[^\s"'`]*)"""
 
 
@@ -67,10 +69,24 @@ def implied(shelf: Shelf, subject: str) -> Iterator[Link]:
         for sheet, index, found in shelf.matches(image, _IMAGE, wanted=is_config):
             if found.string[: found.end()].endswith(image) and found["name"] == image.rpartition("/")[2]:
                 yield Link(Place(sheet, index, *found.span("name")))
+        for sheet, index, found in shelf.matches(image, _CONTINUED, wanted=is_config):
+            if found["name"] == image and _continues_a_run(sheet, index):
+                yield Link(Place(sheet, index, *found.span("name")))
     for scheme in schemes.split():
         for sheet, index, found in (*shelf.matches(f"{scheme}://", _URL), *shelf.matches(f"{scheme}+", _URL)):
             if found["name"] == scheme and _leaves_port_out(found["rest"]):
                 yield Link(Place(sheet, index, *found.span("start")))
+
+
+def _continues_a_run(sheet: Sheet, index: int) -> bool:
+    """Whether a line goes on with a `docker run` that has had only options so far."""
+    for at in range(index - 1, max(-1, index - 50), -1):
+        line = sheet.live(at).strip()
+        if not line.endswith("\\"):
+            return False
+        if not line.startswith("-"):
+            return bool(re.search(r"\b(?:docker|podman)\s+(?:run|create)\b", line))
+    return False
 
 
 def _leaves_port_out(rest: str) -> bool:

@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator
 
 from taikit.docs.walk import is_within
-from taikit.impact.formats.sheet import Sheet
 from taikit.impact.rules import variable
 from taikit.impact.rules.link import Link, Place
-from taikit.impact.shelf import Shelf, is_config
+from taikit.impact.shelf import Shelf, is_config, matches_in
 
 # What may stand before a whole path, and after it.
 _BEFORE = r"(?<![\w.~/})$-])"
@@ -28,6 +27,7 @@ def above(shelf: Shelf, spellings: list[str]) -> Iterator[Link]:
                     yield Link(place)
                 else:
                     yield from _through_variables(shelf, place, place, parent, path)
+    for path in (each for each in spellings if re.fullmatch(r"[\w.@+/-]*/[\w.@+-]*[a-zA-Z_][\w.@+-]*", each)):
         yield from _relative(shelf, path)
 
 
@@ -49,16 +49,16 @@ def _through_variables(shelf: Shelf, origin: Place, definition: Place, value: st
 
 
 def _relative(shelf: Shelf, path: str) -> Iterator[Link]:
-    """`./data:/data`, in a compose file that lies near the subject."""
-    for sheet in _nearby(shelf, path):
-        for index, line in sheet.live_lines_with(":/"):
-            for found in re.finditer(_RELATIVE, line):
-                source = sheet.resolve(found[0])
-                if (is_within(path, source) or is_within(source, path)) and source != "/":
-                    yield Link(Place(sheet, index, *found.span()))
-
-
-def _nearby(shelf: Shelf, path: str) -> list[Sheet]:
-    if not any(path.startswith(root.folder) for root, _ in shelf.corpus.roots):
-        return []
-    return list(shelf.compose_files)
+    """`./data:/data`. A relative subject is taken to start where the compose file is."""
+    if path.startswith("/") and not any(path.startswith(root.folder) for root, _ in shelf.corpus.roots):
+        return
+    for sheet in shelf.compose_files:
+        subject = sheet.resolve(path)
+        for index, found in matches_in(sheet, ":/", _RELATIVE):
+            source = sheet.resolve(found[0])
+            if (
+                (is_within(subject, source) or is_within(source, subject))
+                and source != "/"
+                and (path[0] == "/" or found[0].strip("./"))
+            ):
+                yield Link(Place(sheet, index, *found.span()))

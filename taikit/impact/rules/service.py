@@ -18,7 +18,8 @@ _HOST_KEY = (
 )
 # What stands just before a name that is used as a host.
 _AS_HOST = regex(
-    rf"""(?: ://(?:[^\s/@]*@)? | @tcp\( | (?:_pass|reverse_proxy|\bserver(?:[ ]+\w+)?|\bping|\bnc[ ]+-\w+)[ ]+
+    rf"""(?: ://(?:[^\s/@]*@)? | @tcp\( | (?:_pass|reverse_proxy|\bserver(?:[ ]+\w+)?
+               |\bping(?:[ ]+-\w+(?:[ ]+\d+)?)*|\bnc[ ]+-\w+)[ ]+
            | {_HOST_KEY}["'\]]*\s*(?:=>|[:=,]|[ ])\s*[\[(]?\s*(?:["']?[\w.:-]+["']?,\s*)*["']?(?:\$\{{\w+:?-)?
            | {_HOST_KEY}["'\])]*\s*(?:\|\||\?\?|or)\s*["']
            | (?<!\S)-h[ ]*["']? | ["']-h["'],\s*["'] | wait-for\S*[ ]+
@@ -48,6 +49,8 @@ def references(shelf: Shelf, provider: Sheet, service: Service | Workload, ports
     stem = service.name.removesuffix(".service")
     # A name that a chart computes means something only in that chart.
     local = templated or service.provider in ("unit", "upstream", "host")
+    if isinstance(provider, Compose):
+        local = not _is_known_outside(shelf, provider, service)
     folder = service.folder if local else provider.doc.root.folder
     for sheet, index, found in shelf.matches(stem, _spelling(service), folder):
         place = Place(sheet, index, *found.span("name"))
@@ -59,7 +62,7 @@ def references(shelf: Shelf, provider: Sheet, service: Service | Workload, ports
 def _spelling(service: Service) -> str:
     name = re.escape(service.name)
     if service.provider == "unit":
-        name = re.sub(r"\\\.service$", r"(?:\\.service)?", name)
+        name = re.sub(r"\\\.service$", r"(?:\\.service)?", name).replace("@", r"@[\w%-]*")
     domain = r"\.[\w-]+(?:\.svc(?:\.cluster\.local)?)?" if service.provider == "kubernetes" else "(?!)"
     return rf"(?<![\w.$-])(?P<name>(?i:{name}))(?P<domain>{domain})?(?![\w-]|\.\w)(?::(?P<port>\d{{2,5}})\b)?"
 
@@ -75,7 +78,7 @@ def _refers(place: Place, service: Service, found: re.Match[str]) -> bool:
         return managed or bool(_AS_UNIT.search(before))
     if service.provider == "upstream":
         return bool(re.search(r"_pass\s+(?:\w+://)?\Z", before))
-    if service.provider == "compose" and _AS_CONTAINER.search(before):
+    if service.provider == "compose" and ("docker" in before or "podman" in before) and _AS_CONTAINER.search(before):
         return True
     if service.provider == "host" and (
         _AS_MACHINE.search(before)
@@ -124,17 +127,17 @@ def _can_reach(shelf: Shelf, place: Place, provider: Sheet, service: Service, fo
     own = shelf.composes(project, service.name)
     if service.provider == "host":
         return not own
-    if isinstance(sheet, Kubernetes):
+    if isinstance(sheet, Kubernetes) or not isinstance(provider, Compose):
         return False
-    included = any(
-        service.folder.startswith(each.project) and "include:" in each.passage.text for each in shelf.compose_files
-    )
-    by_docker = (
-        bool(re.search(r"\b(?:docker|podman) (?!compose)", found.string))
-        and isinstance(provider, Compose)
-        and service.name not in provider.services
-    )
-    return project == service.folder or (not own and (service.shared or included or by_docker))
+    if project == service.folder:
+        return not (isinstance(sheet, Compose) and sheet.has_its_own(service.name, provider))
+    by_docker = bool(re.search(r"\b(?:docker|podman) (?!compose)", found.string))
+    return not own and (by_docker or service.shared or service.folder.startswith(shelf.including_projects))
+
+
+def _is_known_outside(shelf: Shelf, provider: Compose, service: Service) -> bool:
+    is_container_name = service.name not in provider.services
+    return is_container_name or service.shared or service.folder.startswith(shelf.including_projects)
 
 
 def _in_cluster(shelf: Shelf, place: Place, service: Service, domain: str | None) -> bool:

@@ -4,7 +4,6 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from taikit.core.regex import regex
 from taikit.docs.corpus import Doc
 from taikit.impact.formats.compose import Compose
 from taikit.impact.formats.kubernetes import Kubernetes
@@ -13,7 +12,7 @@ from taikit.impact.formats.systemd import Unit
 from taikit.impact.kinds import extension
 from taikit.impact.names import Variable
 from taikit.impact.rules.link import Place
-from taikit.impact.shelf import Shelf, is_config, is_live, matches_in
+from taikit.impact.shelf import Shelf, is_config, is_env_file, is_live, matches_in
 
 _ENV_USE = (
     r"""(?:\$[{(]?|\$[eE]nv:|\{(?:\$|env\.)|%\(|\benv\.|\benv:"""
@@ -23,7 +22,6 @@ _ENV_USE = (
 _TAKEN_APART = r"\b(\w++)(?=[\w\s,]{0,400}\}\s*=\s*process\.env)"
 # A compose file passes on a variable that it names with no value.
 _PASSED_ON = r"^\s*(?:-\s*(\w+)|(\w+):)\s*$"
-_ENV_FILE = regex(r"\.env(?:\..*)?|.*\.env")
 
 
 def uses(shelf: Shelf, definer: Sheet, variable: Variable) -> Iterator[Place]:
@@ -84,9 +82,7 @@ def _has_another(shelf: Shelf, user: Sheet, definer: Sheet, variable: Variable) 
         return isinstance(user, Kubernetes) or not user.folder.startswith(definer.folder)
     if user.folder == definer.folder:
         return False
-    nearer = shelf.holding(
-        variable.name, variable.folder, lambda doc: bool(_ENV_FILE.fullmatch(posixpath.basename(doc.path)))
-    )
+    nearer = shelf.holding(variable.name, variable.folder, is_env_file)
     return any(
         len(each.folder) > len(definer.folder) and user.folder.startswith(each.folder) and each.sets(variable.name)
         for each in nearer
@@ -95,7 +91,7 @@ def _has_another(shelf: Shelf, user: Sheet, definer: Sheet, variable: Variable) 
 
 def _loaders(shelf: Shelf, definer: Sheet, variable: Variable) -> list[Sheet]:
     if variable.holder:
-        return _taking(shelf, definer, variable, "envFrom")
+        return [place.sheet for place in _taking(shelf, definer, variable, "envFrom")]
     if variable.in_container or extension(definer.name) in ("yml", "yaml"):
         return []
     found = []
@@ -182,6 +178,9 @@ def _config_key(shelf: Shelf, definer: Sheet, variable: Variable) -> Iterator[Pl
         takes = isinstance(sheet, Kubernetes) and sheet.takes_key(variable, index, found.start(1))
         if takes and (sheet.folder == definer.folder or not _holds_its_own(shelf, sheet, variable)):
             yield Place(sheet, index, *found.span(1))
+    for place in _taking(shelf, definer, variable, "envFrom"):
+        if place.sheet.folder == definer.folder or not _holds_its_own(shelf, place.sheet, variable):
+            yield place
     # Flux fills the keys of such a ConfigMap into every manifest that it applies.
     if _taking(shelf, definer, variable, "substituteFrom"):
         pattern = rf"\$\{{({re.escape(variable.name)})(?!\w)"
@@ -191,13 +190,13 @@ def _config_key(shelf: Shelf, definer: Sheet, variable: Variable) -> Iterator[Pl
         )
 
 
-def _taking(shelf: Shelf, definer: Sheet, variable: Variable, key: str) -> list[Sheet]:
-    """The manifests that name the variable's ConfigMap or Secret under `key`."""
+def _taking(shelf: Shelf, definer: Sheet, variable: Variable, key: str) -> list[Place]:
+    """Where manifests name the variable's ConfigMap or Secret under `key`."""
     holder = variable.holder or ""
     pattern = rf"""\bname:\s*["']?{re.escape(holder)}(?![\w.-])"""
     naming = shelf.matches(holder, pattern, definer.doc.root.folder, is_config) if holder.strip() else []
     return [
-        sheet
+        Place(sheet, index, found.end() - len(holder), found.end())
         for sheet, index, found in naming
         if isinstance(sheet, Kubernetes) and key in sheet.outline.keys(index, found.start())
     ]
