@@ -6,7 +6,7 @@ from functools import cached_property
 
 from taikit.impact.formats.listening import listens
 from taikit.impact.formats.yaml import Yaml
-from taikit.impact.names import Service, Variable, Within
+from taikit.impact.names import Service, Within
 
 _IDENTITY = frozenset(
     {"ports", "expose", "image", "container_name", "hostname", "ipv4_address", "ipv6_address", "aliases"}
@@ -16,6 +16,8 @@ _NEVER_A_HOST = frozenset({"image", "container_name", "hostname", "volumes", "al
 
 
 class Compose(Yaml):
+    feeds_templates = False
+
     @classmethod
     def fits(cls, path: str, text: str) -> bool:
         return (
@@ -35,9 +37,6 @@ class Compose(Yaml):
     def within(self, index: int) -> Within | None:
         keys = self.outline.keys(index)
         return Within("service", keys[1]) if len(keys) > 1 and keys[0] == "services" else None
-
-    def assigned(self, index: int, column: int) -> Iterable[Variable]:
-        return [variable for variable in super().assigned(index, column) if variable.style in ("env", "anchor")]
 
     def provided(self, index: int, column: int) -> Iterable[Service]:
         keys = self.outline.keys(index, column)

@@ -16,6 +16,8 @@ _BACKENDS = frozenset({"backend", "defaultBackend", "backendRefs", "services", "
 
 
 class Kubernetes(Yaml):
+    feeds_templates = False
+
     @classmethod
     def fits(cls, path: str, text: str) -> bool:
         return Yaml.fits(path, text) and ("\nkind:" in text or text.startswith("kind:")) and "metadata:" in text
@@ -42,7 +44,7 @@ class Kubernetes(Yaml):
         return Within(_TYPES.get(kind, "resource"), name if "{{" not in name and name else kind) if kind else None
 
     def assigned(self, index: int, column: int) -> Iterable[Variable]:
-        found = [variable for variable in super().assigned(index, column) if variable.style in ("env", "anchor")]
+        found = list(super().assigned(index, column))
         keys = self.outline.keys(index, column)
         if len(keys) > 1 and keys[0] in ("data", "stringData") and column >= self.outline.nodes[index].value_column:
             holder = self.identity(index)[1]

@@ -21,6 +21,9 @@ _MOUNT_KEYS = frozenset(
 
 
 class Yaml(Sheet):
+    feeds_templates = True
+    """Its keys may be Helm values or Ansible variables."""
+
     @classmethod
     def fits(cls, path: str, text: str) -> bool:
         return extension(path) in ("yml", "yaml") or bool(re.search(r"/(?:group|host)_vars/[^.]+$", path))
@@ -33,7 +36,8 @@ class Yaml(Sheet):
         if column < self.outline.nodes[index].value_column:
             return list(self._anchors(index))
         keys = self.outline.keys(index, column)
-        return [*self._anchors(index), *self._environment(index, column, keys), *self._templated(keys)]
+        templated = self._templated(keys) if self.feeds_templates else ()
+        return [*self._anchors(index), *self._environment(index, column, keys), *templated]
 
     def key_above(self, index: int, column: int) -> str:
         key = (self.outline.keys(index, column) or [""])[-1]
@@ -75,6 +79,11 @@ class Yaml(Sheet):
         if name and re.fullmatch(r"\w+", name):
             yield Variable("env", name, self.project, in_container=True)
 
+    @cached_property
+    def _is_list(self) -> bool:
+        """A playbook or a list of tasks, whose keys are no variables."""
+        return self.passage.text.startswith("- ") or "\n- " in self.passage.text
+
     def _templated(self, keys: list[str]) -> Iterator[Variable]:
         if not keys:
             return
@@ -85,7 +94,5 @@ class Yaml(Sheet):
         nested = next((at for at, key in enumerate(keys[:-1]) if key in _ANSIBLE_KEYS), None)
         if nested is not None:
             yield Variable("jinja", ".".join(keys[nested + 1 :]), top)
-        elif not self.folder.endswith(("/tasks/", "/handlers/")) and not re.search(
-            r"^- ", self.passage.text, re.MULTILINE
-        ):
+        elif not self.folder.endswith(("/tasks/", "/handlers/")) and not self._is_list:
             yield Variable("jinja", ".".join(keys), top)
