@@ -13,10 +13,6 @@ _ENCODINGS = [
 _WITH_NULS = ["utf_16_le", "utf_16_be", "utf_32_le", "utf_32_be"]
 
 
-# Where UTF-8 has a stray byte, an older editor wrote it.
-_STRAY_BYTES = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0x100)}
-
-
 def decode(data: bytes) -> str | None:
     """The text that `data` holds, or None if it is text in no encoding."""
     encoding = encoding_of(data)
@@ -25,7 +21,9 @@ def decode(data: bytes) -> str | None:
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError:
-        text = data.decode(encoding, "surrogateescape").translate(_STRAY_BYTES)
+        # Where UTF-8 has a stray byte, an older editor wrote it.
+        strays = dict(enumerate(bytes(range(0x80, 0x100)).decode("cp1252", "replace"), 0xDC80))
+        text = data.decode(encoding, "surrogateescape").translate(strays)
     return text.removeprefix("\ufeff")
 
 

@@ -53,6 +53,7 @@ class Rules:
     def __init__(self, git: tuple[_IgnoreFile, ...] = (), own: tuple[_IgnoreFile, ...] = (), salt: int = 0) -> None:
         self._git = git
         self._own = own
+        self.can_skip = bool(own)
         self.salt = salt
         """Changes when any of the files does."""
         self._ignored_folders: dict[str, bool] = {}
@@ -76,7 +77,7 @@ class Rules:
         return Rules(git, own, salt)
 
     def skips(self, path: str) -> bool:
-        return bool(self._own) and _last_word(self._own, path)
+        return self.can_skip and _last_word(self._own, path)
 
     def git_ignores(self, path: str) -> bool:
         """As in git, nothing under an ignored folder can be re-included."""

@@ -20,10 +20,11 @@ def settle() -> None:
 def stamp(status: os.stat_result, salt: int, now: int) -> int:
     """`salt` stands for whatever else decides how the file is stored, such as the ignore files above it.
 
-    The change time is in it because no tool can set that back. The result fits a JSON number.
+    `now` may be as old as the survey. The change time is in it
+    because no tool can set that back. The result fits a JSON number.
     """
     changed = status.st_ctime_ns
-    if now - changed < COARSE_TICK and abs(now - changed) < (FINE_TICK if changed % SECOND else COARSE_TICK):
+    if now - changed < COARSE_TICK and abs(time.time_ns() - changed) < (FINE_TICK if changed % SECOND else COARSE_TICK):
         # Too fresh to trust: this stamp will never be seen again.
         salt = time.time_ns()
     return hash((status.st_size, status.st_mtime_ns, changed, status.st_ino, salt)) >> 12

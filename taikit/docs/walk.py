@@ -169,7 +169,7 @@ class _Walk:
                 except OSError as error:
                     self._failed(path, error)
                     continue
-                if take(path, None) not in (current, FORGOTTEN):
+                if (known := take(path, None)) != current and known != FORGOTTEN:
                     self._changed.append(self._file(folder, name, current))
             elif entry.is_dir(follow_symlinks=False):
                 self._descend(folder, name, below + name, behind_link=not direct)
@@ -193,7 +193,7 @@ class _Walk:
             self._note(prefix, "folder")
         elif real == self._around.home:
             self._note(prefix, "home")
-        elif parent.rules.skips(f"{parent.real.rstrip('/')}/{name}/"):
+        elif parent.rules.can_skip and parent.rules.skips(os.path.join(parent.real, name, "")):
             self._note(prefix, "ignored")
         elif not behind_link:
             self._folders.append(_Folder(real, prefix, parent.rules))

@@ -82,6 +82,7 @@ CREATE TABLE docs (
     updated_at DOUBLE PRECISION NOT NULL,
     UNIQUE (root_id, path)
 );
+CREATE INDEX doc_stamps ON docs (root_id, path, stamp);
 CREATE INDEX docs_by_state ON docs (state, root_id);
 
 CREATE TABLE doc_texts (

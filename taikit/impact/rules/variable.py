@@ -156,11 +156,13 @@ def _jinja(shelf: Shelf, definer: Sheet, variable: Variable) -> Iterator[Place]:
     )
     other_key = r"""|\.[a-z_]+\b(?!\()|\[["']""" if rest else ""
     pattern = rf"(?<![\w.$-])({path})(?![\w(-]|\s*=[^=]{other_key})"
-    for sheet, index, found in shelf.matches(first, pattern, variable.folder, is_config):
-        before = found.string[: found.start()]
-        in_braces = max(before.rfind("{{"), before.rfind("{%")) > max(before.rfind("}}"), before.rfind("%}"))
-        if in_braces or re.match(r"\s*(?:- )?(?:when|until|failed_when|changed_when):", before):
-            yield Place(sheet, index, *found.span(1))
+    for sheet in shelf.holding(first, variable.folder, is_config):
+        is_template = any(sign in sheet.passage.text for sign in ("{{", "{%", "when:", "until:"))
+        for index, found in matches_in(sheet, first, pattern) if is_template else ():
+            before = found.string[: found.start()]
+            in_braces = max(before.rfind("{{"), before.rfind("{%")) > max(before.rfind("}}"), before.rfind("%}"))
+            if in_braces or re.match(r"\s*(?:- )?(?:when|until|failed_when|changed_when):", before):
+                yield Place(sheet, index, *found.span(1))
 
 
 def _terraform(shelf: Shelf, definer: Sheet, variable: Variable) -> Iterator[Place]:

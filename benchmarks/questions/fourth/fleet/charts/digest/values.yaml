@@ -1,0 +1,2 @@
+mail:
+  host: outbound.example.com
