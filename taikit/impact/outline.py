@@ -43,7 +43,7 @@ class Outline:
                 document, stack = document - 1, []
             found = _YAML_LINE.match(line)
             assert found
-            indent, dashes, key = found.groups()
+            indent, dashes, key = found[1].expandtabs(), found[2], found[3]
             value = line[found.end() :].partition(" #")[0].strip()
             if dashes or key or not (value == "" or value.startswith(("#", "{{", "---"))):
                 depth = 2 * len(indent) + bool(dashes)

@@ -196,6 +196,10 @@ CASES = {
         {"compose.yml": "services:\n  a:\n    volumes:\n    - ./data:/d «mount»\n    - ./etc:/e\n"},
     ),
     "a list of ranges": ("4105", {"a.tf": 'ports = [\n  "4100-4110", «range»\n]\nyears = [\n  "4100-4110",\n]\n'}),
+    "tabs, though YAML forbids them": (
+        "6379",
+        {"compose.yml": "services:\n  r:\n\timage: redis «default-port»\n  a:\n\tdepends_on:\n\t  - r «service»\n"},
+    ),
     "default ports": (
         "5432",
         {
