@@ -7,18 +7,14 @@ import click
 import taikit
 from taikit.commands.generated import command_for
 from taikit.commands.invocation import Invocation
-from taikit.core.errors import Forbidden, Invalid, TaikitError, Unauthorized, Unavailable
+from taikit.core.errors import Forbidden, TaikitError, Unauthorized, Unavailable
 from taikit.table import table
 
 
 def _run(invocation: Invocation, data: dict[str, Any], fix: bool) -> int:
-    from taikit.core.settings import Settings, find_home
-
-    try:
-        remote = invocation.settings.url is not None
-    except Invalid:
-        # The check of the settings will say what is wrong with them.
-        invocation.settings, remote = Settings(home=find_home()), False
+    # The check of the settings will say what is wrong with them.
+    invocation.allow_wrong_settings()
+    remote = invocation.settings.url is not None
     return invocation.show("doctor", _of_server(invocation, fix) if remote else _of_home(invocation, fix))
 
 

@@ -15,20 +15,38 @@ Run = Callable[..., int]
 """Given the Invocation, the input, and the value of each extra parameter by name. Gives the exit status."""
 
 
+class _Verbs(click.Group):
+    """It builds a command only when that is asked for."""
+
+    def __init__(self, noun: str, runs: Mapping[str, Run]) -> None:
+        named = ((name.partition("."), entry) for name, entry in table().entries.items() if not entry.http_only)
+        self._entries = {verb: entry for (first, _, verb), entry in named if first == noun}
+        self._runs = runs
+        super().__init__(noun, help=table().groups[noun], epilog=example(next(iter(self._entries.values())).example))
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(self._entries)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        entry = self._entries.get(cmd_name)
+        return command_for(entry, self._runs.get(entry.name)) if entry else None
+
+
 def group_for(noun: str, runs: Mapping[str, Run]) -> click.Group:
     """`runs` holds, by operation, what to do in place of simply calling it."""
-    entries = [entry for name, entry in table().entries.items() if name.startswith(f"{noun}.")]
-    commands = [command_for(entry, runs.get(entry.name)) for entry in entries]
-    return click.Group(noun, commands, help=table().groups[noun], epilog=example(entries[0].example))
+    return _Verbs(noun, runs)
 
 
 def command_for(
     entry: Entry, run: Run | None = None, extra: Sequence[click.Parameter] = (), more_help: str = ""
 ) -> click.Command:
     """The command that calls an operation, or that hands its input to `run`."""
+    fields = [field for field in entry.fields if not field.secret]
+    secrets = [field for field in entry.fields if field.secret]
 
     def callback(as_json: bool, jq: str | None, url: str | None, file: str | None = None, **values: Any) -> int:
-        data = _from_file(file) | _given(entry.fields, values)
+        data = _from_file(file) | _given(fields, values)
+        data |= {field.name: read_secret(field.name.capitalize()) for field in secrets if field.name not in data}
         with Invocation(as_json=as_json, jq=jq, url=url) as invocation:
             if run is None:
                 require(entry, data)
@@ -36,15 +54,16 @@ def command_for(
             return run(invocation, data, **{str(each.name): values[str(each.name)] for each in extra})
         return invocation.failure
 
-    arguments = [f"{_metavar(field)}: {field.help}" for field in entry.fields if not field.flags]
-    parameters = [parameter for field in entry.fields for parameter in _parameters(field)]
+    arguments = [f"{_metavar(field)}: {field.help}" for field in fields if not field.flags]
+    arguments += [f"From stdin or a prompt: {field.help}" for field in secrets]
+    parameters = [parameter for field in fields for parameter in _parameters(field)]
     file = click.Option(
         ["--file"], type=click.Path(readable=False), help="Read the input from JSON or YAML; - is stdin."
     )
     return click.Command(
         entry.name.rpartition(".")[2],
         callback=callback,
-        params=[*parameters, *extra, *([file] if entry.fields else []), *shared_options()],
+        params=[*parameters, *extra, *([file] if fields or secrets else []), *shared_options()],
         short_help=entry.summary,
         help="\n\n".join(filter(None, [entry.summary, entry.description, *arguments, more_help])),
         epilog=example(entry.example),
@@ -54,6 +73,16 @@ def command_for(
 def require(entry: Entry, data: dict[str, Any]) -> None:
     if missing := next((field for field in entry.fields if field.required and field.name not in data), None):
         raise click.UsageError(f"Missing {missing.flags[0] if missing.flags else _metavar(missing)}.")
+
+
+def read_secret(label: str) -> str:
+    if sys.stdin.isatty():
+        return str(click.prompt(label, hide_input=True, err=True))
+    from taikit.core.text import require_text
+
+    if secret := require_text(sys.stdin.buffer.read(), "stdin").strip():
+        return secret
+    raise click.UsageError(f"Missing the {label.lower()}: give it on stdin.")
 
 
 class _Choices(click.Choice[str]):
@@ -85,7 +114,14 @@ def _parameters(field: Field) -> list[click.Parameter]:
     note = several if field.repeats else f" [default: {field.default}]" if field.default else ""
     metavar_or_json = "JSON" if field.kind == "json" else field.metavar
     option = click.Option(
-        [*field.flags, key], type=kind, multiple=field.repeats, metavar=metavar_or_json, help=field.help + note
+        [*field.flags, key],
+        type=kind,
+        multiple=field.repeats,
+        metavar=metavar_or_json,
+        help=field.help + note,
+        shell_complete=(lambda _, __, typed: [at for at in field.suggestions if at.startswith(typed)])
+        if field.suggestions
+        else None,
     )
     if not field.clearable:
         return [option]

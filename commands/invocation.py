@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from taikit.commands.progress import ProgressBar
     from taikit.core.jq.pool import Jq
     from taikit.core.settings import Settings
+    from taikit.core.sources import Sources
     from taikit.session import Session
 
 FILTER_TIMEOUT = 300
@@ -38,6 +39,7 @@ class Invocation:
         self.failure = output.NOT_DONE
         self._as_json = as_json
         self._filter = jq
+        self._lenient = False
         self._url = url or click.get_current_context().find_root().params.get("url")
         self._resources = contextlib.ExitStack()
 
@@ -54,17 +56,28 @@ class Invocation:
                         self._print_filtered(error.envelope())
         return isinstance(error, TaikitError)
 
+    def allow_wrong_settings(self) -> None:
+        """Go on with the ones that are right."""
+        self._lenient = True
+
+    @functools.cached_property
+    def _sources(self) -> Sources:
+        from taikit.core.sources import Sources
+
+        sources = Sources(url=self._url)
+        if self._url and sources.settings().url is None:
+            raise Invalid(sources.problems[-1])
+        return sources if self._lenient else sources.valid()
+
     @functools.cached_property
     def settings(self) -> Settings:
-        from taikit.core.settings import load_settings
-
-        return load_settings(url=self._url)
+        return self._sources.settings()
 
     @functools.cached_property
     def here(self) -> Session:
         from taikit.kit import Kit
 
-        return self._resources.enter_context(Kit(self.settings, "cli", self.progress))
+        return self._resources.enter_context(Kit(self._sources, "cli", self.progress))
 
     @functools.cached_property
     def session(self) -> Session:
@@ -113,6 +126,12 @@ class Invocation:
         if not self._as_json:
             output.notices(view.notices())
         return view.status()
+
+    def print_json(self, envelope: Any) -> None:
+        if self._filter is None:
+            output.write([output.as_json(envelope)])
+        else:
+            self._print_filtered(envelope)
 
     def check_filter(self) -> None:
         """Before the call, so that a slip in the filter does not cost a reply that is given only once."""

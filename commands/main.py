@@ -15,12 +15,13 @@ from taikit.table import table
 INTERRUPTED = 130
 
 # Commands that do more than call one operation, each in the module of its name.
-_WRITTEN = ("doctor", "impact", "openapi", "serve")
+_WRITTEN = ("activity", "config", "doctor", "impact", "openapi", "serve")
 
 
 class _Taikit(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted({name.partition(".")[0] for name in table().entries}.union(_WRITTEN))
+        nouns = {name.partition(".")[0] for name, entry in table().entries.items() if not entry.http_only}
+        return sorted(nouns.union(_WRITTEN))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in _WRITTEN:
@@ -29,7 +30,7 @@ class _Taikit(click.Group):
         if cmd_name in table().groups:
             return group_for(cmd_name, {"docs.ingest": ingest.run})
         entry = None if "." in cmd_name else table().entries.get(cmd_name)
-        return command_for(entry) if entry else None
+        return command_for(entry) if entry and not entry.http_only else None
 
 
 @click.group(

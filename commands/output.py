@@ -61,8 +61,7 @@ def failure(error: TaikitError, *, as_json: bool) -> int:
     if as_json:
         write([_envelope(error)])
     else:
-        identified = f" ({error.details['error_id']})" if "error_id" in error.details else ""
-        notices([f"error: {error.message}{identified}"])
+        notices([f"error: {error.with_id}"])
     return BAD_INPUT if error.code in ("validation", "not-found", "too-large") else NOT_DONE
 
 

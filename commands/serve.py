@@ -10,15 +10,18 @@ from taikit.commands.generated import example
 @click.option("--host", metavar="ADDRESS", help="The address to listen on. [default: 127.0.0.1]")
 @click.option("--port", type=int, help="The port to listen on; 0 picks a free one. [default: 8000]")
 @click.option("--no-auth", is_flag=True, help="Serve callers with no key as admins. Loopback only.")
-def command(host: str | None, port: int | None, no_auth: bool) -> None:
+@click.option("--dev", is_flag=True, help="Serve the development routes too. Loopback only.")
+def command(host: str | None, port: int | None, no_auth: bool, dev: bool) -> None:
     """Serve the home over HTTP.
 
-    It needs no set-up. On SIGTERM or Ctrl-C it finishes the requests under way, and stops.
+    It needs no set-up. On SIGTERM or Ctrl-C it finishes the requests under way, and stops. On SIGHUP it
+    reloads the settings.
     """
     import logging
 
-    from taikit.core.settings import load_settings
+    from taikit.core.sources import Sources
     from taikit.server.run import serve
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    serve(load_settings(host=host, port=port, no_auth=no_auth or None), lambda line: output.notices([line]))
+    sources = Sources(host=host, port=port, no_auth=no_auth or None).valid()
+    serve(sources, lambda line: output.notices([line]), development=dev)

@@ -8,7 +8,7 @@ import msgspec
 
 from taikit.commands.main import cli as root
 from taikit.contract import openapi
-from taikit.core.settings import PREFIX, Settings
+from taikit.core.settings import PREFIX, Settings, reach_of
 
 NOTE = "<!-- `make generate` writes what follows. -->"
 
@@ -47,6 +47,7 @@ def _route(method: str, path: str, entry: dict[str, Any]) -> Iterator[str]:
     facts = [f"Operation: `{entry['operationId']}`"]
     needs = entry.get("x-taikit-permission")
     facts.append(f"Needs: `{needs}`{', local only' if 'x-taikit-local-only' in entry else ''}" if needs else "Public")
+    facts += ["Only under `serve --dev`"] if "x-taikit-development" in entry else []
     if "requestBody" in entry:
         facts.append(f"Body: {_type(entry['requestBody']['content']['application/json']['schema'])}")
     status, response = next(iter(entry["responses"].items()))
@@ -88,12 +89,13 @@ def _type(schema: dict[str, Any]) -> str:
 
 def settings(page: str) -> str:
     """The page, with its table written again."""
-    rows = ["| In `config.toml` | Variable | Default | Meaning |", "|---|---|---|---|"]
+    rows = ["| In `config.toml` | Variable | Default | Reload | Meaning |", "|---|---|---|---|---|"]
     for name, schema in msgspec.json.schema(Settings)["$defs"]["Settings"]["properties"].items():
         default = "" if schema["default"] is None else f"`{_json(schema['default'])}`"
         choices = f" One of {_type(schema)}." if "enum" in schema else ""
         in_file = "" if name == "home" else f"`{name}`"
-        rows.append(f"| {in_file} | `{PREFIX}{name.upper()}` | {default} | {schema['description']}{choices} |")
+        cells = (in_file, f"`{PREFIX}{name.upper()}`", default, reach_of(name), schema["description"] + choices)
+        rows.append(f"| {' | '.join(cells)} |")
     return page.partition(NOTE)[0] + NOTE + "\n\n" + "\n".join(rows) + "\n"
 
 

@@ -4,34 +4,36 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from taikit.access import credentials
+from taikit.context import Context
 from taikit.core.caller import Caller
 from taikit.core.errors import Forbidden
 from taikit.core.settings import Settings, is_loopback
-from taikit.kit import Kit
 
 ANYONE = Caller(door="http")
 
 
-def identify(kit: Kit, environ: dict[str, Any]) -> Caller:
+def identify(ctx: Context, environ: dict[str, Any]) -> Caller:
+    """A header wins over the cookie, even a wrong one."""
     secret = environ.get("HTTP_X_API_KEY")
     if secret is None:
-        if "HTTP_AUTHORIZATION" not in environ:
-            return credentials.keyless_admin("http", "no_auth") if kit.settings.no_auth else ANYONE
-        scheme, _, secret = environ["HTTP_AUTHORIZATION"].partition(" ")
+        # A proxy's own Basic sign-in is no credential of ours.
+        scheme, _, secret = environ.get("HTTP_AUTHORIZATION", "").partition(" ")
         if scheme.lower() != "bearer":
-            return ANYONE
-    return credentials.identify(kit.store.database(), kit.settings, secret.strip(), "http", environ["REMOTE_ADDR"])
+            caller = credentials.identify_login(ctx.db, ctx.settings, ctx.login) if ctx.login else ANYONE
+            is_open = ctx.settings.no_auth and not scheme and caller.principal is None
+            return credentials.keyless_admin("http", "no_auth") if is_open else caller
+    return credentials.identify(ctx.db, ctx.settings, secret.strip(), "http", environ["REMOTE_ADDR"])
 
 
 def refuse_foreign(settings: Settings, environ: dict[str, Any]) -> None:
-    """With no keys, any web page could reach a loopback server: by its own name through DNS, or across origins."""
-    if not settings.no_auth:
-        return
-    host, origin = environ.get("HTTP_HOST", "localhost"), environ.get("HTTP_ORIGIN")
-    if _loopback_port(f"http://{host}") is None:
-        raise Forbidden("without keys, only a loopback Host is served: use 127.0.0.1 or localhost")
-    if origin is not None and _loopback_port(origin) != _loopback_port(f"http://{host}"):
-        raise Forbidden("without keys, a page from another origin is not served: use a key")
+    if settings.no_auth and not is_from_here(environ):
+        raise Forbidden("without keys, only a loopback Host is served, and no page from another origin: use a key")
+
+
+def is_from_here(environ: dict[str, Any]) -> bool:
+    """Any web page can reach a loopback server: by its own name through DNS, or across origins."""
+    port = _loopback_port(f"http://{environ.get('HTTP_HOST', 'localhost')}")
+    return port is not None and ("HTTP_ORIGIN" not in environ or _loopback_port(environ["HTTP_ORIGIN"]) == port)
 
 
 def _loopback_port(origin: str) -> int | None:

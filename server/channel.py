@@ -14,8 +14,10 @@ from waitress.parser import HTTPRequestParser
 from waitress.task import ErrorTask
 
 from taikit.core.errors import Malformed, TaikitError, TooLarge, Unimplemented, internal_error
+from taikit.live import Live
 from taikit.server import access_log
 from taikit.server.app import HEADERS, JSON
+from taikit.server.browsers import cors
 
 BodyLimit = Callable[[str, str], int]
 """The most bytes that a body may have, by method and request target."""
@@ -52,14 +54,14 @@ class Refusal(ErrorTask):
     request: Any
 
     def execute(self) -> None:
-        status = self.request.error.code
+        status, settings = self.request.error.code, self.channel.live.settings
         body = msgspec.json.encode(self._error(status).envelope())
         self.status = f"{status} {http.HTTPStatus(status).phrase}"
-        self.response_headers = [("Content-Type", JSON), *HEADERS.items()]
+        self.response_headers = [("Content-Type", JSON), *HEADERS, *cors(settings, self.request.headers.get("ORIGIN"))]
         self.set_close_on_finish()
         self.content_length = len(body)
         self.channel.refused = True
-        if self.channel.logs:
+        if settings.access_log:
             access_log.write(self.channel.addr[0], None, getattr(self.request, "command", "-"), "-", status, 0)
         self.write(body)
 
@@ -89,9 +91,9 @@ class Channel(HTTPChannel):
     refused = False
     _linger_until = 0.0
 
-    def __init__(self, *arguments: Any, body_limit: BodyLimit, logs: bool, **options: Any) -> None:
+    def __init__(self, *arguments: Any, body_limit: BodyLimit, live: Live, **options: Any) -> None:
         self._body_limit = body_limit
-        self.logs = logs
+        self.live = live
         super().__init__(*arguments, **options)
 
     def parser_class(self, adjustments: Any) -> Parser:  # type: ignore[override]

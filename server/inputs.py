@@ -6,12 +6,12 @@ from urllib.parse import parse_qsl
 
 import msgspec
 
+from taikit.context import Context
 from taikit.core.documents import deeper_than
 from taikit.core.errors import Invalid, Malformed
 from taikit.core.fields import Request
 from taikit.core.index import Field
 from taikit.core.operation import Operation
-from taikit.kit import Kit
 from taikit.validation import validate
 
 MAX_QUERY_FIELDS = 256
@@ -25,14 +25,14 @@ def raw_path(target: str) -> str:
     return path if path.startswith("/") else re.sub("^https?://[^/]*", "", path)
 
 
-def read(kit: Kit, operation: Operation, parameters: dict[str, str], environ: dict[str, Any]) -> Request:
+def read(ctx: Context, operation: Operation, parameters: dict[str, str], environ: dict[str, Any]) -> Request:
     query = environ["QUERY_STRING"]
     if operation.route.has_body:
         if query:
             raise Invalid.field("", "this route takes its input in a JSON body, not in the query", "query")
-        data = _body(environ, kit.settings.max_body_depth)
+        data = _body(environ, ctx.settings.max_body_depth)
     else:
-        data = _query(query, kit.table.entries[operation.name].fields) if query else {}
+        data = _query(query, ctx.table.entries[operation.name].fields) if query else {}
     if parameters and isinstance(data, dict):
         if repeated := next((name for name in parameters if name in data), None):
             raise Invalid.field(repeated, "belongs in the path", "additionalProperties")

@@ -26,10 +26,10 @@ if not os.path.isdir(os.path.join(__path__[0], "schemas")):
 
 def open(home: str | os.PathLike[str] | None = None) -> Kit:
     """Open a home directly, as its operator. By default that is `TAIKIT_HOME`, or `~/.taikit`."""
-    from taikit.core.settings import load_settings
+    from taikit.core.sources import Sources
     from taikit.kit import Kit
 
-    return Kit(load_settings(home=os.fspath(home) if home else None))
+    return Kit(Sources(os.fspath(home) if home else None).valid())
 
 
 def connect(url: str, key: str | None = None, *, timeout: float = 300) -> Remote:

@@ -1,15 +1,19 @@
 """What a handler is given."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Protocol
 
 from msgspec import Struct
 
 from taikit.core.caller import Caller
 from taikit.core.fields import Request
+from taikit.core.index import Entry
+from taikit.core.job import JobKind
 from taikit.core.jq.pool import Jq
-from taikit.core.operation import Operation, Route
+from taikit.core.meter import Meter
+from taikit.core.operation import Operation
 from taikit.core.settings import Settings
+from taikit.live import Live
 from taikit.store.database import Database
 from taikit.store.store import Store
 
@@ -20,13 +24,21 @@ Progress = Callable[[str, int, int], None]
 class Operations(Protocol):
     """The operation table, as a feature sees it."""
 
+    @property
+    def entries(self) -> Mapping[str, Entry]: ...
+
+    @property
+    def job_names(self) -> Iterable[str]: ...
+
     def load(self, name: str) -> Operation: ...
+
+    def job(self, name: str) -> JobKind: ...
 
     def find(self, method: str, path: str) -> tuple[Operation, dict[str, str]]: ...
 
     def accept(self, operation: Operation, data: Any) -> Request: ...
 
-    def summaries(self) -> Mapping[Route, str]: ...
+    def input_schema(self, name: str) -> dict[str, Any]: ...
 
     def drift(self) -> list[str]: ...
 
@@ -37,13 +49,22 @@ def no_progress(label: str, done: int, total: int) -> None:
 
 class Context(Struct, kw_only=True):
     settings: Settings
+    """As they were when the call began."""
+    live: Live
     caller: Caller
     store: Store
     jq: Jq
+    meter: Meter
     table: Operations
     progress: Progress = no_progress
+    operation: str = ""
     target: str | None = None
     """What a mutation acted on, for its audit row. The handler sets it."""
+    audited: bool = False
+    """Whether that row is written."""
+    login: str | None = None
+    """The secret that a browser holds. A handler that changes it has the door pass the new one on."""
+    enqueued: list[int] = []
 
     @property
     def db(self) -> Database:

@@ -1,18 +1,19 @@
 """The one path that every call takes: permit, validate, the reload gate, the handler, and the audit row."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Iterator
+import time
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from taikit.access import permit
+from taikit.access import permit, rates
 from taikit.audit import trail
 from taikit.context import Context
-from taikit.core.errors import Forbidden, Reloading, TaikitError, Unauthorized, Unavailable, internal_error
+from taikit.core.errors import Forbidden, RateLimited, Reloading, TaikitError, Unauthorized, Unavailable, internal_error
 from taikit.core.fields import Request
 from taikit.core.operation import Content, Operation
 from taikit.core.page import Page
 from taikit.store import gate
-from taikit.store.database import as_fault
+from taikit.store.store import as_fault, if_it_can
 
 
 def dispatch(ctx: Context, operation: Operation, read_input: Callable[[], Request]) -> Any:
@@ -20,25 +21,21 @@ def dispatch(ctx: Context, operation: Operation, read_input: Callable[[], Reques
 
     The input is read after the caller's standing is known, so that a stranger cannot make us parse anything.
     """
-    audited = False
+    ctx.operation, started, mutating = operation.name, time.perf_counter(), False
     try:
         with typed_errors():
-            if operation.needs is not None and ctx.caller.principal is None:
-                raise Unauthorized(
-                    "a valid key is needed, in x-api-key or Authorization: Bearer;"
-                    " `taikit keys create NAME` on the server's machine makes one"
-                )
-            _enforce(permit.standing(ctx.caller, operation))
+            _admit(ctx, operation)
             request = read_input()
-            _enforce(permit.for_request(ctx.caller, operation, request, ctx.jq))
-            audited = operation.mutates and not request.is_dry_run()
-            result = _mutate(ctx, operation, request) if audited else operation.handler(ctx, request)
+            permit.enforce(permit.for_request(ctx, ctx.caller, operation, request))
+            mutating = operation.mutates and not request.is_dry_run()
+            result = _mutate(ctx, operation, request) if mutating else operation.handler(ctx, request)
     except TaikitError as error:
-        if isinstance(error, Unauthorized | Forbidden) or (audited and not isinstance(error, Unavailable)):
-            # The caller hears of the first failure, even if the database cannot record it.
-            with contextlib.suppress(Unavailable), typed_errors():
-                trail.record_failure(ctx, operation.name, error.code)
-        raise
+        told = _record_failure(ctx, operation, error, mutating=mutating)
+        ctx.meter.count(operation.name, told.code, time.perf_counter() - started)
+        if told is error:
+            raise
+        raise told from None
+    ctx.meter.count(operation.name, trail.OK, time.perf_counter() - started)
     return result if isinstance(result, Page | Content) else {"data": result}
 
 
@@ -52,18 +49,48 @@ def typed_errors() -> Iterator[None]:
         raise (as_fault(error) or internal_error()) from error
 
 
-def _enforce(steps: Iterable[permit.Step]) -> None:
-    for step in steps:
-        if not step.passed:
-            # What a condition computed is for admins to see.
-            explained = "the key's condition does not allow this call: `taikit keys check` says why"
-            raise Forbidden(explained if step.check == "condition" else step.detail)
+def _admit(ctx: Context, operation: Operation) -> None:
+    caller = ctx.caller
+    if operation.needs is not None and caller.principal is None:
+        raise Unauthorized(
+            "a valid key is needed, in x-api-key or Authorization: Bearer;"
+            " `taikit keys create NAME` on the server's machine makes one"
+        )
+    if caller.rate_limit:
+        rates.spend(ctx.db, f"key {caller.key}", caller.rate_limit, "the key has used up its rate limit")
+    permit.enforce(permit.standing(caller, operation))
 
 
 def _mutate(ctx: Context, operation: Operation, request: Request) -> Any:
+    optional = if_it_can if operation.offline else contextlib.nullcontext
     with contextlib.nullcontext() if operation.batched else ctx.db.transaction():
-        if gate.is_shut(ctx.db):
+        shut = False
+        with optional():
+            state = gate.state(ctx.db)
+            ctx.settings, shut = ctx.live.follow(state), state.is_shut
+        if shut:
             raise Reloading
         result = operation.handler(ctx, request)
-        trail.record(ctx, operation.name, trail.OK)
+        with optional():
+            trail.record(ctx)
     return result
+
+
+def _record_failure(ctx: Context, operation: Operation, error: TaikitError, *, mutating: bool) -> TaikitError:
+    """Gives what to tell the caller, who hears of the first failure even if the database cannot record it."""
+    refused = isinstance(error, Unauthorized | Forbidden | RateLimited)
+    if refused or (mutating and not isinstance(error, Unavailable)):
+        with contextlib.suppress(TaikitError), typed_errors():
+            # Only a wrong secret counts, and only a wrong one is slowed, so nobody can lock a valid key out.
+            if (
+                isinstance(error, Unauthorized)
+                and ctx.caller.address
+                and (ctx.caller.credential or not operation.needs)
+            ):
+                try:
+                    told = "too many wrong credentials have come from this address"
+                    rates.spend(ctx.db, f"failures {ctx.caller.address}", ctx.settings.failure_rate, told)
+                except RateLimited as slowed:
+                    error = slowed
+            trail.record_failure(ctx, error)
+    return error

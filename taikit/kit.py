@@ -8,33 +8,45 @@ import msgspec
 
 from taikit.context import Context, Progress, no_progress
 from taikit.core.caller import Caller, Door
+from taikit.core.errors import Invalid
 from taikit.core.fields import Request
 from taikit.core.jq.pool import Jq
-from taikit.core.operation import Content
+from taikit.core.meter import Meter
+from taikit.core.operation import Content, Operation
 from taikit.core.settings import Settings
-from taikit.dispatch import dispatch
-from taikit.session import Session, as_json
-from taikit.store.store import Store
+from taikit.core.sources import Sources
+from taikit.dispatch import dispatch, typed_errors
+from taikit.live import Live
+from taikit.session import Session, as_json, past_reloads
+from taikit.store import gate
+from taikit.store.store import Store, if_it_can
 from taikit.table import table
 
 
 class Kit(Session):
     """Its own calls are the operator's. Threads may share it."""
 
-    def __init__(self, settings: Settings, door: Door = "python", progress: Progress = no_progress) -> None:
-        self.settings = settings
-        self.store = Store(settings)
+    def __init__(self, sources: Sources, door: Door = "python", progress: Progress = no_progress) -> None:
+        self.live = Live(sources)
+        self.store = Store(self.settings)
         self.table = table()
-        self._jq = Jq(settings)
+        self._jq = Jq(self.settings)
+        self._meter = Meter()
         self._operator = Caller.operator(door)
         self._progress = progress
 
+    @property
+    def settings(self) -> Settings:
+        return self.live.settings
+
     def context(self, caller: Caller) -> Context:
         return Context(
-            settings=self.settings,
+            settings=self.live.settings,
+            live=self.live,
             caller=caller,
             store=self.store,
             jq=self._jq,
+            meter=self._meter,
             table=self.table,
             progress=self._progress,
         )
@@ -52,7 +64,21 @@ class Kit(Session):
 
     def _send(self, name: str, data: dict[str, Any], adjust: Callable[[Request], Request]) -> Any:
         operation = self.table.load(name)
-        reply = dispatch(
-            self.context(self._operator), operation, lambda: adjust(self.table.accept(operation, as_json(data)))
-        )
+        if operation.http_only:
+            raise Invalid(f"{name} is served over HTTP only")
+        reply = past_reloads(lambda: self._call(operation, lambda: adjust(self.table.accept(operation, as_json(data)))))
         return reply.body if isinstance(reply, Content) else msgspec.to_builtins(reply)
+
+    def _call(self, operation: Operation, read_input: Callable[[], Request]) -> Any:
+        # A process that has just read its own home has nothing to catch up on, unless other homes share the database.
+        if not operation.offline and (self.store.is_open or self.store.is_shared):
+            with typed_errors():
+                self.live.follow(gate.state(self.store.database()))
+        ctx = self.context(self._operator)
+        reply = dispatch(ctx, operation, read_input)
+        if ctx.enqueued:
+            from taikit.jobs.runner import run_unless_served
+
+            with if_it_can():
+                run_unless_served(ctx)
+        return reply

@@ -10,8 +10,9 @@ from taikit.context import Progress, no_progress
 from taikit.core.errors import Invalid, Unauthorized, Unavailable, from_envelope
 from taikit.core.outbound import Outbound, Reply
 from taikit.core.page import MAX_LIMIT
-from taikit.core.settings import URL, Settings, load_settings
-from taikit.session import Session, as_json
+from taikit.core.settings import URL, Settings
+from taikit.core.sources import load_settings
+from taikit.session import Session, as_json, past_reloads
 from taikit.table import table
 
 
@@ -36,8 +37,12 @@ class Remote(Session):
         rest = {field: value for field, value in data.items() if field not in route.parameters}
         url = self.url + route.path(data) + ("" if route.has_body else _query(rest))
         body = msgspec.json.encode(rest) if route.has_body else None
-        reply = self._outbound.send(route.method, url, self._headers, body)
-        return reply.body if entry.reply == "content" and reply.status == 200 else self._envelope(reply)
+
+        def exchange() -> Any:
+            reply = self._outbound.send(route.method, url, self._headers, body)
+            return reply.body if entry.reply == "content" and reply.status == 200 else self._envelope(reply)
+
+        return past_reloads(exchange)
 
     def send_for_all(self, name: str, data: dict[str, Any]) -> Any:
         data = data | {"limit": MAX_LIMIT}
@@ -72,7 +77,7 @@ class Remote(Session):
         if 200 <= reply.status < 300 and "data" in envelope:
             return envelope
         if "error" in envelope and "code" in envelope:
-            raise from_envelope(reply.status, envelope)
+            raise from_envelope(reply.status, envelope, reply.headers)
         raise Unavailable(f"{self.url} answered {reply.status}, but not as taikit does: check the address")
 
 

@@ -3,15 +3,20 @@
 import functools
 import importlib
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
 
+from taikit.core import job
 from taikit.core.errors import Malformed, MethodNotAllowed, NotFound
 from taikit.core.fields import Request
 from taikit.core.index import INDEX_PATH, Entry, Index
-from taikit.core.operation import PATH_PARAMETER, Operation, Route, declared
+from taikit.core.job import JobKind
+from taikit.core.operation import PATH_PARAMETER, Operation, declared
+
+Routes = tuple[dict[str, dict[str, str]], list[tuple[re.Pattern[str], dict[str, str]]]]
+"""The operation for each method: by literal path, and by pattern."""
 
 
 class Table:
@@ -20,6 +25,7 @@ class Table:
             index = msgspec.json.decode(file.read(), type=Index)
         self.groups = index.groups
         self.entries = index.entries
+        self.job_names = index.jobs
 
     def entry(self, name: str) -> Entry:
         if name not in self.entries:
@@ -31,9 +37,14 @@ class Table:
             importlib.import_module(self.entry(name).module)
         return declared[name]
 
-    def find(self, method: str, path: str) -> tuple[Operation, dict[str, str]]:
+    def job(self, name: str) -> JobKind:
+        if name not in job.declared:
+            importlib.import_module(self.job_names[name])
+        return job.declared[name]
+
+    def find(self, method: str, path: str, *, development: bool = False) -> tuple[Operation, dict[str, str]]:
         """The operation at a path, which is still percent-encoded, and the path's parameters."""
-        literal, patterns = self._routes
+        literal, patterns = self._routes[development]
         methods, parameters = (literal[path], {}) if path in literal else _match(patterns, path)
         name = methods.get("GET" if method == "HEAD" else method)
         if name is None:
@@ -49,8 +60,10 @@ class Table:
 
             return validate(operation, data)
 
-    def summaries(self) -> Mapping[Route, str]:
-        return {entry.route: entry.summary for entry in self.entries.values()}
+    def input_schema(self, name: str) -> dict[str, Any]:
+        from taikit.validation import input_schema
+
+        return input_schema(name)
 
     def drift(self) -> list[str]:
         from taikit.contract.drift import committed_drift
@@ -58,18 +71,23 @@ class Table:
         return committed_drift()
 
     @functools.cached_property
-    def _routes(self) -> tuple[dict[str, dict[str, str]], list[tuple[re.Pattern[str], dict[str, str]]]]:
-        by_pattern: dict[str, dict[str, str]] = {}
-        for entry in self.entries.values():
-            by_pattern.setdefault(entry.route.pattern, {})[entry.route.method] = entry.name
-        # A brace sorts after every character of a literal segment, so a literal beats a parameter.
-        patterns = [(_compile(pattern), by_pattern.pop(pattern)) for pattern in sorted(by_pattern) if "{" in pattern]
-        return by_pattern, patterns
+    def _routes(self) -> dict[bool, Routes]:
+        served = [entry for entry in self.entries.values() if not entry.development]
+        return {False: _routes(served), True: _routes(self.entries.values())}
 
 
 @functools.cache
 def table() -> Table:
     return Table()
+
+
+def _routes(entries: Iterable[Entry]) -> Routes:
+    by_pattern: dict[str, dict[str, str]] = {}
+    for entry in entries:
+        by_pattern.setdefault(entry.route.pattern, {})[entry.route.method] = entry.name
+    # A brace sorts after every character of a literal segment, so a literal beats a parameter.
+    patterns = [(_compile(pattern), by_pattern.pop(pattern)) for pattern in sorted(by_pattern) if "{" in pattern]
+    return by_pattern, patterns
 
 
 def _compile(pattern: str) -> re.Pattern[str]:

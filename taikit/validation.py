@@ -51,10 +51,16 @@ def validate(operation: Operation, data: Any) -> Request:
 
 @functools.cache
 def validator(name: str) -> Validator:
-    bundle = _bundle()
-    request = bundle["operations"][name]["request"]["$ref"].rpartition("/")[2]
-    built: Validator = _BoundedValidator({"$defs": bundle["$defs"], **bundle["$defs"][request]})
+    built: Validator = _BoundedValidator(input_schema(name))
     return built
+
+
+def input_schema(name: str) -> dict[str, Any]:
+    """An operation's input, as a schema that stands alone."""
+    bundle = _bundle()
+    request: dict[str, Any] = bundle["$defs"][bundle["operations"][name]["request"]["$ref"].rpartition("/")[2]]
+    used = schemas.reachable(request, bundle["$defs"], "#/$defs/")
+    return request | {"$defs": used} if used else request
 
 
 @functools.cache

@@ -1,13 +1,54 @@
+import contextlib
 import itertools
 import os
 
 import pytest
 
 import taikit
+from support import postgres
 from support.processes import Server
+
+DATABASES = ("sqlite", "postgresql")
+
+
+def pytest_generate_tests(metafunc):
+    """Every test runs on both databases, unless a `databases` mark names fewer."""
+    mark = metafunc.definition.get_closest_marker("databases")
+    if kinds := mark.args if mark else DATABASES:
+        metafunc.parametrize("database", kinds, indirect=True)
+
+
+def pytest_terminal_summary(terminalreporter):
+    if not postgres.URL:
+        terminalreporter.write_line(f"The PostgreSQL half of the suite was skipped, as there is {postgres.MISSING}")
 
 
 @pytest.fixture(autouse=True)
+def database(request, home, new_database, monkeypatch):
+    """The kind of database that the test's home uses."""
+    kind = getattr(request, "param", "sqlite")
+    if kind == "postgresql":
+        monkeypatch.setenv("TAIKIT_DATABASE_URL", new_database(kind))
+    return kind
+
+
+@pytest.fixture
+def new_database(tmp_path):
+    """Gives the address of an unused database of either kind."""
+    numbers = itertools.count()
+
+    def make(kind):
+        if kind == "sqlite":
+            return f"sqlite://{tmp_path}/other{next(numbers)}.db"
+        if not postgres.URL:
+            pytest.skip(postgres.MISSING)
+        return made.enter_context(postgres.schema())
+
+    with contextlib.ExitStack() as made:
+        yield make
+
+
+@pytest.fixture
 def home(tmp_path, monkeypatch):
     """Every test has a user and a taikit home of its own, and none of the developer's settings."""
     for name in [name for name in os.environ if name.startswith(("TAIKIT_", "XDG_", "GIT_"))]:

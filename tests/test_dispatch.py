@@ -1,21 +1,22 @@
-import sqlite3
+from collections import defaultdict
 
 import pytest
 
 from taikit import TaikitError
-from taikit.store import gate
 from taikit.table import table
 
 OPERATIONS = [table().load(name) for name in table().entries]
-VIEWER = {"docs.get", "docs.list", "docs.roots", "impact", "impact.many"}
+ANY_KEY = {"status", "whoami"}
+VIEWER = ANY_KEY | {"activity", "docs.get", "docs.list", "docs.roots", "impact", "impact.many"}
 EDITOR = VIEWER | {"docs.upload", "docs.stamps", "docs.forget", "docs.prune"}
-PUBLIC = {"health", "llms", "openapi"}
-LOCAL_ONLY = {"docs.ingest", "impact.scan", "doctor.fix"}
+PUBLIC = {"health", "llms", "openapi", "doctor.base-url", "doctor.machines"}
+PUBLIC |= {"setup", "keys.claim", "login", "login.page", "logout"}
+LOCAL_ONLY = {"docs.ingest", "impact.scan", "doctor.fix", "config.set", "config.unset", "db.migrate", "db.copy"}
 
 
 def status_of(server, operation, key):
-    body = {} if operation.route.has_body else None
-    return server.request(operation.route.method, operation.route.path({"id": "none"}), body, key).status
+    body, path = {} if operation.route.has_body else None, operation.route.path(defaultdict(lambda: "none"))
+    return server.request(operation.route.method, path, body, key, {"Content-Type": "application/json"}).status
 
 
 def audit(db):
@@ -26,10 +27,20 @@ def audit(db):
     ("role", "allowed"),
     [(None, set()), ("viewer", VIEWER), ("editor", EDITOR), ("admin", set(table().entries) - LOCAL_ONLY)],
 )
-def test_a_role_reaches_exactly_its_operations(server, new_key, role, allowed):
+def test_a_role_reaches_exactly_its_operations(serve, new_key, role, allowed):
+    """A new operation fails this until it is listed above, so none ships open by accident."""
+    server = serve("--dev")
     key = role and new_key(role=role)
     refusal = 403 if role else 401
     assert {each.name for each in OPERATIONS if status_of(server, each, key) != refusal} == allowed | PUBLIC
+
+
+def test_a_role_with_one_permission_reaches_only_what_needs_that(kit, server, new_key):
+    for permission in sorted({each.needs for each in OPERATIONS} - {None, "credential"}):
+        role = kit.call("roles.create", name=permission.replace(":", "-"), permissions=[permission])["data"]["name"]
+        key = new_key(role=role)
+        reached = {each.name for each in OPERATIONS if status_of(server, each, key) != 403}
+        assert reached - PUBLIC - ANY_KEY == {each.name for each in OPERATIONS if each.needs == permission} - LOCAL_ONLY
 
 
 def test_mutations_and_refusals_are_audited_and_reads_are_not(kit, db, server, new_key):
@@ -59,33 +70,27 @@ def test_strangers_cannot_fill_the_audit_trail(db, server):
     assert 1 <= rows <= seconds + 1
 
 
-def test_a_change_whose_audit_row_fails_is_undone(kit, db):
-    db.run("CREATE TRIGGER full BEFORE INSERT ON audit BEGIN SELECT RAISE(ABORT, 'no'); END")
+@pytest.mark.parametrize(
+    ("name", "data", "stored"),
+    [
+        ("keys.create", {"name": "ci"}, "keys"),
+        ("roles.create", {"name": "ci"}, "versions"),
+        ("docs.upload", {"machine": "nas", "path": "/etc"}, "roots"),
+        ("docs.ingest", {"paths": ["."]}, "roots"),
+        ("config.reload", {}, "reloads WHERE generation > 0"),
+    ],
+)
+def test_a_change_whose_audit_row_fails_is_undone(kit, db, name, data, stored, write, monkeypatch):
+    monkeypatch.chdir(write({"a": "x"}))
+    db.run("ALTER TABLE audit RENAME outcome TO broken")
     with pytest.raises(TaikitError):
-        kit.call("keys.create", name="ci")
-    assert db.value("SELECT count(*) FROM keys") == db.value("SELECT count(*) FROM tokens") == 0
+        kit.send(name, data)
+    assert db.value(f"SELECT count(*) FROM {stored}") == 0
 
 
-def test_a_reload_holds_mutations_back_and_lets_reads_through(db, server):
-    with gate.shut(db, lease=60):
-        for operation in OPERATIONS:
-            assert operation.mutates or status_of(server, operation, server.operator_key) != 503
-        reply = server.post("/api/auth/api-keys", {"name": "ci"}, server.operator_key)
-        assert (reply.status, reply.json["reloading"], reply.headers["Retry-After"]) == (503, True, "1")
-        assert server.post("/api/docs/prune", {}, server.operator_key).status == 503
-        assert server.post("/api/impact", {"subject": "x"}, server.operator_key).status == 200
-    assert server.post("/api/auth/api-keys", {"name": "ci"}, server.operator_key).status == 201
-
-
-def test_a_gate_opens_by_itself_when_its_lease_ends(kit, db):
-    with gate.shut(db, lease=0):
-        assert kit.call("keys.create", name="ci")["data"]["name"] == "ci"
-
-
-def test_an_unexpected_error_shows_only_an_id_that_the_log_explains(home, server, admin):
-    with sqlite3.connect(home / "taikit.db") as db:
-        db.execute("DROP VIEW laned_docs")
+def test_an_unexpected_error_shows_only_an_id_that_the_log_explains(db, server, admin):
+    db.run("DROP VIEW laned_docs")
     reply = server.get("/api/docs", admin)
     assert (reply.status, set(reply.json), reply.json["code"]) == (500, {"error", "code", "error_id"}, "internal")
     assert b"laned_docs" not in reply.body
-    assert "no such table: laned_docs" in server.log.partition(reply.json["error_id"])[2]
+    assert "laned_docs" in server.log.partition(reply.json["error_id"])[2]

@@ -1,5 +1,6 @@
 """The examples in the manual and in `--help` run, and print what they are shown to print."""
 
+import json
 import os
 import re
 import shutil
@@ -62,21 +63,30 @@ def test_the_settings_example_loads(write, shell):
     assert ":8123/" in shell("taikit llms").stdout
 
 
-def test_every_example_in_help_runs(shell):
-    entries = sorted(
-        table().entries.values(), key=lambda entry: (entry.route.method == "DELETE", "docs" not in entry.name)
-    )
+def test_every_example_in_help_runs(shell, serve, tmp_path):
+    """In the order of the table, but the first admin first, and what deletes last."""
+    server = serve("--dev")
+    (tmp_path / "checkout/setup-token.txt").write_text(server.setup_token)
+    order = {"setup": -3, "db.copy": -2, "docs.ingest": -1}
+    entries = sorted(table().entries.values(), key=lambda at: order.get(at.name, int(at.route.method == "DELETE")))
     for entry in entries:
-        done = shell(entry.example)
+        done = shell(entry.example.replace("http://127.0.0.1:8000", server.url).replace("curl", "curl -f"))
         assert done.returncode == (1 if entry.name.startswith("impact") else 0), (entry.example, done.stderr)
+        if entry.name == "setup":
+            (tmp_path / "checkout/key.json").write_text(json.dumps({"key": done.stdout}))
+            server.stop()
+        elif entry.name == "db.copy":
+            server = serve("--dev")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.databases
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
+@pytest.mark.databases
 def test_the_manual_lists_every_error_code_and_skipped_folder():
     assert [code for code in CODES if f"`{code}`" not in (REPOSITORY / "docs/server.md").read_text()] == []
     assert [name for name in SKIPPED_FOLDERS if f"`{name}`" not in (REPOSITORY / "docs/indexing.md").read_text()] == []

@@ -2,6 +2,7 @@
 
 import json
 import re
+import secrets
 from urllib.parse import quote, urlencode
 
 import jsonschema
@@ -10,6 +11,7 @@ import pytest
 import taikit as library
 from support.processes import taikit
 from taikit import schemas
+from taikit.access import setup
 from taikit.table import table
 
 BUNDLE = json.loads(schemas.read(schemas.BUNDLE))
@@ -46,6 +48,45 @@ def calls(root):
         ("keys.revoke", {"id": "c/i"}),
         ("keys.rotate", {"id": "c/i"}),
         ("keys.list", {"revoked": True}),
+        ("setup", {"token": lambda replies: replies["setup token"]}),
+        ("setup", {"token": "again"}),
+        ("roles.create", {"name": "ops", "permissions": ["docs:read"], "tools": ["docker_*"]}),
+        ("roles.edit", {"name": "ops", "lanes": ["ops"], "condition": "true"}),
+        ("roles.grants", {"name": "ops", "add": ["docs:write"]}),
+        ("roles.rollback", {"name": "ops", "version": 1}),
+        ("roles.history", {"name": "ops"}),
+        ("roles.show", {"name": "ops"}),
+        ("roles.list", {}),
+        ("principals.create", {"name": "on call", "role": "ops"}),
+        ("principals.edit", {"id": "on call", "role": None, "disabled": False}),
+        ("keys.invite", {"name": "on call"}),
+        ("keys.claim", {"token": lambda replies: replies["keys.invite"]["data"]["url"]}),
+        ("principals.disable", {"id": "on call"}),
+        ("principals.enable", {"id": "on call"}),
+        ("principals.sign-out", {"id": "on call"}),
+        ("principals.show", {"id": "on call"}),
+        ("members.actions", {}),
+        ("members.invoke", {"action": "disable", "input": {"id": "on call"}}),
+        ("members.invoke", {"action": "disable", "input": {"name": "on call"}}),
+        ("tokens.create", {"subject": "user-42"}),
+        ("principals.list", {"kind": "human"}),
+        ("principals.delete", {"id": "on call", "force": True}),
+        ("roles.delete", {"name": "ops"}),
+        ("whoami", {}),
+        ("status", {}),
+        ("metrics", {}),
+        ("activity", {"operation": "roles.rollback"}),
+        ("config.set", {"name": "audit_retention", "value": "1y"}),
+        ("config.check", {}),
+        ("config.reload", {}),
+        ("config.get", {"name": "audit_retention"}),
+        ("config.show", {"limit": 1, "cursor": "2"}),
+        ("config.unset", {"name": "audit_retention"}),
+        ("tick", {}),
+        ("jobs.list", {"state": "failed"}),
+        ("db.status", {}),
+        ("db.migrate", {}),
+        ("db.copy", {"to": lambda replies: f"sqlite://{root}-{secrets.token_hex(4)}.db", "live": True}),
         ("doctor", {}),
         ("doctor.fix", {}),
     ]
@@ -82,7 +123,7 @@ def through_http(server):
     def call(name, data):
         route = BUNDLE["operations"][name]
         rest = {key: value for key, value in data.items() if f"{{{key}}}" not in route["path"]}
-        path = route["path"].replace("{id}", quote(data.get("id", ""), safe=""))
+        path = re.sub(r"\{(\w+)\}", lambda name: quote(data[name[1]], safe=""), route["path"])
         if route["method"] in ("GET", "DELETE"):
             path, rest = f"{path}?{urlencode(rest, doseq=True)}", None
         reply = server.request(route["method"], path, rest, server.operator_key)
@@ -91,10 +132,24 @@ def through_http(server):
     return call
 
 
-def comparable(reply):
-    """Without what differs by chance: ids, secrets and times."""
+def play(script, call, kit):
+    """The reply to each call. A function in an input stands for what it takes from the replies so far."""
+    replies = {"setup token": setup.offer(kit.store.database())}
+    for name, data in script:
+        replies[name] = call(name, {key: value(replies) if callable(value) else value for key, value in data.items()})
+        yield replies[name]
+
+
+def comparable(name, reply):
+    """Without what differs by chance or by door: ids, secrets, times, places, and what a server does by itself."""
+    if name == "metrics":
+        return re.findall(rb"^taikit_(?:keys|docs) .*", reply, re.MULTILINE)
+    if name in ("db.status", "db.migrate", "db.copy", "tick", "config.reload"):
+        return sorted(reply["data"])
     text = reply.decode() if isinstance(reply, bytes) else json.dumps(reply, sort_keys=True)
-    return re.sub(r"(key|prn|tk)_[0-9a-f]+|\d{4}-\d\d-\d\dT[\d:]+Z|127\.0\.0\.1:\d+", "*", text)
+    text = re.sub(r'"(door|ageSeconds)": [^,]+', "*", text)
+    text = re.sub(r'"code": "modes", "fix": null, "message": "[^"]*"', "*", text)
+    return re.sub(r"(key|prn|tk.?)_[0-9a-f]+|\d{4}-\d\d-\d\dT[\d:]+Z|127\.0\.0\.1:\d+", "*", text)
 
 
 @pytest.fixture
@@ -103,9 +158,11 @@ def script(write):
 
 
 @pytest.fixture
-def expected(script, tmp_path):
-    with library.open(tmp_path / "reference") as kit:
-        return [through_python(kit)(name, data) for name, data in script]
+def expected(script, tmp_path, database, new_database, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv("TAIKIT_DATABASE_URL", new_database(database))
+        with library.open(tmp_path / "reference") as kit:
+            return list(play(script, through_python(kit), kit))
 
 
 def test_every_operation_succeeds_in_the_script_and_keeps_its_contract(script, expected):
@@ -116,11 +173,11 @@ def test_every_operation_succeeds_in_the_script_and_keeps_its_contract(script, e
             schema = {"$ref": "#/$defs/Error"} if failed else BUNDLE["operations"][name]["response"]
             jsonschema.validate(reply, schema | {"$defs": BUNDLE["$defs"]})
         succeeded |= set() if failed else {name}
-    assert succeeded == set(table().entries)
+    assert succeeded == {name for name, entry in table().entries.items() if not entry.http_only}
 
 
 @pytest.mark.parametrize("door", ["cli", "http", "connect", "cli --url"])
-def test_each_door_answers_as_python_does(door, script, expected, serve):
+def test_each_door_answers_as_python_does(door, script, expected, serve, kit):
     server = serve() if door != "cli" else None
     call = {
         "cli": through_cli,
@@ -128,13 +185,15 @@ def test_each_door_answers_as_python_does(door, script, expected, serve):
         "connect": lambda: through_python(library.connect(server.url, server.operator_key)),
         "cli --url": lambda: through_cli(TAIKIT_URL=server.url, TAIKIT_API_KEY=server.operator_key),
     }[door]()
-    for (name, data), reference in zip(script, expected, strict=True):
+
+    def call_or_ingest(name, data):
         # That ingest would upload, and leave a root of another kind. tests/docs/test_uploads.py has it.
-        uploads = door == "cli --url" and name == "docs.ingest"
-        reply = (through_http(server) if uploads else call)(name, data)
+        return (through_http(server) if door == "cli --url" and name == "docs.ingest" else call)(name, data)
+
+    for (name, data), reference, reply in zip(script, expected, play(script, call_or_ingest, kit), strict=True):
         if door == "cli --url" and name.startswith("doctor"):
             assert reply["data"]["findings"].pop(0)["code"] == "server"
-        assert comparable(reply) == comparable(reference), (name, data)
+        assert comparable(name, reply) == comparable(name, reference), (name, data)
 
 
 def test_python_takes_either_spelling_of_a_field_and_raises_typed_errors(kit, write, server, admin):

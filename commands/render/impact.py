@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from taikit.commands.output import NOT_DONE, SAID_NO, one_line
 from taikit.commands.render.view import View, counted
+from taikit.core.clock import describe
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -59,6 +60,9 @@ class ImpactView(View):
             return
         if aside := [f"{count:,} {_SET_ASIDE[why]}" for why, count in self.meta["setAside"].items() if count]:
             yield f"set aside: {', '.join(aside)}"
+        for copy in self.meta["copies"]:
+            if copy["ageSeconds"] is not None:
+                yield f"{copy['source']} is as {copy['machine']} had it {describe(copy['ageSeconds'])} ago"
         yield from (f"{reason['code']}: {reason['message']}" for reason in self.meta["reasons"])
 
     def path(self, place: Mapping[str, Any]) -> str:

@@ -1,4 +1,4 @@
-"""New keys, and what a key could do."""
+"""New keys, links and tokens, and what a key could do."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from taikit.commands.output import SAID_NO, one_line
-from taikit.commands.render.view import View, cell
+from taikit.commands.render.view import LinesView, View, cell
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -30,7 +30,26 @@ class NewKeyView(View):
         console.print(text("\n", (self.data["key"], "bold green"), "\n"), soft_wrap=True)
 
     def notices(self) -> Iterable[str]:
-        return ["Keep it now: it is not shown again."]
+        owner = self.data["principal"]
+        if owner["role"] not in (None, "admin", self.data["role"]):
+            yield f"It can do only what its owner {owner['name']} ({owner['role']}) can too."
+        yield "Keep it now: it is not shown again."
+
+
+class InvitationView(LinesView):
+    def lines(self) -> Iterable[str]:
+        return [self.data["url"]]
+
+    def notices(self) -> Iterable[str]:
+        yield f"It works once, until {self.data['expiresAt']}: send it to {self.data['principal']['name']} alone."
+
+
+class TokenView(LinesView):
+    def lines(self) -> Iterable[str]:
+        return [self.data["token"]]
+
+    def notices(self) -> Iterable[str]:
+        yield f"It works for {self.data['principal']['name']} until {self.data['expiresAt']}."
 
 
 class ExplanationView(View):

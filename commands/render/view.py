@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from taikit.commands.output import one_line
+from taikit.commands.output import one_line, write
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -53,6 +53,13 @@ class View:
         return ([cell(item[column]) for column in self._columns] for item in self.data)
 
 
+class LinesView(View):
+    """A terminal gets the same lines as a pipe."""
+
+    def draw(self, console: Console) -> None:
+        write(self.lines())
+
+
 def cell(value: Any) -> str:
     if value is None or value == []:
         return "-"
@@ -60,6 +67,8 @@ def cell(value: Any) -> str:
         return one_line(value).replace("\t", " ")
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         return ", ".join(map(cell, value))
+    if isinstance(value, list) and all(isinstance(item, dict) for item in value):
+        return "; ".join(map(cell, value))
     if isinstance(value, dict):
         return ", ".join(f"{name} {cell(item)}" for name, item in value.items())
     return msgspec.json.encode(value).decode()

@@ -8,6 +8,11 @@ from taikit.commands.render.view import View
 from taikit.table import table
 
 _OWN = {
+    "config.check": "config.CheckView",
+    "config.get": "config.SettingView",
+    "config.reload": "config.ReloadView",
+    "config.set": "config.ChangedView",
+    "config.unset": "config.ChangedView",
     "docs.forget": "docs.ForgottenView",
     "docs.get": "docs.DocView",
     "docs.ingest": "docs.IngestView",
@@ -18,10 +23,14 @@ _OWN = {
     "impact.sarif": "impact_formats.SarifView",
     "impact.text": "impact.ImpactView",
     "keys.check": "keys.ExplanationView",
+    "keys.claim": "keys.NewKeyView",
     "keys.create": "keys.NewKeyView",
+    "keys.invite": "keys.InvitationView",
     "keys.rotate": "keys.NewKeyView",
     "openapi.check": "openapi.DriftView",
     "openapi.diff": "openapi.DiffView",
+    "setup": "keys.NewKeyView",
+    "tokens.create": "keys.TokenView",
 }
 
 

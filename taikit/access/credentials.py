@@ -2,15 +2,21 @@
 
 import contextlib
 import hmac
-import os
-import tempfile
+from typing import Any
 
-from taikit.access import keys, tokens
-from taikit.core.caller import OPERATOR, Caller, Door
+from msgspec.structs import replace
+
+from taikit.access import keys, principals, standing, tokens
+from taikit.access.keys import StoredKey
+from taikit.access.tokens import PREFIXES, Token
+from taikit.context import Context
+from taikit.core.caller import OPERATOR, Caller, Credential, Door
 from taikit.core.clock import now
 from taikit.core.errors import Forbidden
+from taikit.core.files import locked, write_private
 from taikit.core.settings import Settings, is_loopback
-from taikit.store.database import Database, as_fault
+from taikit.store.database import Database
+from taikit.store.store import if_it_can
 
 OPERATOR_KEY = "operator.key"
 # Finer than this, recording each key's last use would turn every read into a write.
@@ -21,35 +27,86 @@ def identify(db: Database, settings: Settings, secret: str, door: Door, address:
     """Whoever `secret` proves, calling from `address`. An unknown or malformed secret proves nobody."""
     if settings.admin_token and _same(secret, settings.admin_token):
         return keyless_admin(door, "admin_token")
-    if secret.startswith(tokens.PREFIXES["operator"]) and _same(secret, _operator_secret(settings)):
+    if secret.startswith(PREFIXES["operator"]) and _same(secret, _operator_secret(settings)):
         if not is_loopback(address):
             raise Forbidden("the operator's token is accepted from loopback only: use a key")
         return Caller.operator(door)
-    key = keys.by_secret(db, secret)
-    if key is None or key.status != "active":
-        return Caller(door=door)
-    if key.last_used_at is None or abs(now() - key.last_used_at) > LAST_USE_SECONDS:
-        try:
-            keys.mark_used(db, key.id)
-        except Exception as error:
-            # A full disk does not stop reads.
-            if as_fault(error) is None:
-                raise
-    return key.as_caller(door)
+    if secret.startswith(PREFIXES["token"]):
+        return _by_host_token(db, settings, secret, door) or _nobody(door, "token")
+    return _by_key(db, keys.by_secret(db, secret), door) or _nobody(door, "key")
+
+
+def identify_login(db: Database, settings: Settings, secret: str) -> Caller:
+    token = tokens.find(db, "login", secret)
+    caller = token and issuer(db, settings, token, secret, "http")
+    # A cookie that has run out is no guess, so it does not count as a wrong credential.
+    return replace(caller, credential="login") if caller else Caller(door="http")
 
 
 def keyless_admin(door: Door, setting: str) -> Caller:
     """An admin by the operator's settings. Audit rows name the setting in place of a key."""
-    return Caller(door=door, principal=OPERATOR, role="admin", key=setting)
+    return replace(Caller.operator(door), credential="setting", key=setting)
+
+
+def issue_under(ctx: Context, kind: tokens.Kind, principal: str, lifetime: float, **details: Any) -> tuple[str, float]:
+    """A secret that is good only as long as the caller's own credential is, and when it expires."""
+    caller, secret = ctx.caller, tokens.new_secret(kind)
+    if caller.key == "admin_token":
+        details["proof"] = _proof(ctx.settings, secret)
+    expires_at = min(now() + lifetime, caller.expires_at or float("inf"))
+    token = Token(principal, caller.key or OPERATOR, expires_at, 1 if kind == "claim" else None, details)
+    return tokens.issue(ctx.db, kind, token, secret), expires_at
+
+
+def issuer(db: Database, settings: Settings, token: Token, secret: str, door: Door) -> Caller | None:
+    """Whoever issued a token, as they stand now, if their credential is still good."""
+    if token.family == OPERATOR:
+        return replace(Caller.operator(door), credential="setting")
+    if token.family == "no_auth":
+        return keyless_admin(door, token.family) if settings.no_auth else None
+    if token.family == "admin_token":
+        unchanged = settings.admin_token and token.details["proof"] == _proof(settings, secret)
+        return keyless_admin(door, token.family) if unchanged else None
+    return _by_key(db, keys.by_id(db, token.family), door)
 
 
 def write_operator_key(settings: Settings) -> None:
     """Servers that share a home share its token, so one that is there is kept."""
-    if _operator_secret(settings):
-        return
-    with tempfile.NamedTemporaryFile("w", dir=settings.home, delete=False) as file:
-        file.write(tokens.new_secret("operator"))
-    os.replace(file.name, settings.path(OPERATOR_KEY))
+    with locked(settings.home):
+        if not _operator_secret(settings):
+            write_private(settings.path(OPERATOR_KEY), tokens.new_secret("operator"))
+
+
+def _by_key(db: Database, key: StoredKey | None, door: Door) -> Caller | None:
+    if key is None or key.status != "active":
+        return None
+    if key.last_used_at is None or abs(now() - key.last_used_at) > LAST_USE_SECONDS:
+        # A full disk does not stop reads.
+        with if_it_can():
+            keys.mark_used(db, key.id)
+    return standing.of_key(db, key, door)
+
+
+def _by_host_token(db: Database, settings: Settings, secret: str, door: Door) -> Caller | None:
+    token = tokens.find(db, "token", secret)
+    host = token and issuer(db, settings, token, secret, door)
+    user = token and principals.get(db, token.principal_id)
+    if not token or not host or not user or user.disabled_at is not None:
+        return None
+    role, lanes = token.details["role"], token.details["lanes"]
+    facts = {"id": token.family, "name": user.name, "role": role, "lanes": lanes}
+    return standing.narrowed(
+        db, replace(host, credential="token", expires_at=token.expires_at), role, lanes, user, facts
+    )
+
+
+def _nobody(door: Door, presented: Credential) -> Caller:
+    return Caller(door=door, credential=presented)
+
+
+def _proof(settings: Settings, secret: str) -> str:
+    """It changes with the admin token. Keyed by a secret that is not stored, it lets nobody test guesses at that."""
+    return hmac.new(secret.encode(), (settings.admin_token or "").encode(errors="replace"), "sha256").hexdigest()
 
 
 def _operator_secret(settings: Settings) -> str:

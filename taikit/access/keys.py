@@ -5,39 +5,37 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
-from taikit.access import tokens
-from taikit.core.caller import Caller, Condition, Door, Role
+from taikit.access import principals, tokens
+from taikit.access.principals import StoredPrincipal, read_lanes
+from taikit.core.caller import Condition
 from taikit.core.clock import now
 from taikit.core.errors import Conflict, NotFound
 from taikit.core.page import PageMeta, PageRequest
-from taikit.store.database import Database, Row
+from taikit.store.database import Database, Row, as_text
 
-Status = Literal["active", "expired", "revoked"]
+Status = Literal["active", "disabled", "expired", "revoked"]
 
-_COLUMNS = (
-    "k.position, k.lanes, k.inherited, k.id, k.name, k.role, k.principal_id, p.name, p.kind, k.minted_by,"
-    " k.condition, k.hint, k.created_at, k.expires_at, k.last_used_at, k.revoked_at"
-)
+_PLAIN = "id name role minted_by condition hint created_at expires_at rate_limit last_used_at revoked_at".split()
+_COLUMNS = f"k.position, k.lanes, k.inherited, k.{', k.'.join(_PLAIN)}, {principals.COLUMNS}"
+_OWNER = 3 + len(_PLAIN)
 _SOURCE = "keys k JOIN principals p ON p.id = k.principal_id"
-_read_lanes = msgspec.json.Decoder(list[str]).decode
 _read_conditions = msgspec.json.Decoder(list[Condition]).decode
 
 
 class StoredKey(Struct):
+    owner: StoredPrincipal
     lanes: list[str]
     inherited: list[Condition]
     """The conditions of the key that minted this one, as they were then."""
     id: str
     name: str
-    role: Role
-    principal_id: str
-    principal_name: str
-    principal_kind: Literal["human", "service"]
+    role: str
     minted_by: str | None
     condition: str | None
     hint: str
     created_at: float
     expires_at: float | None = None
+    rate_limit: str | None = None
     last_used_at: float | None = None
     revoked_at: float | None = None
 
@@ -45,27 +43,21 @@ class StoredKey(Struct):
     def status(self) -> Status:
         if self.revoked_at is not None:
             return "revoked"
-        return "expired" if self.expires_at is not None and self.expires_at <= now() else "active"
+        if self.expires_at is not None and self.expires_at <= now():
+            return "expired"
+        return "active" if self.owner.disabled_at is None else "disabled"
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """What a condition sees."""
+        return {"id": self.id, "name": self.name, "role": self.role, "lanes": self.lanes}
 
     @property
     def conditions(self) -> list[Condition]:
         return self.inherited if self.condition is None else [*self.inherited, self.under(self.condition)]
 
     def under(self, expression: str) -> Condition:
-        key = {"id": self.id, "name": self.name, "role": self.role, "lanes": self.lanes}
-        principal = {"id": self.principal_id, "name": self.principal_name, "kind": self.principal_kind}
-        return Condition(expression, key, principal)
-
-    def as_caller(self, door: Door) -> Caller:
-        return Caller(
-            door=door,
-            principal=self.principal_id,
-            role=self.role,
-            key=self.id,
-            lanes=self.lanes,
-            conditions=self.conditions,
-            expires_at=self.expires_at,
-        )
+        return Condition(expression, self.facts, self.owner.facts)
 
 
 def find(db: Database, reference: str) -> StoredKey:
@@ -79,48 +71,44 @@ def find(db: Database, reference: str) -> StoredKey:
     return found[0]
 
 
+def by_id(db: Database, key_id: str) -> StoredKey | None:
+    return next(iter(_select(db, "k.id = ?", key_id)), None)
+
+
 def by_secret(db: Database, secret: str) -> StoredKey | None:
-    family, parameters = tokens.valid("key", secret)
-    return next(iter(_select(db, f"k.id = ({family})", *parameters)), None)
+    valid, parameters = tokens.valid("key", secret)
+    return next(iter(_select(db, f"k.id = (SELECT family FROM {valid})", *parameters)), None)
 
 
-def unrevoked(db: Database) -> list[StoredKey]:
-    return _select(db, "k.revoked_at IS NULL")
+def unrevoked(db: Database, **having: str) -> list[StoredKey]:
+    tests = "".join(f" AND k.{column} = ?" for column in having)
+    return _select(db, f"k.revoked_at IS NULL{tests}", *having.values())
 
 
-def page(db: Database, request: PageRequest, *, revoked_too: bool) -> tuple[list[StoredKey], PageMeta]:
-    where = "1 = 1" if revoked_too else "k.revoked_at IS NULL"
-    rows, meta = db.page(request, _COLUMNS, f"{_SOURCE} WHERE {where}")
+def page(
+    db: Database, request: PageRequest, owner: str | None, *, revoked_too: bool
+) -> tuple[list[StoredKey], PageMeta]:
+    where = ("true" if revoked_too else "k.revoked_at IS NULL") + (" AND k.principal_id = ?" if owner else "")
+    rows, meta = db.page(request, _COLUMNS, f"{_SOURCE} WHERE {where}", [owner] if owner else [])
     return [_from_row(row) for row in rows], meta
 
 
 def save(db: Database, key: StoredKey) -> None:
-    changing = {
-        "name": key.name,
-        "role": key.role,
-        "lanes": msgspec.json.encode(key.lanes).decode(),
-        "condition": key.condition,
-        "hint": key.hint,
-        "expires_at": key.expires_at,
-        "revoked_at": key.revoked_at,
-    }
-    values = changing | {
-        "id": key.id,
-        "principal_id": key.principal_id,
-        "minted_by": key.minted_by,
-        "inherited": msgspec.json.encode(key.inherited).decode(),
-        "created_at": key.created_at,
-    }
-    db.run(
-        f"INSERT INTO keys ({', '.join(values)}) VALUES ({', '.join('?' * len(values))})"
-        f" ON CONFLICT (id) DO UPDATE SET {', '.join(f'{name} = excluded.{name}' for name in changing)}",
-        *values.values(),
-    )
+    values = {name: getattr(key, name) for name in _PLAIN}
+    values |= {"principal_id": key.owner.id, "lanes": as_text(key.lanes), "inherited": as_text(key.inherited)}
+    if not db.update("keys", values, id=key.id):
+        db.insert("keys", values)
+
+
+def revoke(db: Database, key: StoredKey) -> None:
+    key.revoked_at = key.revoked_at or now()
+    tokens.retire(db, key.id)
+    save(db, key)
 
 
 def mark_used(db: Database, key_id: str) -> None:
     with db.transaction(durable=False):
-        db.run("UPDATE keys SET last_used_at = ? WHERE id = ?", now(), key_id)
+        db.update("keys", {"last_used_at": now()}, id=key_id)
 
 
 def _select(db: Database, where: str, *parameters: Any) -> list[StoredKey]:
@@ -129,4 +117,4 @@ def _select(db: Database, where: str, *parameters: Any) -> list[StoredKey]:
 
 
 def _from_row(row: Row) -> StoredKey:
-    return StoredKey(_read_lanes(row[1]), _read_conditions(row[2]), *row[3:])
+    return StoredKey(principals.from_row(row[_OWNER:]), read_lanes(row[1]), _read_conditions(row[2]), *row[3:_OWNER])

@@ -1,30 +1,85 @@
-"""What a change to keys may not do: give the caller more than it holds, or lock every admin out."""
+"""What a change of access may not do: give more than the caller holds, reach above it, or lock every admin out."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from taikit.access import keys
+from taikit.access import keys, rates, roles, standing
 from taikit.access.keys import StoredKey
+from taikit.access.principals import StoredPrincipal
+from taikit.access.roles import StoredRole
 from taikit.context import Context
-from taikit.core.caller import PERMISSIONS, Caller
+from taikit.core.caller import ADMIN, OPERATOR, Caller
 from taikit.core.errors import Conflict, Forbidden
+from taikit.core.power import ALL, Power
 from taikit.store.database import Database
 
 
-def require_within(caller: Caller, key: StoredKey) -> None:
+def require_holding(caller: Caller, power: Power) -> None:
+    if lacking := caller.power.lacks(power):
+        raise Forbidden(f"a caller cannot give, change or take away what it lacks itself: {lacking}")
+
+
+def power_of(db: Database, role: str, lanes: Sequence[str]) -> Power:
+    return roles.get_or_empty(db, role).power.with_lanes(lanes)
+
+
+def require_above(db: Database, caller: Caller, principal: StoredPrincipal) -> None:
+    """Refuse to change, or to act for, a principal that can do something that the caller cannot."""
+    if principal.id == OPERATOR:
+        require_holding(caller, ALL)
+    elif principal.role is not None:
+        require_holding(caller, power_of(db, principal.role, principal.lanes))
+    else:
+        for key in keys.unrevoked(db, principal_id=principal.id):
+            require_holding(caller, power_of(db, key.role, key.lanes))
+
+
+def require_say_over(db: Database, caller: Caller, key: StoredKey) -> None:
+    """Another's key opens that principal's records, so it takes the right to manage principals."""
+    require_holding(caller, power_of(db, key.role, key.lanes))
+    if key.owner.id != caller.principal:
+        if not caller.may("principals:write"):
+            raise Forbidden("managing the keys of another principal needs principals:write")
+        require_above(db, caller, key.owner)
+
+
+def require_minter(caller: Caller) -> None:
+    if caller.credential == "token":
+        raise Forbidden("a token for an embedded page cannot mint, edit or rotate credentials: use a key")
+
+
+def require_within(db: Database, caller: Caller, key: StoredKey) -> None:
     """Refuse to mint, edit or rotate a key that could then do something that the caller cannot."""
-    if not all(map(caller.may, PERMISSIONS[key.role])) or not all(map(caller.holds, key.lanes)):
-        raise Forbidden("a key cannot give a role or lane that it lacks")
+    require_minter(caller)
+    require_say_over(db, caller, key)
     if caller.expires_at is not None and (key.expires_at is None or key.expires_at > caller.expires_at):
         raise Forbidden("a key that expires cannot mint, edit or rotate one that outlives it")
+    if caller.rate_limit and not rates.is_within(key.rate_limit, caller.rate_limit):
+        raise Forbidden("a key with a rate limit cannot mint, edit or rotate one with a higher limit")
     # A condition is compared with the key's details that it reads, so renaming does not slip past it.
-    if not all(condition in key.conditions for condition in caller.conditions):
+    bound_by = standing.of_key(db, key).conditions
+    if not all(condition in bound_by for condition in caller.conditions):
         raise Forbidden("a key with a condition can edit or rotate only keys that stay bound by that same condition")
+
+
+def require_may_replace(caller: Caller, old: StoredRole | None, new: StoredRole | None) -> None:
+    """For the role of keys that exist already. None is no bound at all.
+
+    Those keys would not inherit the caller's condition, so a caller with one may only narrow.
+    """
+    before, after = (role.power if role else ALL for role in (old, new))
+    require_holding(caller, after)
+    had, has = (role.definition.condition if role else None for role in (old, new))
+    if caller.conditions and (before.lacks(after) or had not in (None, has)):
+        raise Forbidden("a key with a condition can narrow a role or a principal, but not widen one")
 
 
 @contextlib.contextmanager
 def keeping_an_admin(ctx: Context) -> Iterator[None]:
-    """Over HTTP, refuse a change that takes away the last admin key, or leaves only more limited ones."""
+    """Over HTTP, refuse a change that takes away the last admin key, or leaves only more limited ones.
+
+    Writers take turns, so of two concurrent removals the second sees the first.
+    """
     before = _strongest_admin(ctx.db)
     yield
     if ctx.caller.door == "http" and _strongest_admin(ctx.db) < before:
@@ -34,12 +89,12 @@ def keeping_an_admin(ctx: Context) -> Iterator[None]:
         )
 
 
-def _strongest_admin(db: Database) -> tuple[bool, bool, float]:
+def _strongest_admin(db: Database) -> tuple[bool, bool, float, bool]:
     return max(
         (
-            (True, not key.conditions, key.expires_at or float("inf"))
-            for key in keys.unrevoked(db)
-            if key.role == "admin" and key.status == "active"
+            (True, not key.conditions, key.expires_at or float("inf"), not key.rate_limit)
+            for key in keys.unrevoked(db, role=ADMIN)
+            if key.status == "active" and key.owner.role in (None, ADMIN)
         ),
-        default=(False, False, 0),
+        default=(False, False, 0, False),
     )

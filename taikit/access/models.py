@@ -1,29 +1,17 @@
-"""Keys on the wire."""
+"""What keys, principals and roles share on the wire."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, TypeVar
 
-from msgspec import UNSET, Meta, UnsetType
+from msgspec import Meta
 
-from taikit.access.keys import Status
-from taikit.access.permit import Step
-from taikit.core.caller import GLOBAL, Role
-from taikit.core.clock import DURATION
-from taikit.core.fields import (
-    About,
-    Argument,
-    Duration,
-    Expression,
-    Lanes,
-    Name,
-    Option,
-    Record,
-    Request,
-    Shaped,
-    Timestamp,
-)
-from taikit.core.page import Page, PageRequest
+from taikit.access.keys import Status, StoredKey
+from taikit.access.principals import Kind, StoredPrincipal
+from taikit.access.roles import BUILT_IN
+from taikit.core.clock import DURATION, moment, optional_moment
+from taikit.core.fields import About, Expression, Option, Record, Shaped, Timestamp
+from taikit.core.power import GLOBAL
 
-_JQ_CONDITION = Expression(
+JQ_CONDITION = Expression(
     label="call",
     blurb="The call that the key is about to make, after its input has been validated.",
     keys={
@@ -71,65 +59,58 @@ Expiry = Annotated[
         "a duration such as 30d, or a date such as 2030-01-31",
     ),
 ]
-KeyReference = Annotated[Name, Argument("The key's id or name.", metavar="KEY")]
+RoleName = Annotated[
+    str, Shaped("[a-z0-9][a-z0-9_-]{0,63}", "a role's name: up to 64 lower-case letters, digits, _ and -")
+]
 
-_ROLE = Option("What the key may do.")
-_LANES = Option("A lane that the key holds. Every key can read global.", "--lane", "--scope", metavar="LANE")
-_CONDITION = Option("A jq expression that has to give true for each call.", metavar="JQ")
-_EXPIRES = Option("When the key stops working: a duration from now, or a date in UTC.", metavar="WHEN")
-
-
-class CreateKey(Request, kw_only=True):
-    name: Annotated[Name, Argument("What the key is for.")]
-    role: Annotated[Role, _ROLE] = "viewer"
-    lanes: Annotated[Lanes, _LANES] = []
-    condition: Annotated[ConditionText | None, _CONDITION, _JQ_CONDITION] = None
-    expires: Annotated[Expiry | None, _EXPIRES] = None
+CONDITION = Option("A jq expression that has to give true for each call.", metavar="JQ")
 
 
-class ListKeys(PageRequest, kw_only=True):
-    revoked: Annotated[bool, Option("List revoked keys too.")] = False
+def role_option(description: str) -> Meta:
+    return Option(description, metavar="ROLE", suggest=list(BUILT_IN))
 
 
-class OneKey(Request, kw_only=True):
-    id: KeyReference
-
-
-class EditKey(Request, kw_only=True):
-    id: KeyReference
-    name: Annotated[Name | UnsetType, Option("A new name.")] = UNSET
-    role: Annotated[Role | UnsetType, _ROLE] = UNSET
-    lanes: Annotated[Lanes | UnsetType, _LANES] = UNSET
-    condition: Annotated[ConditionText | UnsetType | None, _CONDITION, _JQ_CONDITION] = UNSET
-    expires: Annotated[Expiry | UnsetType | None, _EXPIRES] = UNSET
-
-
-class RotateKey(Request, kw_only=True):
-    id: KeyReference
-    overlap: Annotated[Duration, Option("How long the old secret goes on working.", metavar="DURATION")] = "0s"
-
-
-class CheckKey(Request, kw_only=True):
-    id: KeyReference
-    operation: Annotated[
-        str,
-        Meta(min_length=1, max_length=4096),
-        Argument("An operation's name, such as docs.list, or a method and path, such as 'GET /api/docs'."),
-    ]
-    body: Annotated[dict[str, Any], Option("The call's input.")] = {}
-    condition: Annotated[
-        ConditionText | None,
-        Option("Try this condition in place of the key's own, without saving it.", metavar="JQ"),
-        _JQ_CONDITION,
-    ] = None
+def lane_option(description: str) -> Meta:
+    return Option(description, "--lane", "--scope", metavar="LANE")
 
 
 class Principal(Record, kw_only=True):
-    """The owner of a key."""
+    """A person or a service. It owns keys, and what they create."""
 
     id: str
     name: str
-    kind: Literal["human", "service"]
+    kind: Kind
+    role: Annotated[str | None, About("With its lanes, the most that its keys can do. Null narrows nothing.")]
+    lanes: list[str]
+    disabled: bool
+    ephemeral: bool
+    host: Annotated[str | None, About("The principal of the host product that it is a user of.")]
+    subject: Annotated[str | None, About("What that product knows it by.")]
+    created_at: Timestamp
+
+    @classmethod
+    def of(cls, stored: StoredPrincipal) -> "Principal":
+        return cls(
+            id=stored.id,
+            name=stored.name,
+            kind=stored.kind,
+            role=stored.role,
+            lanes=stored.lanes,
+            disabled=stored.disabled_at is not None,
+            ephemeral=stored.expires_at is not None,
+            host=stored.host_id,
+            subject=stored.subject,
+            created_at=moment(stored.created_at),
+        )
+
+
+class Owner(Record, kw_only=True):
+    """The principal that a key belongs to."""
+
+    id: str
+    name: str
+    kind: Kind
+    role: Annotated[str | None, About("It narrows the key's.")]
 
 
 class Key(Record, kw_only=True):
@@ -137,16 +118,17 @@ class Key(Record, kw_only=True):
 
     id: str
     name: str
-    role: Role
-    lanes: Annotated[list[str], About(f"Every key can also read {GLOBAL}, and an admin every lane.")]
-    condition: Annotated[str | None, _JQ_CONDITION]
+    role: str
+    lanes: Annotated[list[str], About(f"Every key can also read {GLOBAL} and its role's, and an admin every lane.")]
+    condition: Annotated[str | None, JQ_CONDITION]
     inherited_conditions: Annotated[
-        list[Annotated[str, _JQ_CONDITION]],
+        list[Annotated[str, JQ_CONDITION]],
         About("The conditions of the key that minted this one. They bind this one too."),
     ]
-    status: Status
+    rate_limit: str | None
+    status: Annotated[Status, About("It is `disabled` while its owner is.")]
     hint: Annotated[str, About("The first characters of the secret, to tell which key a client holds.")]
-    principal: Principal
+    principal: Owner
     created_at: Timestamp
     expires_at: Timestamp | None
     last_used_at: Annotated[Timestamp | None, About("Accurate to a minute.")]
@@ -159,15 +141,25 @@ class NewKey(Key, kw_only=True):
     key: str
 
 
-class KeyPage(Page, kw_only=True):
-    data: list[Key]
+Shown = TypeVar("Shown", bound=Key)
 
 
-class Explanation(Record, kw_only=True):
-    """Whether a key could make a call."""
-
-    allowed: bool
-    operation: str
-    reason: Annotated[str, About("The first step that failed, or that all passed.")]
-    steps: list[Step]
-    input: Annotated[dict[str, Any], About("The document that a condition sees for this call.")]
+def shown_key(stored: StoredKey, kind: type[Shown], **more: Any) -> Shown:
+    owner = stored.owner
+    return kind(
+        id=stored.id,
+        name=stored.name,
+        role=stored.role,
+        lanes=stored.lanes,
+        condition=stored.condition,
+        inherited_conditions=[condition.expression for condition in stored.inherited],
+        rate_limit=stored.rate_limit,
+        status=stored.status,
+        hint=stored.hint,
+        principal=Owner(id=owner.id, name=owner.name, kind=owner.kind, role=owner.role),
+        created_at=moment(stored.created_at),
+        expires_at=optional_moment(stored.expires_at),
+        last_used_at=optional_moment(stored.last_used_at),
+        revoked_at=optional_moment(stored.revoked_at),
+        **more,
+    )

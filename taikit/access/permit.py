@@ -1,14 +1,16 @@
 """Whether a caller may make a call. Dispatch enforces these steps, and `keys check` explains them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
 import msgspec
 
+from taikit.context import Context
 from taikit.core.caller import Caller, Condition
 from taikit.core.clock import moment, now
+from taikit.core.errors import Forbidden
 from taikit.core.fields import Record, Request
-from taikit.core.jq.pool import Jq, JqError
+from taikit.core.jq.pool import JqError
 from taikit.core.operation import Operation
 
 
@@ -20,19 +22,28 @@ class Step(Record, kw_only=True):
     detail: str
 
 
+def enforce(steps: Iterable[Step]) -> None:
+    for step in steps:
+        if not step.passed:
+            # What a condition computed is for admins to see.
+            explained = "the key's condition does not allow this call: `taikit keys check` says why"
+            raise Forbidden(explained if step.check == "condition" else step.detail)
+
+
 def standing(caller: Caller, operation: Operation) -> Iterator[Step]:
     """The steps that do not depend on the input."""
     if operation.local_only and not caller.is_operator:
         detail = f"{operation.name} is local only: run it on the server's machine, as the operator"
         yield Step(check="local-only", passed=False, detail=detail)
-    if operation.needs is not None:
+    if operation.needs is not None and operation.needs != "credential":
         passed = caller.may(operation.needs)
         verb = "has" if passed else "lacks"
-        detail = f"the role {caller.role} {verb} {operation.needs}, which {operation.name} needs"
+        role = caller.roles[0] + "".join(f", narrowed by {other}," for other in caller.roles[1:])
+        detail = f"the role {role} {verb} {operation.needs}, which {operation.name} needs"
         yield Step(check="role", passed=passed, detail=detail)
 
 
-def for_request(caller: Caller, operation: Operation, request: Request, jq: Jq) -> Iterator[Step]:
+def for_request(ctx: Context, caller: Caller, operation: Operation, request: Request) -> Iterator[Step]:
     """The steps that depend on the validated input."""
     if lanes := request.declared_lanes():
         lacking = [lane for lane in lanes if not caller.holds(lane)]
@@ -40,10 +51,9 @@ def for_request(caller: Caller, operation: Operation, request: Request, jq: Jq) 
         yield Step(check="lanes", passed=not lacking, detail=detail)
     if operation.needs is not None:
         for condition in caller.conditions:
-            passed, outcome = _evaluate(condition, condition_input(condition, operation, request), jq)
-            own = condition.key["id"] == caller.key
-            whose = "the key's condition" if own else f"the condition inherited from {condition.key['id']}"
-            yield Step(check="condition", passed=passed, detail=f"{whose} {outcome}")
+            document = condition_input(condition, operation, request)
+            passed, outcome = _evaluate(ctx, condition, document)
+            yield Step(check="condition", passed=passed, detail=f"{_whose(condition, caller)} {outcome}")
 
 
 def condition_input(condition: Condition, operation: Operation, request: Request) -> dict[str, Any]:
@@ -57,9 +67,15 @@ def condition_input(condition: Condition, operation: Operation, request: Request
     }
 
 
-def _evaluate(condition: Condition, document: dict[str, Any], jq: Jq) -> tuple[bool, str]:
+def _whose(condition: Condition, caller: Caller) -> str:
+    if condition.key["id"] != caller.key:
+        return f"the condition inherited from {condition.key['id']}"
+    return f"the condition of the role {condition.role}" if condition.role else "the key's condition"
+
+
+def _evaluate(ctx: Context, condition: Condition, document: dict[str, Any]) -> tuple[bool, str]:
     try:
-        outputs = jq.run(condition.expression, document)
+        outputs = ctx.jq.run(condition.expression, document, ctx.settings.jq_timeout)
     except JqError as error:
         return False, f"failed: {error}"
     if len(outputs) != 1:

@@ -1,15 +1,34 @@
-"""Bearer secrets. Only a hash is stored; a family is all the secrets that one credential has had."""
+"""Bearer secrets. Only a hash is stored. A family is a key's secrets, and all that was issued on their strength."""
 
 import hashlib
 import secrets
-from typing import Literal
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
 
 from taikit.core.clock import now
-from taikit.store.database import Database
+from taikit.store.database import Database, as_text
 
-Kind = Literal["key", "operator"]
+Kind = Literal["key", "operator", "login", "token", "claim", "setup"]
 
-PREFIXES: dict[Kind, str] = {"key": "tk_", "operator": "tko_"}
+PREFIXES: dict[Kind, str] = {
+    "key": "tk_",
+    "operator": "tko_",
+    "login": "tkl_",
+    "token": "tkt_",
+    "claim": "tkc_",
+    "setup": "tks_",
+}
+
+
+class Token(Struct):
+    principal_id: str
+    family: str
+    expires_at: float | None = None
+    uses: int | None = None
+    """How many are left, or None if they are not counted."""
+    details: dict[str, Any] = {}
 
 
 def new_secret(kind: Kind) -> str:
@@ -21,17 +40,35 @@ def digest(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
-def issue(db: Database, kind: Kind, principal: str, family: str) -> str:
-    secret = new_secret(kind)
-    db.run(
-        "INSERT INTO tokens (hash, kind, principal_id, family, created_at) VALUES (?, ?, ?, ?, ?)",
-        digest(secret),
-        kind,
-        principal,
-        family,
-        now(),
-    )
+def issue(db: Database, kind: Kind, token: Token, secret: str | None = None) -> str:
+    secret = secret or new_secret(kind)
+    values = msgspec.structs.asdict(token) | {"details": as_text(token.details)}
+    db.insert("tokens", values | {"hash": digest(secret), "kind": kind, "created_at": now()})
     return secret
+
+
+def find(db: Database, kind: Kind, secret: str) -> Token | None:
+    source, parameters = valid(kind, secret)
+    row = db.row(f"SELECT principal_id, family, expires_at, uses, details FROM {source}", *parameters)
+    return Token(row[0], row[1], row[2], row[3], msgspec.json.decode(row[4])) if row else None
+
+
+def spend(db: Database, kind: Kind, secret: str) -> Token | None:
+    """Inside a transaction, take one use of a token whose uses are counted."""
+    token = find(db, kind, secret)
+    if token and token.uses is not None:
+        db.update("tokens", {"uses": token.uses - 1}, hash=digest(secret))
+        db.run("DELETE FROM tokens WHERE hash = ? AND uses = 0", digest(secret))
+    return token
+
+
+def end(db: Database, secret: str) -> None:
+    db.run("DELETE FROM tokens WHERE hash = ?", digest(secret))
+
+
+def end_all_but_keys(db: Database, principal: str) -> int:
+    """Gives how many were still valid."""
+    return db.run("DELETE FROM tokens WHERE principal_id = ? AND kind <> 'key' AND expires_at > ?", principal, now())
 
 
 def retire(db: Database, family: str, after: float = 0) -> None:
@@ -44,6 +81,9 @@ def retire(db: Database, family: str, after: float = 0) -> None:
 
 
 def valid(kind: Kind, secret: str) -> tuple[str, tuple[str, str, float]]:
-    """SQL that gives the family of a valid secret, and its parameters."""
-    sql = "SELECT family FROM tokens WHERE hash = ? AND kind = ? AND (expires_at IS NULL OR expires_at > ?)"
-    return sql, (digest(secret), kind, now())
+    """SQL to follow FROM, which gives the row of a valid secret, and its parameters."""
+    return "tokens WHERE hash = ? AND kind = ? AND (expires_at IS NULL OR expires_at > ?)", (
+        digest(secret),
+        kind,
+        now(),
+    )

@@ -1,34 +1,49 @@
 """Audit rows: who, by which key and door, did what to what, and how it ended. Never the input."""
 
+import contextlib
+from collections.abc import Iterator
+
 from taikit.context import Context
 from taikit.core.clock import now
+from taikit.core.errors import RateLimited, TaikitError
 
 OK = "ok"
+# A home with no server and no `taikit tick` is pruned as it grows.
+PRUNE_EVERY = 1000
 
 
-def record(ctx: Context, operation: str, outcome: str) -> None:
-    """Inside a change's transaction, the row is kept or lost together with the change."""
-    with ctx.db.transaction(durable=outcome == OK):
-        ctx.db.run(
-            "INSERT INTO audit (at, principal_id, key_id, door, operation, target, outcome)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?)",
-            now(),
-            ctx.caller.principal,
-            ctx.caller.key,
-            ctx.caller.door,
-            operation,
-            ctx.target,
-            outcome,
-        )
+def record(ctx: Context) -> None:
+    """Write the row of a change, once. Inside the change's transaction, it is kept or lost together with it."""
+    if not ctx.audited:
+        with ctx.db.transaction():
+            if _insert(ctx, OK) % PRUNE_EVERY == 0:
+                from taikit.jobs.queue import enqueue
+
+                enqueue(ctx, "retention", dedupe_key="")
+        ctx.audited = True
 
 
-def record_failure(ctx: Context, operation: str, code: str) -> None:
-    """Callers with no valid credential share one row a second for each operation, so none can fill the disk."""
-    if ctx.caller.principal is None and ctx.db.row(
-        "SELECT 1 FROM (SELECT * FROM audit ORDER BY id DESC LIMIT 100) recent"
-        " WHERE principal_id IS NULL AND operation = ? AND at > ?",
-        operation,
-        now() - 1,
+@contextlib.contextmanager
+def change(ctx: Context) -> Iterator[None]:
+    """For an operation that commits in steps: the step that decides it, in one transaction with its row."""
+    with ctx.db.transaction():
+        yield
+        record(ctx)
+
+
+def record_failure(ctx: Context, error: TaikitError) -> None:
+    """Strangers, and a key past its rate, get one row a second for each operation, so none can fill the disk."""
+    if (ctx.caller.principal is None or isinstance(error, RateLimited)) and ctx.db.row(
+        "SELECT 1 FROM audit WHERE at > ? AND operation = ? AND outcome = ? AND coalesce(key_id, '') = ? LIMIT 1",
+        *(now() - 1, ctx.operation, error.code, ctx.caller.key or ""),
     ):
         return
-    record(ctx, operation, code)
+    with ctx.db.transaction(durable=False):
+        _insert(ctx, error.code)
+
+
+def _insert(ctx: Context, outcome: str) -> int:
+    caller = ctx.caller
+    who = {"principal_id": caller.principal, "key_id": caller.key, "credential": caller.credential, "door": caller.door}
+    what = {"at": now(), "operation": ctx.operation, "target": ctx.target, "outcome": outcome}
+    return int(ctx.db.insert("audit", who | what, returning="id"))

@@ -7,9 +7,9 @@ import msgspec
 import taikit
 from taikit.contract import features
 from taikit.contract.shapes import Shapes
-from taikit.core.caller import GLOBAL, PRIVATE
 from taikit.core.errors import CODES
 from taikit.core.page import DEFAULT_LIMIT, MAX_LIMIT
+from taikit.core.power import GLOBAL, PRIVATE
 
 _CONSTANTS = {
     "DEFAULT_LANE": GLOBAL,

@@ -20,10 +20,14 @@ class Help(Struct):
 
 
 def modules(name: str) -> list[ModuleType]:
-    """The module of this name in each feature that has one."""
+    """The module of this name in each feature that has one. Where it is a package, each module in that."""
     packages = [found.name for found in pkgutil.iter_modules(taikit.__path__[:1]) if found.ispkg]
     names = [f"taikit.{package}.{name}" for package in sorted(packages) if package not in ("commands", "server")]
-    return [importlib.import_module(each) for each in names if importlib.util.find_spec(each)]
+    found = []
+    for spec in filter(None, map(importlib.util.find_spec, names)):
+        inside = pkgutil.iter_modules(spec.submodule_search_locations or [], f"{spec.name}.")
+        found += [each.name for each in inside] or [spec.name]
+    return list(map(importlib.import_module, found))
 
 
 def operations() -> list[Operation]:

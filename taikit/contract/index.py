@@ -8,6 +8,7 @@ from msgspec import Meta
 
 from taikit.contract import features
 from taikit.contract.shapes import Schema, Shapes
+from taikit.core import job
 from taikit.core.index import Entry, Field, Index, Kind
 from taikit.core.operation import Operation
 
@@ -17,15 +18,19 @@ _KINDS: dict[str, Kind] = {"string": "string", "integer": "integer", "boolean": 
 def document() -> Any:
     operations = features.operations()
     shapes = Shapes(operations, "")
-    groups = {
-        operation.name.partition(".")[0]: sys.modules[operation.handler.__module__].__doc__ or ""
-        for operation in operations
-        if "." in operation.name
-    }
+    groups: dict[str, str] = {}
+    for operation in operations:
+        noun, dot, _ = operation.name.partition(".")
+        module = sys.modules[operation.handler.__module__]
+        # The module that is named for a noun describes it, or else its first.
+        if dot and not operation.http_only and (noun not in groups or module.__name__.endswith(f".{noun}")):
+            groups[noun] = module.__doc__ or ""
+    declaring = {module.__name__ for module in features.modules("jobs")}
+    jobs = {name: at for name, kind in sorted(job.declared.items()) if (at := kind.handler.__module__) in declaring}
     entries = {
         operation.name: _entry(operation, shapes.components[operation.request.__name__]) for operation in operations
     }
-    return msgspec.to_builtins(Index(groups, entries))
+    return msgspec.json.decode(msgspec.json.encode(Index(groups, entries, jobs)))
 
 
 def _entry(operation: Operation, request: Schema) -> Entry:
@@ -38,9 +43,12 @@ def _entry(operation: Operation, request: Schema) -> Entry:
         summary=text.summary,
         description=text.description,
         example=text.example,
-        fields=fields,
+        stored_fields=msgspec.Raw(msgspec.json.encode(fields)),
         columns=list(operation.columns),
         reply="content" if operation.media_type else "page" if features.is_paged(operation) else "value",
+        http_only=operation.http_only,
+        development=operation.development,
+        member_action=operation.member_action,
     )
 
 
@@ -58,11 +66,13 @@ def _field(field: msgspec.structs.FieldInfo, request: Schema) -> Field:
         name=field.encode_name,
         kind=kind,
         help=schema["description"],
-        flags=[] if hints.get("argument") else list(flags),
+        flags=[] if hints.get("argument") or hints.get("secret") else list(flags),
         metavar=hints["metavar"],
         choices=item.get("enum", []),
+        suggestions=list(hints.get("suggest", ())),
         default=schema.get("default") or None,
         required=field.required,
         repeats="items" in value and kind != "json",
         clearable=field.default is msgspec.UNSET and "anyOf" in schema,
+        secret=bool(hints.get("secret")),
     )

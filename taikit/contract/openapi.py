@@ -1,13 +1,12 @@
 """The OpenAPI document."""
 
-import re
 from typing import Any
 
-import msgspec
-
 import taikit
+from taikit import schemas
 from taikit.contract import features
 from taikit.contract.shapes import Schema, Shapes
+from taikit.core.caller import LOGIN_COOKIE
 from taikit.core.operation import Operation
 
 _PREFIX = "#/components/schemas/"
@@ -20,6 +19,7 @@ _FAILURES = {
     409: ("Conflict", "It contradicts what is stored."),
     413: ("TooLarge", "The body is over the limit."),
     422: ("Invalid", "The input breaks the contract: see fields."),
+    429: ("RateLimited", "The key is past its rate limit, or too many wrong credentials came from here."),
     500: ("Internal", "An unexpected error: see error_id."),
     501: ("NotImplemented", "An optional package is not installed."),
     503: ("Unavailable", "The database cannot be used, or the settings are being reloaded."),
@@ -37,14 +37,16 @@ def document() -> dict[str, Any]:
         "openapi": "3.1.0",
         "info": {"title": "taikit", "version": taikit.__version__, "description": _first_line(taikit.__doc__)},
         "servers": [{"url": "/"}],
-        "security": [{"apiKey": []}, {"bearer": []}],
+        "security": [{"apiKey": []}, {"bearer": []}, {"login": []}],
         "paths": dict(sorted(paths.items())),
         "components": {
-            "schemas": _reachable([paths, responses], shapes.components),
+            # A request that travels in the path and query is no component.
+            "schemas": schemas.reachable([paths, responses], shapes.components, _PREFIX),
             "responses": responses,
             "securitySchemes": {
                 "apiKey": {"type": "apiKey", "in": "header", "name": "x-api-key"},
                 "bearer": {"type": "http", "scheme": "bearer"},
+                "login": {"type": "apiKey", "in": "cookie", "name": LOGIN_COOKIE},
             },
         },
     }
@@ -69,6 +71,7 @@ def _entry(operation: Operation, shapes: Shapes) -> dict[str, Any]:
         | {str(status): {"$ref": f"#/components/responses/{_FAILURES[status][0]}"} for status in _statuses(operation)},
         "x-taikit-permission": operation.needs,
         "x-taikit-local-only": operation.local_only,
+        "x-taikit-development": operation.development,
         "x-taikit-destructive": operation.destructive,
     }
     return {key: value for key, value in entry.items() if value} | ({} if operation.needs else {"security": []})
@@ -100,26 +103,18 @@ def _body(operation: Operation, request: Schema, properties: Schema, shapes: Sha
 
 
 def _statuses(operation: Operation) -> list[int]:
-    if operation.needs is None:
-        return [400, 403, 413, 422, 500, 503]
-    return [status for status in _FAILURES if status not in (404, 405) or operation.route.parameters]
+    left_out = set() if operation.route.parameters else {405}
+    if not (operation.route.parameters or operation.route.has_body or operation.development):
+        left_out.add(404)
+    if operation.needs is None and not operation.mutates:
+        left_out |= {401, 429}
+    return [status for status in _FAILURES if status not in left_out]
 
 
 def _failure(status: int, description: str, shapes: Shapes) -> dict[str, Any]:
     response = {"description": description, "content": {"application/json": {"schema": shapes.reference("Error")}}}
-    retry = {"description": "Seconds to wait, during a reload.", "schema": {"type": "integer"}}
-    return response | ({"headers": {"Retry-After": retry}} if status == 503 else {})
-
-
-def _reachable(start: Any, components: dict[str, Schema]) -> dict[str, Schema]:
-    """A request that travels in the path and query is no component."""
-    found: set[str] = set()
-    waiting = [start]
-    while waiting:
-        names = set(re.findall(f'"{_PREFIX}(\\w+)"', msgspec.json.encode(waiting.pop()).decode())) - found
-        found |= names
-        waiting += [components[name] for name in names]
-    return {name: components[name] for name in sorted(found)}
+    retry = {"description": "Seconds to wait.", "schema": {"type": "integer"}}
+    return response | ({"headers": {"Retry-After": retry}} if status in (429, 503) else {})
 
 
 def _first_line(text: str | None) -> str:

@@ -1,61 +1,62 @@
 """Who is calling, through which door, holding what."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 from msgspec import Struct
 
-Door = Literal["cli", "python", "http"]
-Role = Literal["admin", "editor", "viewer"]
-Permission = Literal["docs:read", "docs:write", "keys:read", "keys:write", "system:read", "system:write"]
+from taikit.core.power import ALL, GLOBAL, Permission, Power
 
-GLOBAL = "global"
-PRIVATE = "private"
+Door = Literal["cli", "python", "http", "signal", "job"]
+Credential = Literal["key", "login", "token", "link", "setting", "operator"]
+
 OPERATOR = "prn_operator"
-
-PERMISSIONS: dict[Role, frozenset[Permission]] = {
-    "viewer": frozenset({"docs:read"}),
-    "editor": frozenset({"docs:read", "docs:write"}),
-    "admin": frozenset(get_args(Permission)),
-}
+ADMIN = "admin"
+LOGIN_COOKIE = "taikit_login"
 
 
-class Condition(Struct, frozen=True):
+class Condition(Struct, frozen=True, omit_defaults=True):
     """A jq expression that has to allow each call, with the key and principal that it sees."""
 
     expression: str
     key: dict[str, Any]
     principal: dict[str, Any]
+    role: str | None = None
+    """The role that it comes from, unless it is the key's own."""
 
 
 class Caller(Struct, frozen=True, kw_only=True):
     door: Door
     principal: str | None = None
-    role: Role | None = None
+    credential: Credential | None = None
+    """With no principal: the kind that was presented, and proved nobody."""
     key: str | None = None
-    lanes: Sequence[str] = ()
+    """The key that it is or comes from, or the setting that stands in for one."""
+    roles: Sequence[str] = ()
+    """Its own, and each that narrows it."""
+    power: Power = Power()
     conditions: Sequence[Condition] = ()
     expires_at: float | None = None
-    is_operator: bool = False
+    rate_limit: str | None = None
+    address: str = ""
 
     @classmethod
     def operator(cls, door: Door) -> "Caller":
-        return cls(door=door, principal=OPERATOR, role="admin", is_operator=True)
+        return cls(door=door, principal=OPERATOR, credential="operator", roles=(ADMIN,), power=ALL)
+
+    @property
+    def is_operator(self) -> bool:
+        return self.credential == "operator"
 
     @property
     def is_admin(self) -> bool:
-        return self.role == "admin"
+        return self.power.is_admin
 
     def may(self, permission: Permission) -> bool:
-        return self.role is not None and permission in PERMISSIONS[self.role]
-
-    @property
-    def held_lanes(self) -> tuple[str, ...]:
-        """An admin holds every other lane too."""
-        return (GLOBAL, *self.lanes)
+        return permission in self.power.permissions
 
     def holds(self, lane: str) -> bool:
-        return self.is_admin or lane in self.held_lanes
+        return self.power.holds(lane)
 
     def declares(self, lane: str, scopes: Sequence[str]) -> bool:
         """Whether a search that named `scopes` may show text from `lane`."""

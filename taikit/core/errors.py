@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
+
+MAX_NAMED = 5
 
 CODES: dict[str, tuple[int, ...]] = {
     "validation": (400, 422),
@@ -14,6 +16,7 @@ CODES: dict[str, tuple[int, ...]] = {
     "not-found": (404,),
     "method-not-allowed": (405,),
     "conflict": (409,),
+    "base-url-not-set-in-production": (409,),
     "too-large": (413,),
     "rate-limited": (429,),
     "internal": (500,),
@@ -39,6 +42,11 @@ class TaikitError(Exception):
     def envelope(self) -> dict[str, Any]:
         return {"error": self.message, "code": self.code, **self.details}
 
+    @property
+    def with_id(self) -> str:
+        """The message, and the id of the traceback if the log has one."""
+        return f"{self.message} ({self.details['error_id']})" if "error_id" in self.details else self.message
+
 
 class Malformed(TaikitError):
     code, status = "validation", 400
@@ -55,6 +63,10 @@ class Invalid(TaikitError):
 class Unauthorized(TaikitError):
     code, status = "unauthorized", 401
     headers: Mapping[str, str] = {"WWW-Authenticate": 'Bearer realm="taikit"'}
+
+
+class CloudRequired(TaikitError):
+    code, status = "cloud-required", 402
 
 
 class Forbidden(TaikitError):
@@ -81,6 +93,10 @@ class TooLarge(TaikitError):
     code, status = "too-large", 413
 
 
+class RateLimited(TaikitError):
+    code, status = "rate-limited", 429
+
+
 class Unimplemented(TaikitError):
     code, status = "not-implemented", 501
 
@@ -96,6 +112,17 @@ class Reloading(Unavailable):
         super().__init__("the settings are being reloaded: try again in a second", reloading=True)
 
 
+def some(names: Sequence[str]) -> str:
+    """The first few, for a message."""
+    more = f" and {len(names) - MAX_NAMED} more" if len(names) > MAX_NAMED else ""
+    return ", ".join(names[:MAX_NAMED]) + more
+
+
+def missing_extra(package: str, extra: str | None) -> Unimplemented:
+    wanted = f".[{extra}]" if extra else "."
+    return Unimplemented(f'{package} is not installed: in a checkout, run pip install "{wanted}"')
+
+
 def internal_error() -> TaikitError:
     """Log the exception being handled, and give the failure to show in its place."""
     import logging
@@ -107,10 +134,11 @@ def internal_error() -> TaikitError:
     return TaikitError("internal error: the log has the details under this error_id", error_id=error_id)
 
 
-def from_envelope(status: int, envelope: dict[str, Any]) -> TaikitError:
+def from_envelope(status: int, envelope: dict[str, Any], headers: Mapping[str, str]) -> TaikitError:
     """The error that a server reported, as the class that it raised."""
-    kinds = (Malformed, Invalid, Unauthorized, Forbidden, NotFound, Conflict, TooLarge, Unimplemented, Unavailable)
+    kinds = (kind for kind in TaikitError.__subclasses__() if kind is not MethodNotAllowed)
     details = dict(envelope)
     error = next((kind for kind in kinds if kind.status == status), TaikitError)(str(details.pop("error")))
     error.code, error.status, error.details = str(details.pop("code")), status, details
+    error.headers = {"Retry-After": headers["Retry-After"]} if "Retry-After" in headers else {}
     return error

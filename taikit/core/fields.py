@@ -33,9 +33,14 @@ def Argument(description: str, *, metavar: str | None = None) -> Meta:
     return Meta(description=description, extra={"argument": True, "metavar": metavar})
 
 
-def Option(description: str, *flags: str, metavar: str | None = None) -> Meta:
-    """A field that the CLI takes as an option: by default `--field-name`."""
-    return Meta(description=description, extra={"flags": flags, "metavar": metavar})
+def Option(description: str, *flags: str, metavar: str | None = None, suggest: Sequence[str] = ()) -> Meta:
+    """A field that the CLI takes as an option: by default `--field-name`. The shell completes from `suggest`."""
+    return Meta(description=description, extra={"flags": flags, "metavar": metavar, "suggest": suggest})
+
+
+def Secret(description: str) -> Meta:
+    """A field that the CLI reads from stdin or a prompt, so that it shows in no list of processes."""
+    return Meta(description=description, extra={"secret": True, "metavar": None}, extra_json_schema={"writeOnly": True})
 
 
 def About(description: str) -> Meta:
@@ -71,6 +76,7 @@ LANE = "[a-z0-9][a-z0-9_.:-]{0,63}"
 
 Timestamp = Annotated[datetime, Meta(tz=True)]
 Duration = Annotated[str, Shaped(DURATION, "a duration such as 90s, 12h or 30d")]
+Rate = Annotated[str, Shaped("[1-9][0-9]{0,8}/[smhd]", "a rate such as 5/s, 60/m or 1000/d")]
 Lane = Annotated[str, Shaped(LANE, "a lane name: up to 64 lower-case letters, digits and _ . : -")]
 Lanes = Annotated[list[Lane], Meta(max_length=64)]
 Name = Annotated[str, Shaped(f"{VISIBLE}{PRINTABLE}{{0,127}}", "one line of 1 to 128 characters")]

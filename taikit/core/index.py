@@ -3,7 +3,8 @@
 import os
 from typing import Any, Literal
 
-from msgspec import Struct
+import msgspec
+from msgspec import Raw, Struct
 
 from taikit.core.operation import Route
 
@@ -22,25 +23,37 @@ class Field(Struct, kw_only=True, omit_defaults=True):
     """Empty for a positional argument."""
     metavar: str | None = None
     choices: list[str] = []
+    suggestions: list[str] = []
     default: Any = None
     required: bool = False
     repeats: bool = False
     clearable: bool = False
     """Null means something other than leaving it out."""
+    secret: bool = False
 
 
-class Entry(Struct, kw_only=True):
+class Entry(Struct, kw_only=True, omit_defaults=True):
     name: str
     module: str
     route: Route
     summary: str
     description: str
     example: str
-    fields: list[Field]
-    columns: list[str]
-    reply: Literal["value", "page", "content"]
+    stored_fields: Raw
+    """Left as JSON until they are needed, because a command needs only its own."""
+    columns: list[str] = []
+    reply: Literal["value", "page", "content"] = "value"
+    http_only: bool = False
+    development: bool = False
+    member_action: str | None = None
+
+    @property
+    def fields(self) -> list[Field]:
+        return msgspec.json.decode(self.stored_fields, type=list[Field])
 
 
 class Index(Struct):
     groups: dict[str, str]
     entries: dict[str, Entry]
+    jobs: dict[str, str]
+    """The module of each kind of job."""

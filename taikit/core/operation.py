@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from msgspec import Struct
 
-from taikit.core.caller import Permission
 from taikit.core.fields import Request
+from taikit.core.power import Permission
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
+
+Needs = Permission | Literal["credential"] | None
 
 PATH_PARAMETER = re.compile(r"\{(\w+)(:path)?\}")
 
@@ -45,6 +47,7 @@ class Content(Struct, frozen=True):
 
     body: bytes
     media_type: str
+    headers: tuple[tuple[str, str], ...] = ()
 
 
 class Operation(Struct, frozen=True, kw_only=True):
@@ -53,11 +56,15 @@ class Operation(Struct, frozen=True, kw_only=True):
     handler: Callable[[Any, Any], Any]
     request: type[Request]
     response: type
-    needs: Permission | None
+    needs: Needs
     mutates: bool
     creates: bool
     destructive: bool
     local_only: bool
+    http_only: bool
+    development: bool
+    offline: bool
+    member_action: str | None
     batched: bool
     upload: bool
     mcp: bool
@@ -76,11 +83,15 @@ def operation(
     name: str,
     route: str,
     *,
-    needs: Permission | None,
+    needs: Needs,
     mutates: bool | None = None,
     creates: bool = False,
     destructive: bool = False,
     local_only: bool = False,
+    http_only: bool = False,
+    development: bool = False,
+    offline: bool = False,
+    member_action: str | None = None,
     batched: bool = False,
     upload: bool = False,
     mcp: bool = False,
@@ -89,14 +100,19 @@ def operation(
 ) -> Callable[[Handler], Handler]:
     """Declare `handler(ctx, request) -> response`. Its docstring gives the summary, help and `Example:`.
 
-    needs        The permission that a caller must hold. None makes the operation public.
-    mutates      By default, whatever is not a GET. It is audited, and waits out a reload.
-    creates      It answers 201.
-    local_only   It names a server path or a command, so only the operator may call it.
-    batched      It runs long, and so commits in steps. Otherwise it shares one transaction with its audit row.
-    upload       Its body may be as large as an upload.
-    media_type   It returns Content of this type.
-    columns      The fields of a list that a table shows.
+    needs          The permission that a caller must hold, or any valid "credential". None makes it public.
+    mutates        By default, whatever is not a GET. It is audited, and waits out a reload.
+    creates        It answers 201.
+    local_only     It names a server path or a command, so only the operator may call it.
+    http_only      It is for a browser or a probe, and has no command.
+    development    It is served under `serve --dev` alone.
+    offline        It works while the database cannot be reached, and is then not audited.
+    member_action  It is also offered as the member action of this name.
+    batched        It runs long, and so commits in steps, one of them through `trail.change`.
+                   Otherwise it shares one transaction with its audit row.
+    upload         Its body may be as large as an upload.
+    media_type     It returns Content of this type.
+    columns        The fields of a list that a table shows.
     """
     method, pattern = route.split()
 
@@ -112,7 +128,11 @@ def operation(
             creates=creates,
             destructive=destructive,
             local_only=local_only,
-            batched=batched,
+            http_only=http_only or development,
+            development=development,
+            offline=offline,
+            member_action=member_action,
+            batched=batched or offline,
             upload=upload,
             mcp=mcp,
             media_type=media_type,

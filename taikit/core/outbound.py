@@ -1,5 +1,7 @@
 """All outbound HTTP, with its timeouts. Redirects are never followed, so a credential goes nowhere else."""
 
+from collections.abc import Mapping
+
 import urllib3
 from msgspec import Struct
 
@@ -10,6 +12,7 @@ CONNECT_TIMEOUT = 10
 
 class Reply(Struct, frozen=True):
     status: int
+    headers: Mapping[str, str]
     body: bytes
 
 
@@ -25,7 +28,7 @@ class Outbound:
             origin = "/".join(url.split("/")[:3])
             cause = getattr(error.__cause__, "strerror", None) or _describe(error)
             raise Unavailable(f"no answer from {origin} ({cause}): is the server running?") from None
-        return Reply(reply.status, reply.data)
+        return Reply(reply.status, reply.headers, reply.data)
 
     def close(self) -> None:
         self._pool.clear()

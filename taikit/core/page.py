@@ -1,6 +1,7 @@
 """The envelope of every list."""
 
-from typing import Annotated, Any
+from collections.abc import Sequence
+from typing import Annotated, Any, TypeVar
 
 from msgspec import UNSET, Meta, UnsetType
 
@@ -10,10 +11,12 @@ DEFAULT_LIMIT = 50
 MAX_LIMIT = 10_000
 
 Cursor = Annotated[str, Shaped("[0-9]{1,15}", "the meta.cursor of an earlier page")]
+Limit = Annotated[int, Meta(ge=1, le=MAX_LIMIT), Option("The most items in one page.")]
+Item = TypeVar("Item")
 
 
 class PageRequest(Request, kw_only=True):
-    limit: Annotated[int, Meta(ge=1, le=MAX_LIMIT), Option("The most items in one page.")] = DEFAULT_LIMIT
+    limit: Limit = DEFAULT_LIMIT
     cursor: Annotated[Cursor | None, Option("Go on from the page that gave this meta.cursor.")] = None
 
     @property
@@ -45,3 +48,9 @@ def page_meta(request: PageRequest, returned: int, available: int, more_after: i
         limit=request.limit,
         cursor=UNSET if more_after is None else str(more_after),
     )
+
+
+def page_of(request: PageRequest, items: Sequence[Item]) -> tuple[list[Item], PageMeta]:
+    end = request.position + request.limit
+    page = list(items[request.position : end])
+    return page, page_meta(request, len(page), len(items), end if end < len(items) else None)

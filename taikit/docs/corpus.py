@@ -16,6 +16,7 @@ from taikit.docs.roots import Root
 from taikit.docs.spans import span_terms, terms_around
 from taikit.docs.walk import Absence, Entry, survey
 from taikit.store.database import Database, Row, among
+from taikit.store.text_index import NAMES, TEXTS
 
 UNSEARCHABLE = ("unreadable", "undecodable")
 
@@ -46,7 +47,7 @@ class Doc(Struct, eq=False):
 
     @property
     def is_blind_spot(self) -> bool:
-        return self.state in UNSEARCHABLE or (self.state == "large" and self.root.is_upload)
+        return self.state in UNSEARCHABLE or (self.state == "large" and self.root.is_copy)
 
 
 class Corpus(ABC):
@@ -91,7 +92,7 @@ class Corpus(ABC):
 
     def passages(self, doc: Doc) -> Iterable[Passage]:
         """Raises OSError if a large file cannot be read."""
-        if doc.state == "large" and not doc.root.is_upload:
+        if doc.state == "large" and not doc.root.is_copy:
             return stream_passages(doc.location, doc.path)
         return filter(None, [self.passage(doc)])
 
@@ -121,14 +122,14 @@ class Indexed(Corpus):
         return self._by_id({row[0] for row in rows})
 
     def holding(self, needle: str, folder: str = "/") -> list[Doc]:
-        found = self._by_id(index.TEXTS.holding(self._db, needle.split(), self._few_under(folder)))
+        found = self._by_id(TEXTS.holding(self._db, needle.split(), self._few_under(folder)))
         return found if folder == "/" else [doc for doc in found if doc.location.startswith(folder)]
 
     def named(self, needle: str) -> list[Doc]:
-        return self._by_id(index.NAMES.holding(self._db, needle.split()))
+        return self._by_id(NAMES.holding(self._db, needle.split()))
 
     def spanning(self, port: int) -> list[Doc]:
-        return self._by_id(index.TEXTS.with_any(self._db, terms_around(port)))
+        return self._by_id(TEXTS.marked(self._db, terms_around(port)))
 
     def _load(self, doc: Doc) -> Passage | None:
         return index.passage(self._db, doc.id or 0, doc.path)
@@ -145,8 +146,7 @@ class Indexed(Corpus):
 
     def _by_id(self, ids: set[int]) -> list[Doc]:
         if new := ids - self._docs.keys():
-            listed, parameter = among(new)
-            rows = self._db.each(f"SELECT {_COLUMNS} FROM laned_docs WHERE id IN {listed}", parameter)
+            rows = self._db.each(f"SELECT {_COLUMNS} FROM laned_docs WHERE id IN ?", among(new))
             self._docs.update((row[0], self._doc(row)) for row in rows)
         return [doc for doc_id in sorted(ids) if (doc := self._docs.get(doc_id))]
 

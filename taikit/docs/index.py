@@ -1,6 +1,6 @@
 """Writing files into the index, and taking them out."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 import msgspec
 from msgspec import Struct
@@ -14,15 +14,14 @@ from taikit.docs.roots import Root
 from taikit.docs.roots import stored as stored_roots
 from taikit.docs.spans import span_terms
 from taikit.docs.stamps import FORGOTTEN, UNKNOWN
-from taikit.store.database import Database, among
-from taikit.store.text_index import TextIndex
-
-TEXTS = TextIndex("doc_text_index")
-NAMES = TextIndex("doc_name_index")
+from taikit.store.database import Database, Row, among
+from taikit.store.text_index import NAMES, TEXTS
 
 DOCS = ("text", "large")
 NAMED = (*DOCS, "link", "dangling-link")
 """The states whose names are searched. Any other row only remembers why something was skipped."""
+
+_CONTENT = ("stamp", "state", "lane", "title", "link", "size", "notice", "updated_at")
 
 
 class Prepared(Struct):
@@ -62,8 +61,9 @@ def find(db: Database, reference: str) -> int:
     return int(ids[0][0])
 
 
-def stamps(db: Database, root: Root) -> dict[str, int]:
-    return dict(db.each("SELECT path, stamp FROM docs WHERE root_id = ?", root.id))
+def stamps(db: Database, root: Root, paths: Iterable[str] | None = None) -> dict[str, int]:
+    sql = "SELECT path, stamp FROM docs WHERE root_id = ?"
+    return dict(db.each(sql, root.id) if paths is None else db.each(f"{sql} AND path IN ?", root.id, among(paths)))
 
 
 def states(db: Database, root: Root) -> dict[str, str]:
@@ -74,50 +74,46 @@ def count_docs(db: Database, root: Root) -> int:
     return int(db.value(f"SELECT count(*) FROM docs WHERE state IN {DOCS} AND root_id = ?", root.id))
 
 
-def stamp_of(db: Database, root: Root, path: str) -> int | None:
-    stamp: int | None = db.value("SELECT stamp FROM docs WHERE root_id = ? AND path = ?", root.id, path)
-    return stamp
-
-
-def put(db: Database, root: Root, batch: Iterable[Prepared]) -> set[str]:
+def put(db: Database, root: Root, batch: Sequence[Prepared]) -> set[str]:
     """Store files, each under the id that its path already has. Gives the paths whose content changed."""
-    changed: dict[int, Prepared] = {}
-    for prepared in batch:
-        if doc_id := _save_row(db, root, prepared):
-            changed[doc_id] = prepared
+    changed = _save_rows(db, root, batch)
     # The index is written last and in one go, because each statement between two of its rows would flush it.
     _drop_texts(db, changed)
     texts = {doc_id: each for doc_id, each in changed.items() if each.file.state == "text"}
-    for doc_id, each in texts.items():
-        db.run("INSERT INTO doc_texts VALUES (?, ?, ?)", doc_id, each.secrets, each.file.text)
+    db.run_many("INSERT INTO doc_texts VALUES (?, ?, ?)", [(at, by.secrets, by.file.text) for at, by in texts.items()])
     TEXTS.add(db, {doc_id: each.terms for doc_id, each in texts.items()})
     named = {doc_id: each.file for doc_id, each in changed.items() if each.file.state in NAMED}
     NAMES.add(db, {doc_id: name_terms(root, file.path, file.link) for doc_id, file in named.items()})
     return {each.file.path for each in changed.values()}
 
 
-def _save_row(db: Database, root: Root, prepared: Prepared) -> int | None:
-    """Gives the doc's id, unless only its stamp is new."""
+def _save_rows(db: Database, root: Root, batch: Sequence[Prepared]) -> dict[int, Prepared]:
+    """Gives each file by its doc's id, unless only its stamp is new."""
+    chosen = "WHERE root_id = ? AND path IN ?"
+    by_path = {each.file.path: each for each in batch}
+    known = set()
+    for path, doc_id, *content in db.rows(
+        f"SELECT path, id, state, lane, link, size, COALESCE(text, '')"
+        f" FROM docs LEFT JOIN doc_texts ON doc_id = id {chosen}",
+        *(root.id, among(by_path)),
+    ):
+        file = by_path[path].file
+        known.add(path)
+        if content == [file.state, file.lane, file.link, file.size, file.text] and file.state != "large":
+            db.update("docs", {"stamp": file.stamp}, id=doc_id)
+            del by_path[path]
+        else:
+            db.update("docs", dict(zip(_CONTENT, _content(by_path[path]), strict=True)), id=doc_id)
+    db.run_many(
+        f"INSERT INTO docs (root_id, path, {', '.join(_CONTENT)}) VALUES (?, ?{', ?' * len(_CONTENT)})",
+        [(root.id, path, *_content(each)) for path, each in by_path.items() if path not in known],
+    )
+    return {at: by_path[path] for at, path in db.each(f"SELECT id, path FROM docs {chosen}", root.id, among(by_path))}
+
+
+def _content(prepared: Prepared) -> Row:
     file = prepared.file
-    before = db.row(
-        "SELECT id, state, lane, link, size, COALESCE(text, '') FROM docs LEFT JOIN doc_texts ON doc_id = id"
-        " WHERE root_id = ? AND path = ?",
-        root.id,
-        file.path,
-    )
-    if before and before[1:] == (file.state, file.lane, file.link, file.size, file.text) and file.state != "large":
-        db.run("UPDATE docs SET stamp = ? WHERE id = ?", file.stamp, before[0])
-        return None
-    doc_id: int = db.value(
-        "INSERT INTO docs (root_id, path, stamp, state, lane, title, link, size, notice, updated_at)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (root_id, path) DO UPDATE SET"
-        " stamp = excluded.stamp, state = excluded.state, lane = excluded.lane, title = excluded.title,"
-        " link = excluded.link, size = excluded.size, notice = excluded.notice,"
-        " updated_at = excluded.updated_at RETURNING id",
-        *(root.id, file.path, file.stamp, file.state, file.lane, prepared.title, file.link, file.size),
-        *(file.notice, now()),
-    )
-    return doc_id
+    return file.stamp, file.state, file.lane, prepared.title, file.link, file.size, file.notice, now()
 
 
 def name_terms(root: Root, path: str, link: str | None) -> str:
@@ -125,8 +121,7 @@ def name_terms(root: Root, path: str, link: str | None) -> str:
 
 
 def remove(db: Database, root: Root, paths: Iterable[str]) -> None:
-    listed, names = among(paths)
-    where = f"docs WHERE root_id = ? AND path IN {listed}"
+    where, names = "docs WHERE root_id = ? AND path IN ?", among(paths)
     _drop_texts(db, [row[0] for row in db.each(f"SELECT id FROM {where}", root.id, names)])
     db.run(f"DELETE FROM {where}", root.id, names)
 
@@ -175,11 +170,10 @@ def purge(db: Database) -> None:
     with db.transaction():
         TEXTS.purge(db)
         NAMES.purge(db)
-    db.erase_log()
+    db.erase_deleted(["docs", "doc_texts", TEXTS.table, NAMES.table])
 
 
 def _drop_texts(db: Database, doc_ids: Collection[int]) -> None:
-    listed, ids = among(doc_ids)
-    db.run(f"DELETE FROM doc_texts WHERE doc_id IN {listed}", ids)
+    db.run("DELETE FROM doc_texts WHERE doc_id IN ?", among(doc_ids))
     TEXTS.remove(db, doc_ids)
     NAMES.remove(db, doc_ids)

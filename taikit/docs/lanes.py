@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
-from taikit.core.caller import PRIVATE
 from taikit.core.documents import parse_document
 from taikit.core.errors import Invalid
 from taikit.core.fields import LANE
+from taikit.core.power import PRIVATE
 from taikit.core.regex import regex
 from taikit.docs.passage import MARKDOWN
 from taikit.docs.secret_names import holds_secrets

@@ -134,7 +134,7 @@ class RootSummary(Record, kw_only=True):
 
     source: str
     path: Annotated[str | None, About("Shown to admins only.")]
-    machine: Annotated[str | None, About("The machine that uploaded it, or null if it is read from the disk.")]
+    machine: Annotated[str | None, About("The machine that has its files, or null if it is this one.")]
     scope: str
     project: str | None
     status: Literal["ok", "missing", "empty", "unreadable", "incomplete", "old"]

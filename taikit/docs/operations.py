@@ -4,12 +4,13 @@ import os
 import re
 from typing import Any, TypeVar
 
+from taikit.audit import trail
 from taikit.context import Context
-from taikit.core.caller import PRIVATE
 from taikit.core.clock import moment, now, optional_moment
 from taikit.core.errors import Forbidden, Invalid, NotFound
 from taikit.core.operation import operation
-from taikit.core.page import page_meta
+from taikit.core.page import page_of
+from taikit.core.power import PRIVATE
 from taikit.docs import index, roots, sync
 from taikit.docs.lanes import own_lane
 from taikit.docs.models import (
@@ -61,13 +62,15 @@ def ingest(ctx: Context, request: Ingest) -> IngestReport:
         _label(root, request)
         inner += roots.adopt(root, [each for each in stored if each not in chosen])
     report.notices += [f"{root.path} is the root {root.source}, which answers for its own files" for root in inner]
+    ctx.target = ", ".join(root.source for root in chosen)
     if not request.dry_run:
-        with ctx.db.transaction():
+        with trail.change(ctx):
             for root in (*chosen, *inner):
                 roots.save(ctx.db, root)
     surroundings = roots.surroundings(ctx.settings.home, [*stored, *chosen])
     settle()
     for root in chosen:
+        started = now()
         known, before = (index.stamps(ctx.db, root), index.states(ctx.db, root)) if root.id else ({}, {})
         found = survey(
             root.path, {path: UNKNOWN if at == FORGOTTEN else at for path, at in known.items()}, surroundings
@@ -77,9 +80,7 @@ def ingest(ctx: Context, request: Ingest) -> IngestReport:
             report.tally(root, before, found, files)
         else:
             report.tally(root, before, found, sync.store(ctx.db, root, found, known, ctx.progress))
-            with ctx.db.transaction():
-                ctx.db.run("UPDATE roots SET ingested_at = ? WHERE id = ?", now(), root.id)
-    ctx.target = ", ".join(root.source for root in chosen)
+            roots.vouch(ctx.db, root, whole=not found.absence, as_of=started, durable=True)
     return report
 
 
@@ -90,7 +91,7 @@ def upload(ctx: Context, request: Upload) -> RootSummary:
     Example: taikit docs upload --machine nas --path /etc --files '[{"path": "exports", "text": "/srv"}]'
     """
     prepared = [index.prepare(_checked(file)) for file in {file.path: file for file in request.files}.values()]
-    with ctx.db.transaction():
+    with trail.change(ctx):
         stored = roots.stored(ctx.db)
         root = _uploaded(ctx, stored, request.machine, request.path)
         if root is None:
@@ -104,7 +105,7 @@ def upload(ctx: Context, request: Upload) -> RootSummary:
         roots.save(ctx.db, root)
         index.remove(ctx.db, root, request.removed)
         index.put(ctx.db, root, prepared)
-    ctx.target = root.source
+        ctx.target = root.source
     return _summary(ctx, root, None)
 
 
@@ -128,11 +129,11 @@ def list_docs(ctx: Context, request: ListDocs) -> DocPage:
     seen = sync.refresh(
         ctx, lambda root: request.source in (None, root.source) and request.project in (None, root.project)
     )
-    listed, root_ids = among(root.id for root, _ in seen)
-    source, parameters = f"laned_docs WHERE state IN {index.DOCS} AND root_id IN {listed}", [root_ids]
+    source = f"laned_docs WHERE state IN {index.DOCS} AND root_id IN ?"
+    parameters = [among(root.id for root, _ in seen)]
     if request.scopes or not ctx.caller.is_admin:
-        listed, lanes = among(request.scopes or ctx.caller.held_lanes)
-        source, parameters = f"{source} AND lane IN {listed}", [*parameters, lanes]
+        source += " AND lane IN ?"
+        parameters.append(among(request.scopes or ctx.caller.power.lanes))
     rows, meta = ctx.db.page(request, _DOC_COLUMNS, source, parameters)
     return DocPage(data=[_doc(row, DocSummary) for row in rows], meta=meta)
 
@@ -174,10 +175,8 @@ def list_roots(ctx: Context, request: ListRoots) -> RootPage:
 
     Example: taikit docs roots
     """
-    seen = sync.refresh(ctx)
-    end = request.position + request.limit
-    data = [_summary(ctx, root, absence) for root, absence in seen[request.position : end]]
-    return RootPage(data=data, meta=page_meta(request, len(data), len(seen), end if end < len(seen) else None))
+    seen, meta = page_of(request, sync.refresh(ctx))
+    return RootPage(data=[_summary(ctx, root, absence) for root, absence in seen], meta=meta)
 
 
 @operation("docs.forget", "DELETE /api/docs/{id:path}", needs="docs:write", destructive=True, batched=True)
@@ -188,11 +187,11 @@ def forget(ctx: Context, request: Forget) -> Forgotten:
 
     Example: taikit docs forget homelab
     """
-    with ctx.db.transaction():
+    with trail.change(ctx):
         stored = roots.stored(ctx.db)
         path = os.path.realpath(os.path.expanduser(request.id)) if ctx.caller.is_operator else None
         chosen = [root for root in stored if root.source == request.id] or [
-            root for root in stored if not root.is_upload and os.path.realpath(root.path) == path
+            root for root in stored if not root.is_copy and os.path.realpath(root.path) == path
         ]
         forgotten = _drop(ctx, chosen, stored) if chosen else _forget_doc(ctx, request.id, path, stored)
     index.purge(ctx.db)
@@ -209,7 +208,7 @@ def prune(ctx: Context, request: Prune) -> Forgotten:
     if request.dry_run:
         docs = sum(index.count_docs(ctx.db, root) for root in gone)
         return Forgotten(sources=[root.source for root in gone], docs=docs, dry_run=True)
-    with ctx.db.transaction():
+    with trail.change(ctx):
         forgotten = _drop(ctx, gone, [])
     index.purge(ctx.db)
     return forgotten
@@ -222,7 +221,7 @@ def _drop(ctx: Context, chosen: list[Root], others: list[Root]) -> Forgotten:
         _require_say_over(ctx, root)
         docs += index.drop_root(ctx.db, root)
         outer = roots.enclosing(root, [other for other in others if other not in chosen])
-        if outer and not root.is_upload:
+        if outer and not root.is_copy:
             inside = os.path.relpath(os.path.realpath(root.path), os.path.realpath(outer.path))
             index.leave_out(ctx.db, outer, inside if root.is_file else f"{inside}/")
     ctx.target = ", ".join(root.source for root in chosen)
@@ -232,7 +231,7 @@ def _drop(ctx: Context, chosen: list[Root], others: list[Root]) -> Forgotten:
 def _forget_doc(ctx: Context, reference: str, path: str | None, stored: list[Root]) -> Forgotten:
     for root in sorted(stored, key=lambda root: len(root.path)):
         folder = os.path.join(os.path.realpath(root.folder), "")
-        if path and not root.is_upload and path.startswith(folder) and os.path.isfile(path):
+        if path and not root.is_copy and path.startswith(folder) and os.path.isfile(path):
             reference = f"{root.source}/{path.removeprefix(folder)}"
     try:
         doc_id = index.find(ctx.db, reference)
@@ -252,7 +251,7 @@ def _label(root: Root, labels: Labels) -> None:
 
 
 def _uploaded(ctx: Context, stored: list[Root], machine: str, path: str) -> Root | None:
-    root = next((root for root in stored if (root.machine, root.path) == (machine, path)), None)
+    root = next((root for root in stored if root.uploaded and (root.machine, root.path) == (machine, path)), None)
     if root:
         _require_say_over(ctx, root)
     return root
@@ -260,7 +259,7 @@ def _uploaded(ctx: Context, stored: list[Root], machine: str, path: str) -> Root
 
 def _require_say_over(ctx: Context, root: Root) -> None:
     """Whoever uploaded a root may change it. Anyone else has to hold every lane in it."""
-    if not (root.is_upload and root.owner == ctx.caller.principal):
+    if not (root.uploaded and root.owner == ctx.caller.principal):
         for (lane,) in [(root.lane,), *ctx.db.rows("SELECT DISTINCT lane FROM laned_docs WHERE root_id = ?", root.id)]:
             _require_lane(ctx, lane)
 
@@ -288,7 +287,7 @@ def _summary(ctx: Context, root: Root, absence: Absence | None) -> RootSummary:
         machine=root.machine or None,
         scope=root.lane,
         project=root.project,
-        status=absence or root.staleness(ctx.settings.upload_max_age) or "ok",
+        status=absence or root.staleness(ctx.settings) or "ok",
         docs=index.count_docs(ctx.db, root),
         ingested_at=optional_moment(root.ingested_at),
     )

@@ -71,7 +71,7 @@ class IngestReport(Record, kw_only=True):
             if state not in (*DOCS, "link"):
                 self._skip(Skipped(source=root.source, path=path, reason=cast("Skip", state)))
             elif state == "large":
-                fate = "not uploaded, so no answer can be `clear`" if root.is_upload else "scanned for each question"
+                fate = "not uploaded, so no answer can be `clear`" if root.is_copy else "scanned for each question"
                 self.notices.append(f"{root.source}/{path}: too large to store, and {fate}")
         if found.absence:
             self.notices.append(

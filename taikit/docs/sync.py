@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
 from taikit.context import Context, Progress
+from taikit.core.clock import now, seconds
 from taikit.core.errors import Conflict
 from taikit.core.settings import MIB
 from taikit.docs import index, roots
@@ -12,12 +13,14 @@ from taikit.docs.roots import Root
 from taikit.docs.stamps import FORGOTTEN, UNKNOWN
 from taikit.docs.walk import Absence, Entry, Survey, survey
 from taikit.store.database import Database
+from taikit.store.store import if_it_can
 
 Item = TypeVar("Item")
 
 # Small enough that another writer never waits long, and that a kill loses little work.
 BATCH_BYTES = 4 * MIB
 BATCH_FILES = 500
+VOUCH_EVERY = 10
 
 
 def refresh(ctx: Context, wanted: Callable[[Root], bool] = lambda root: True) -> list[tuple[Root, Absence | None]]:
@@ -26,15 +29,25 @@ def refresh(ctx: Context, wanted: Callable[[Root], bool] = lambda root: True) ->
     surroundings = roots.surroundings(ctx.settings.home, stored)
     seen: list[tuple[Root, Absence | None]] = []
     for root in filter(wanted, stored):
-        if root.is_upload:
+        if root.is_copy:
             seen.append((root, None))
             continue
-        known = index.stamps(ctx.db, root)
+        known, started = index.stamps(ctx.db, root), now()
         found = survey(root.path, known, surroundings)
         for _ in store(ctx.db, root, found, known, ctx.progress):
             pass
+        if ctx.store.is_shared and _is_news(root, found, started, seconds(ctx.settings.copy_max_age)):
+            with if_it_can():
+                roots.vouch(ctx.db, root, whole=not found.absence, as_of=started, durable=False)
         seen.append((root, found.absence))
     return seen
+
+
+def _is_news(root: Root, found: Survey, at: float, max_age: float) -> bool:
+    """Whether other machines should hear of a survey. Telling them of each would make every read a write."""
+    if root.ingested_at is None:
+        return not found.absence
+    return bool(found.absence) or at - root.ingested_at > min(VOUCH_EVERY, max_age / 2)
 
 
 def store(
@@ -53,7 +66,7 @@ def store(
         yield from ((file, file.path in changed) for file in batch)
     for paths in batches(found.removed, BATCH_FILES, lambda path: 1):
         with db.transaction(durable=False):
-            index.remove(db, root, [path for path in paths if index.stamp_of(db, root, path) == known[path]])
+            index.remove(db, root, [path for path, at in index.stamps(db, root, paths).items() if at == known[path]])
 
 
 def read_each(entries: Sequence[Entry], label: str, progress: Progress) -> Iterator[File]:
@@ -83,9 +96,10 @@ def _put(
         if not db.row("SELECT 1 FROM roots WHERE id = ?", root.id):
             raise Conflict(f"the root {root.source} was forgotten while it was being read: try again")
         current = []
+        stamps = index.stamps(db, root, [prepared.file.path for prepared in batch])
         for prepared in batch:
             path = prepared.file.path
-            stamp = index.stamp_of(db, root, path)
+            stamp = stamps.get(path)
             if stamp == known.get(path):
                 current.append(prepared)
             elif stamp not in (prepared.file.stamp, FORGOTTEN):

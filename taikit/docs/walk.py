@@ -10,7 +10,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from taikit.core.caller import GLOBAL, PRIVATE
+from taikit.core.power import GLOBAL, PRIVATE
 from taikit.docs.ignores import Rules
 from taikit.docs.secret_names import holds_secrets
 from taikit.docs.stamps import FORGOTTEN, stamp

@@ -6,36 +6,43 @@ from collections.abc import Iterator
 from taikit.access import keys
 from taikit.context import Context
 from taikit.core.clock import now, seconds
+from taikit.core.errors import TaikitError, some
 from taikit.docs import index, roots, sync
 from taikit.docs.corpus import UNSEARCHABLE
 from taikit.docs.roots import Root
 from taikit.docs.walk import Surroundings, survey
-from taikit.doctor.finding import Result, ok, problem, some
-from taikit.store.database import Database, as_fault
-from taikit.store.store import VERSION
+from taikit.doctor import sharing
+from taikit.doctor.finding import Result, ok, problem
+from taikit.store.database import Database
+from taikit.store.migrations import VERSION
+from taikit.store.store import as_fault
 
 UNUSED_AFTER = "90d"
 NEVER_USED_AFTER = "7d"
 EXPIRING_WITHIN = "7d"
 
-_RESTORE = "restore taikit.db from a backup; or move it away, ingest again and create new keys"
+_RESTORE = "restore the database from a backup; or move it away, ingest again and create new keys"
 
 
 def check_contents(ctx: Context) -> Iterator[Result]:
-    if not ctx.store.exists():
-        yield ok("database", "there is no database yet")
-        yield _no_roots()
-        return
+    results = [ok("database", "there is no database yet"), _no_roots()]
     try:
-        with ctx.store.inspect() as db, db.snapshot():
-            results = [_check_database(ctx, db)]
-            if results[0].finding.status == "ok":
-                results += [*_check_index(ctx, db), *_check_roots(ctx, db), *_check_keys(db)]
+        if ctx.store.exists():
+            with ctx.store.inspect() as db, db.snapshot():
+                results = list(_check_all(ctx, db)) if db.version else results
+    except TaikitError as error:
+        results = [problem("fail", "database-unreachable", error.message, "check the server, and database_url")]
     except Exception as error:
         if as_fault(error) is None:
             raise
         results = [problem("fail", "database-damaged", f"the database cannot be read: {error}", _RESTORE)]
     yield from results
+
+
+def _check_all(ctx: Context, db: Database) -> Iterator[Result]:
+    yield (first := _check_database(ctx, db))
+    if first.finding.status == "ok":
+        yield from (*_check_index(ctx, db), *_check_roots(ctx, db), *_check_keys(db), *sharing.check(ctx, db))
 
 
 def _check_database(ctx: Context, db: Database) -> Result:
@@ -57,7 +64,7 @@ def _check_index(ctx: Context, db: Database) -> Iterator[Result]:
     else:
         yield ok("index", "every doc is in the index")
     for source, path, notice in db.rows(
-        "SELECT source, path, notice FROM laned_docs WHERE notice IS NOT NULL LIMIT 20"
+        "SELECT source, path, notice FROM laned_docs WHERE notice IS NOT NULL ORDER BY id LIMIT 20"
     ):
         yield problem("warn", "front-matter", f"{source}/{path}: {notice}", "correct its front matter")
 
@@ -73,19 +80,19 @@ def _check_roots(ctx: Context, db: Database) -> Iterator[Result]:
 
 def _check_root(ctx: Context, db: Database, root: Root, surroundings: Surroundings) -> Iterator[Result]:
     name, states = f"the root {root.source}", index.states(db, root)
-    if staleness := root.staleness(ctx.settings.upload_max_age):
-        fix = f"run `taikit docs ingest --url` on {root.machine}, or `taikit docs forget {root.source}`"
-        yield problem("warn", f"upload-{staleness}", f"the uploaded copy of {name} is {staleness}", fix)
+    if staleness := root.staleness(ctx.settings):
+        code, fix = "upload" if root.uploaded else "copy", f"{root.renewal}; or `taikit docs forget {root.source}`"
+        yield problem("warn", f"{code}-{staleness}", f"the copy of {name} from {root.machine} is {staleness}", fix)
         return
     changes = 0
-    if not root.is_upload:
+    if not root.is_copy:
         found = survey(root.path, index.stamps(db, root), surroundings)
         if found.absence:
             fix = "let this user read it" if found.absence == "unreadable" else "restore it, or run `taikit docs prune`"
             yield problem("fail", f"root-{found.absence}", f"{name} ({root.path}) is {found.absence}", fix)
             return
         changes = len(found.removed) + sum(states.get(entry.path) != "unreadable" for entry in found.changed)
-    blind = (*UNSEARCHABLE, "large") if root.is_upload else UNSEARCHABLE
+    blind = (*UNSEARCHABLE, "large") if root.is_copy else UNSEARCHABLE
     if unread := sorted(path for path, state in states.items() if state in blind):
         message = f"in {name}, {some(unread)} cannot be searched, so no verdict is clear"
         yield problem("warn", "file-unreadable", message, "make it readable, or list it in .taikitignore")

@@ -9,8 +9,6 @@ from taikit.core.fields import About, Record
 
 Status = Literal["ok", "warn", "fail"]
 
-MAX_NAMED = 5
-
 
 class Finding(Record, kw_only=True):
     code: Annotated[str, About("Stable. docs/doctor.md lists them.")]
@@ -46,8 +44,3 @@ def ok(code: str, message: str) -> Result:
 
 def problem(status: Status, code: str, message: str, fix: str, repair: Callable[[], object] | None = None) -> Result:
     return Result(Finding(code=code, status=status, message=message, fix=fix, repairable=repair is not None), repair)
-
-
-def some(names: Sequence[str]) -> str:
-    more = f" and {len(names) - MAX_NAMED} more" if len(names) > MAX_NAMED else ""
-    return ", ".join(names[:MAX_NAMED]) + more

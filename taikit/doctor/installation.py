@@ -7,10 +7,10 @@ from collections.abc import Iterator
 
 from taikit.access.credentials import OPERATOR_KEY
 from taikit.context import Context
-from taikit.core.errors import TaikitError
+from taikit.core.errors import TaikitError, some
 from taikit.core.jq.pool import JqError
-from taikit.core.settings import is_loopback, load_settings
-from taikit.doctor.finding import Result, ok, problem, some
+from taikit.core.settings import is_loopback
+from taikit.doctor.finding import Result, ok, problem
 
 MIN_ADMIN_TOKEN = 24
 
@@ -18,11 +18,10 @@ _PRIVATE_FILES = ("config.toml", "taikit.db", "taikit.db-wal", "taikit.db-shm", 
 
 
 def check_settings(ctx: Context) -> Iterator[Result]:
-    try:
-        load_settings(home=ctx.settings.home)
-    except TaikitError as error:
-        yield problem("fail", "settings-invalid", error.message, "correct it; docs/settings.md lists each setting")
-    else:
+    problems = ctx.live.candidate().problems
+    for message in problems:
+        yield problem("fail", "settings-invalid", message, "correct it; docs/settings.md lists each setting")
+    if not problems:
         yield ok("settings", "the settings are valid")
 
 

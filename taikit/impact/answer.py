@@ -6,8 +6,8 @@ from itertools import islice
 from msgspec.structs import asdict
 
 from taikit.context import Context
-from taikit.core.caller import PRIVATE
 from taikit.core.page import page_meta
+from taikit.core.power import PRIVATE
 from taikit.docs.corpus import Corpus, Doc
 from taikit.docs.passage import chunk_of, citation
 from taikit.impact import doubts
@@ -42,9 +42,7 @@ def answer(ctx: Context, question: Question, subjects: list[Subject], corpus: Co
     inside_secrets = ctx.caller.holds(PRIVATE)
     inquiries = [Inquiry(shelf, subject, question, gate, inside_secrets=inside_secrets) for subject in subjects]
     unread = {doc for doc in corpus.unstored if doc.is_blind_spot}.union(*(each.unread for each in inquiries))
-    shared = list(
-        doubts.of_corpus(corpus, [doc for doc in unread if not gate.excludes(doc)], ctx.settings.upload_max_age)
-    )
+    shared = list(doubts.of_corpus(corpus, [doc for doc in unread if not gate.excludes(doc)], ctx.settings))
     own = [list(doubts.of_inquiry(each)) for each in inquiries]
     wire = _Wire(ctx, question, shelf)
     summaries = [
@@ -67,6 +65,7 @@ def answer(ctx: Context, question: Question, subjects: list[Subject], corpus: Co
         set_aside=SetAside(**{why: set_aside[why] for why in SetAside.__struct_fields__}),
         subjects=summaries,
         searched=corpus.count,
+        copies=doubts.copies(corpus),
         reasons=[*shared, *(reason for reasons in own for reason in reasons)],
         near_misses=[
             wire.near_miss(each.subject, miss) for each in inquiries for miss in each.near_misses[:MAX_NEAR_MISSES]

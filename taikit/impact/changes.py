@@ -8,8 +8,8 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from taikit.core.caller import GLOBAL
 from taikit.core.errors import Invalid, Unavailable
+from taikit.core.power import GLOBAL
 from taikit.core.regex import regex
 from taikit.core.text import decode
 from taikit.docs.corpus import Doc

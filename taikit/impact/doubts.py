@@ -2,21 +2,21 @@
 
 from collections.abc import Iterator
 
-from taikit.core.clock import describe, now
+from taikit.core.clock import describe, now, optional_moment
+from taikit.core.errors import some
+from taikit.core.settings import Settings
 from taikit.docs.corpus import Corpus, Doc
 from taikit.docs.roots import Root
 from taikit.docs.walk import Absence
 from taikit.impact.indirect import MAX_NAMES
 from taikit.impact.inquiry import Inquiry
-from taikit.impact.models import Reason, ReasonCode
-
-MAX_FILES_NAMED = 5
+from taikit.impact.models import Copy, Reason, ReasonCode
 
 _ABSENT: dict[Absence, ReasonCode] = {"missing": "root-missing", "empty": "root-empty", "unreadable": "root-unreadable"}
-_WHY_UNREAD = {"undecodable": "in no known encoding", "large": "too large to upload"}
+_WHY_UNREAD = {"undecodable": "in no known encoding", "large": "too large to store, and on another machine"}
 
 
-def of_corpus(corpus: Corpus, unread: list[Doc], upload_max_age: str) -> Iterator[Reason]:
+def of_corpus(corpus: Corpus, unread: list[Doc], settings: Settings) -> Iterator[Reason]:
     if not corpus.count:
         message = "there was no file to search: name a PATH, check the project, or run `taikit docs ingest PATH`"
         yield Reason(code="nothing-to-search", message=message)
@@ -24,7 +24,7 @@ def of_corpus(corpus: Corpus, unread: list[Doc], upload_max_age: str) -> Iterato
         if absence:
             fix = ": restore it, or run `taikit docs prune`" if root.id and absence != "unreadable" else ""
             yield Reason(code=_ABSENT[absence], message=f"the root {root.source} is {absence}{fix}")
-        elif stale := _stale(root, upload_max_age):
+        elif stale := _stale(root, settings):
             yield stale
     if unread:
         yield Reason(code="file-unreadable", message=_unread(sorted(unread, key=lambda doc: doc.order)))
@@ -41,22 +41,36 @@ def of_inquiry(inquiry: Inquiry) -> Iterator[Reason]:
         yield Reason(code="too-many-names", message=f"{message}: ask about something more particular")
 
 
-def _stale(root: Root, max_age: str) -> Reason | None:
-    fix = f"run `taikit docs ingest --url` on {root.machine} again"
-    match root.staleness(max_age):
+def copies(corpus: Corpus) -> list[Copy]:
+    return [
+        Copy(
+            source=root.source,
+            machine=root.machine,
+            as_of=optional_moment(root.ingested_at),
+            age_seconds=None if root.ingested_at is None else max(0, int(now() - root.ingested_at)),
+        )
+        for root, _ in corpus.roots
+        if root.is_copy
+    ]
+
+
+def _stale(root: Root, settings: Settings) -> Reason | None:
+    match root.staleness(settings):
+        case "incomplete" if root.uploaded:
+            message = f"the upload of {root.source} did not finish: {root.renewal}"
+            return Reason(code="upload-incomplete", message=message)
         case "incomplete":
-            return Reason(code="upload-incomplete", message=f"the upload of {root.source} did not finish: {fix}")
+            message = f"{root.machine} has not read {root.source} whole: {root.renewal}"
+            return Reason(code="copy-incomplete", message=message)
         case "old":
-            age = describe(now() - (root.ingested_at or 0))
-            return Reason(code="upload-old", message=f"the copy of {root.source} is {age} old: {fix}")
+            message = f"the copy of {root.source} is {describe(now() - (root.ingested_at or 0))} old: {root.renewal}"
+            return Reason(code="upload-old" if root.uploaded else "copy-old", message=message)
     return None
 
 
 def _unread(docs: list[Doc]) -> str:
     def name(doc: Doc) -> str:
-        why = _WHY_UNREAD.get(doc.state) if doc.state != "large" or doc.root.is_upload else None
+        why = _WHY_UNREAD.get(doc.state) if doc.state != "large" or doc.root.is_copy else None
         return f"{doc.root.source}/{doc.path}" + (f" ({why})" if why else "")
 
-    named = ", ".join(map(name, docs[:MAX_FILES_NAMED]))
-    more = f" and {len(docs) - MAX_FILES_NAMED} more" if len(docs) > MAX_FILES_NAMED else ""
-    return f"could not read {named}{more}: make it readable, or list it in .taikitignore"
+    return f"could not read {some(list(map(name, docs)))}: make it readable, or list it in .taikitignore"

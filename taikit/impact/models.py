@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from taikit.core.fields import About, Argument, FilePaths, Lanes, Name, Option, Record, Shaped
+from taikit.core.fields import About, Argument, FilePaths, Lanes, Name, Option, Record, Shaped, Timestamp
 from taikit.core.page import Page, PageMeta, PageRequest
 from taikit.impact.finding import ViaReason
 from taikit.impact.kinds import Kind
@@ -21,6 +21,8 @@ ReasonCode = Literal[
     "file-unreadable",
     "upload-incomplete",
     "upload-old",
+    "copy-incomplete",
+    "copy-old",
     "near-misses",
     "too-many-names",
 ]
@@ -133,6 +135,15 @@ class Reason(Record, kw_only=True):
     message: str
 
 
+class Copy(Record, kw_only=True):
+    """A root on another machine, which was searched as it was last stored."""
+
+    source: str
+    machine: str
+    as_of: Annotated[Timestamp | None, About("When it last matched its files. Null if it is not whole.")]
+    age_seconds: int | None
+
+
 class SetAside(Record, kw_only=True):
     """Hits that do not decide the verdict."""
 
@@ -158,6 +169,7 @@ class ImpactMeta(PageMeta, kw_only=True):
     set_aside: SetAside
     subjects: Annotated[list[SubjectSummary], About("Each subject's own verdict.")]
     searched: Annotated[int, About("The number of files that were searched.")]
+    copies: list[Copy]
     reasons: list[Reason]
     near_misses: Annotated[list[NearMiss], About("The first few of each subject that has no dependent.")]
 

@@ -32,7 +32,7 @@ def impact_of_many(ctx: Context, request: ImpactOfMany) -> ImpactPage:
     return _from_index(ctx, request, request.subjects)
 
 
-@operation("impact.scan", "POST /api/impact/scan", needs="docs:read", mutates=False, local_only=True)
+@operation("impact.scan", "POST /api/impact/scan", needs="docs:read", mutates=False, local_only=True, offline=True)
 def scan(ctx: Context, request: Scan) -> ImpactPage:
     """Ask about subjects in the given paths only. They are read on the spot, and nothing is stored.
 

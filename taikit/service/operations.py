@@ -1,15 +1,30 @@
-"""What a server tells anyone."""
+"""What a server says of itself."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 import taikit
 from taikit import schemas
+from taikit.access import setup
 from taikit.context import Context
-from taikit.core.fields import NoInput, Record
+from taikit.core.fields import About, NoInput, Record
 from taikit.core.operation import Content, operation
+from taikit.store import gate
+from taikit.store.database import Kind
 
 JSON = "application/json"
 TEXT = "text/plain"
+
+# A block is mounted when the table has its routes under /api.
+_BLOCK_ROUTES = {
+    "agent": "threads",
+    "model": "threads",
+    "actions": "tools",
+    "guard": "approvals",
+    "apps": "apps",
+    "automations": "automations",
+    "mcp": "mcp",
+    "connections": "connections",
+}
 
 _GUIDE = """\
 # taikit
@@ -42,28 +57,84 @@ class Health(Record, kw_only=True):
     version: str
 
 
+class Blocks(Record, kw_only=True):
+    """Which parts of taikit this server has mounted."""
+
+    store: bool
+    agent: bool
+    actions: bool
+    guard: bool
+    apps: bool
+    automations: bool
+    sandbox: Annotated[bool, About("Always false: taikit runs no code for its users.")]
+    model: bool
+    mcp: bool
+    connections: bool
+
+
+class Status(Record, kw_only=True):
+    posture: Annotated[
+        Literal["open", "unconfigured", "keys"],
+        About("`open` under no_auth, and `unconfigured` until there has been an admin."),
+    ]
+    version: str
+    database: Kind
+    blocks: Blocks
+
+
 @operation("health", "GET /health", needs=None)
 def health(ctx: Context, request: NoInput) -> Health:
     """Check that taikit can reach its database.
 
     Example: taikit health
     """
-    ctx.db.value("SELECT count(*) FROM gates")
+    gate.state(ctx.db)
     return Health(status="ok", version=taikit.__version__)
 
 
-@operation("llms", "GET /llms.txt", needs=None, media_type=TEXT)
+@operation("status", "GET /api/status", needs="credential")
+def status(ctx: Context, request: NoInput) -> Status:
+    """Show how callers are checked, and which parts are mounted.
+
+    Example: taikit status
+    """
+    has_admin = ctx.settings.admin_token or setup.is_done(ctx.db)
+    routes = {
+        entry.route.pattern.split("/")[2] for entry in ctx.table.entries.values() if "/api/" in entry.route.pattern
+    }
+    mounted = {block: route in routes for block, route in _BLOCK_ROUTES.items()}
+    return Status(
+        posture="open" if ctx.settings.no_auth else "keys" if has_admin else "unconfigured",
+        version=taikit.__version__,
+        database=ctx.db.kind,
+        blocks=Blocks(store=ctx.db.version > 0, sandbox=False, **mounted),
+    )
+
+
+@operation("metrics", "GET /api/metrics", needs="metrics:read", media_type=TEXT)
+def metrics(ctx: Context, request: NoInput) -> Content:
+    """Get figures in Prometheus's format: this process's calls, and the state of the database.
+
+    Example: taikit metrics
+    """
+    from taikit.service.metrics import exposition
+
+    return Content(exposition(ctx), f"{TEXT}; version=0.0.4; charset=utf-8")
+
+
+@operation("llms", "GET /llms.txt", needs=None, media_type=TEXT, offline=True)
 def llms(ctx: Context, request: NoInput) -> Content:
     """Print a short guide to the HTTP API, for an AI agent.
 
     Example: taikit llms
     """
-    lines = [f"- `{route.method} {route.template}`: {summary}" for route, summary in ctx.table.summaries().items()]
+    entries = [entry for entry in ctx.table.entries.values() if not entry.http_only]
+    lines = [f"- `{entry.route.method} {entry.route.template}`: {entry.summary}" for entry in entries]
     guide = _GUIDE.format(url=ctx.settings.public_url, operations="\n".join(lines))
     return Content(guide.encode(), f"{TEXT}; charset=utf-8")
 
 
-@operation("openapi", "GET /openapi.json", needs=None, media_type=JSON)
+@operation("openapi", "GET /openapi.json", needs=None, media_type=JSON, offline=True)
 def openapi(ctx: Context, request: NoInput) -> Content:
     """Get the OpenAPI document of this version.
 

@@ -1,52 +1,94 @@
-"""One connection to the database, used by one thread."""
+"""The database as one thread uses it. Queries are written once, in the SQL that both kinds accept.
 
-import contextlib
-import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+A parameter is `?`, and a list of any length is `IN ?` with `among`. On both kinds, writers take turns: inside
+`transaction` nobody else writes, so a check still holds when the change is made, and ids are committed in order.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, Literal
 
 import msgspec
 
-from taikit.core.errors import Unavailable
 from taikit.core.page import PageMeta, PageRequest, page_meta
 
 BUSY_TIMEOUT = 30
 
+Kind = Literal["sqlite", "postgresql"]
 Row = tuple[Any, ...]
 
-_CORRUPT = "the database is damaged: run `taikit doctor`"
-_FAULTS = {
-    sqlite3.SQLITE_BUSY: "another process is holding the database: try again",
-    sqlite3.SQLITE_FULL: "the disk of the home is full: free some space",
-    sqlite3.SQLITE_READONLY: "the database cannot be written: check the home's owner and mode",
-    sqlite3.SQLITE_CANTOPEN: "the database cannot be opened: check the home's owner and mode",
-    sqlite3.SQLITE_IOERR: "the disk of the home failed a read or a write: check its health and free space",
-    sqlite3.SQLITE_CORRUPT: _CORRUPT,
-    sqlite3.SQLITE_NOTADB: _CORRUPT,
-}
+
+class among(list[int | str]):
+    """The parameter of `IN ?`."""
+
+    def __conform__(self, protocol: object) -> str:
+        return msgspec.json.encode(list(self)).decode()
 
 
-def as_fault(error: BaseException) -> Unavailable | None:
-    """What to tell a user, if `error` comes from the state of the database and not from a bug."""
-    message = _FAULTS.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
-    return Unavailable(message) if message else None
+class Database(ABC):
+    kind: Kind
+    machine: str
+    """What this machine's own rows are filed under. It is empty where no other machine opens the database."""
 
+    @abstractmethod
+    def each(self, sql: str, *parameters: Any) -> Iterator[Row]: ...
 
-def among(values: Iterable[int | str]) -> tuple[str, str]:
-    """SQL to follow `IN`, and its one parameter, for a list of any length."""
-    return "(SELECT value FROM json_each(?))", msgspec.json.encode(list(values)).decode()
+    @abstractmethod
+    def rows(self, sql: str, *parameters: Any) -> list[Row]: ...
 
+    @abstractmethod
+    def run(self, sql: str, *parameters: Any) -> int:
+        """Run a statement, and give the number of rows that it changed."""
 
-class Database:
-    def __init__(self, path: str) -> None:
-        self._connection = sqlite3.connect(path, timeout=BUSY_TIMEOUT, isolation_level=None, check_same_thread=False)
-        self._durable: bool | None = None
+    @abstractmethod
+    def run_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+        """Run a statement once for each row of parameters, inside a transaction."""
 
-    def each(self, sql: str, *parameters: Any) -> Iterator[Row]:
-        return self._connection.execute(sql, parameters)
+    @abstractmethod
+    def snapshot(self) -> AbstractContextManager[None]:
+        """Reads inside it see the database as it was at the first of them."""
 
-    def rows(self, sql: str, *parameters: Any) -> list[Row]:
-        return self._connection.execute(sql, parameters).fetchall()
+    @abstractmethod
+    def transaction(self, *, durable: bool = True) -> AbstractContextManager[None]:
+        """A write, all or nothing. Inside another transaction it becomes part of that one.
+
+        A durable commit survives a power cut. Only what can be rebuilt goes without.
+        """
+
+    @property
+    @abstractmethod
+    def version(self) -> int:
+        """The number of migrations that it has had."""
+
+    @property
+    @abstractmethod
+    def engine(self) -> str:
+        """The version of SQLite or of the server."""
+
+    @property
+    @abstractmethod
+    def size(self) -> int:
+        """In bytes."""
+
+    @abstractmethod
+    def last_serial(self, table: str, column: str) -> int:
+        """The highest id that a table has handed out, to a row that may since have gone."""
+
+    @abstractmethod
+    def skip_serials(self, table: str, column: str, last: int) -> None:
+        """Hand out only ids above `last` from now on."""
+
+    @abstractmethod
+    def damage(self) -> list[str]:
+        """What the database's own checks find wrong."""
+
+    @abstractmethod
+    def erase_deleted(self, tables: Sequence[str]) -> None:
+        """Drop the earlier states of rows that the database still holds. Call it outside a transaction."""
+
+    @abstractmethod
+    def close(self) -> None: ...
 
     def row(self, sql: str, *parameters: Any) -> Row | None:
         rows = self.rows(sql, *parameters)
@@ -56,12 +98,23 @@ class Database:
         rows = self.rows(sql, *parameters)
         return rows[0][0] if rows else None
 
-    def run(self, sql: str, *parameters: Any) -> int:
-        """Run a statement, and give the number of rows that it changed."""
-        return self._connection.execute(sql, parameters).rowcount
+    def insert(self, table: str, values: Mapping[str, Any], returning: str | None = None) -> Any:
+        sql = f"INSERT INTO {table} ({', '.join(values)}) VALUES ({', '.join('?' * len(values))})"
+        with self.transaction():
+            return self.value(f"{sql} RETURNING {returning}" if returning else sql, *values.values())
+
+    def update(self, table: str, values: Mapping[str, Any], **where: Any) -> int:
+        changes, tests = ", ".join(f"{name} = ?" for name in values), " AND ".join(f"{name} = ?" for name in where)
+        return self.run(f"UPDATE {table} SET {changes} WHERE {tests}", *values.values(), *where.values())
 
     def page(
-        self, request: PageRequest, columns: str, source: str, parameters: Sequence[Any] = ()
+        self,
+        request: PageRequest,
+        columns: str,
+        source: str,
+        parameters: Sequence[Any] = (),
+        *,
+        newest_first: bool = False,
     ) -> tuple[list[Row], PageMeta]:
         """One page of `SELECT columns FROM source`.
 
@@ -69,58 +122,16 @@ class Database:
         stays valid while rows come and go.
         """
         order = columns.partition(",")[0]
-        sql = f"SELECT {columns} FROM {source} AND {order} > ? ORDER BY {order} LIMIT ?"
-        rows = self.rows(sql, *parameters, request.position, request.limit + 1)
+        rest = f"{order} < ? ORDER BY {order} DESC" if newest_first else f"{order} > ? ORDER BY {order}"
+        start = request.position or (2**62 if newest_first else 0)
+        rows = self.rows(f"SELECT {columns} FROM {source} AND {rest} LIMIT ?", *parameters, start, request.limit + 1)
         more = len(rows) > request.limit
         del rows[request.limit :]
         whole = not more and not request.position
         available = len(rows) if whole else self.value(f"SELECT count(*) FROM {source}", *parameters)
         return rows, page_meta(request, len(rows), available, rows[-1][0] if more else None)
 
-    def snapshot(self) -> contextlib.AbstractContextManager[None]:
-        """Reads inside it see the database as it was at the first of them."""
-        return self._transaction("BEGIN")
 
-    def transaction(self, *, durable: bool = True) -> contextlib.AbstractContextManager[None]:
-        """A write, all or nothing. Inside another transaction it becomes part of that one.
-
-        A durable commit survives a power cut. Only what can be rebuilt goes without.
-        """
-        if durable != self._durable and not self._connection.in_transaction:
-            self.run(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
-            self._durable = durable
-        return self._transaction("BEGIN IMMEDIATE")
-
-    @contextlib.contextmanager
-    def _transaction(self, begin: str) -> Iterator[None]:
-        if self._connection.in_transaction:
-            yield
-            return
-        self.run(begin)
-        try:
-            yield
-            self._connection.commit()
-        except BaseException:
-            self._connection.rollback()
-            raise
-
-    @property
-    def version(self) -> int:
-        return int(self.value("PRAGMA user_version"))
-
-    def damage(self) -> list[str]:
-        """What the database's own checks find wrong."""
-        pages = [row[0] for row in self.rows("PRAGMA quick_check(5)") if row[0] != "ok"]
-        orphans = {f"rows of {row[0]} refer to nothing" for row in self.rows("PRAGMA foreign_key_check")}
-        return pages + sorted(orphans)
-
-    def erase_log(self) -> None:
-        """Empty the write-ahead log, which still holds the earlier state of each changed page."""
-        if self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
-            raise Unavailable(
-                "it is forgotten, but a long read in another process keeps old text in the database's log:"
-                " run `taikit docs prune` when that has ended"
-            )
-
-    def close(self) -> None:
-        self._connection.close()
+def as_text(value: Any) -> str:
+    """A value as the JSON that a column holds."""
+    return msgspec.json.encode(value).decode()

@@ -1,4 +1,12 @@
-"""The schema, as an append-only list of steps. A database's version is the number of steps it has taken."""
+"""The schema, as an append-only list of steps. A database's version is the number of steps it has taken.
+
+A line that begins with the name of one kind of database and a colon is for that kind alone.
+"""
+
+import re
+
+from taikit.core.errors import Unavailable
+from taikit.store.database import Kind
 
 _FIRST = """
 CREATE TABLE principals (
@@ -64,9 +72,10 @@ CREATE TABLE roots (
     lane TEXT NOT NULL,
     project TEXT,
     ingested_at DOUBLE PRECISION,
-    owner TEXT NOT NULL REFERENCES principals,
-    UNIQUE (machine, path)
+    owner TEXT NOT NULL REFERENCES principals
+    sqlite: , UNIQUE (machine, path)
 );
+postgresql: CREATE UNIQUE INDEX roots_by_path ON roots (machine, md5(path));
 
 CREATE TABLE docs (
     id {serial},
@@ -79,10 +88,13 @@ CREATE TABLE docs (
     link TEXT,
     size BIGINT NOT NULL,
     notice TEXT,
-    updated_at DOUBLE PRECISION NOT NULL,
-    UNIQUE (root_id, path)
+    updated_at DOUBLE PRECISION NOT NULL
+    sqlite: , UNIQUE (root_id, path)
 );
-CREATE INDEX doc_stamps ON docs (root_id, path, stamp);
+sqlite: CREATE INDEX doc_stamps ON docs (root_id, path, stamp);
+-- A B-tree of PostgreSQL cannot hold a long path.
+postgresql: CREATE UNIQUE INDEX docs_by_root ON docs (root_id, md5(path));
+postgresql: CREATE INDEX docs_by_path ON docs USING spgist (path);
 CREATE INDEX docs_by_state ON docs (state, root_id);
 
 CREATE TABLE doc_texts (
@@ -96,22 +108,135 @@ SELECT d.id, d.root_id, r.source, r.project, d.path, d.state, d.title, d.link, d
        CASE WHEN r.lane = 'private' THEN r.lane ELSE COALESCE(d.lane, r.lane) END AS lane
 FROM docs d JOIN roots r ON r.id = d.root_id;
 
-CREATE VIRTUAL TABLE doc_text_index USING {text_index};
-CREATE VIRTUAL TABLE doc_name_index USING {text_index};
-CREATE VIRTUAL TABLE doc_text_index_trigrams USING fts5vocab(doc_text_index, instance);
-CREATE VIRTUAL TABLE doc_name_index_trigrams USING fts5vocab(doc_name_index, instance);
+sqlite: CREATE VIRTUAL TABLE doc_text_index USING {text_index};
+sqlite: CREATE VIRTUAL TABLE doc_name_index USING {text_index};
+sqlite: CREATE VIRTUAL TABLE doc_text_index_trigrams USING fts5vocab(doc_text_index, instance);
+sqlite: CREATE VIRTUAL TABLE doc_name_index_trigrams USING fts5vocab(doc_name_index, instance);
+postgresql: CREATE TABLE doc_text_index {text_index};
+postgresql: CREATE TABLE doc_name_index {text_index};
+postgresql: CREATE INDEX doc_text_trigrams ON doc_text_index USING gin (terms gin_trgm_ops);
+postgresql: CREATE INDEX doc_name_trigrams ON doc_name_index USING gin (terms gin_trgm_ops);
+postgresql: CREATE INDEX doc_text_marks ON doc_text_index USING gin (marks);
 """
 
-MIGRATIONS = (_FIRST,)
+_TEAMS = """
+ALTER TABLE principals ADD position BIGINT NOT NULL DEFAULT 0;
+UPDATE principals SET position = numbered.place
+FROM (SELECT id, row_number() OVER (ORDER BY created_at, id) AS place FROM principals) numbered
+WHERE numbered.id = principals.id;
+CREATE UNIQUE INDEX principals_in_order ON principals (position);
+CREATE INDEX principals_by_name ON principals (name);
+ALTER TABLE principals ADD role TEXT;
+ALTER TABLE principals ADD lanes TEXT NOT NULL DEFAULT '[]';
+ALTER TABLE principals ADD host_id TEXT;
+ALTER TABLE principals ADD subject TEXT;
+CREATE UNIQUE INDEX principals_by_host ON principals (host_id, subject);
+ALTER TABLE principals ADD expires_at DOUBLE PRECISION;
+ALTER TABLE principals ADD disabled_at DOUBLE PRECISION;
+ALTER TABLE principals ADD deleted_at DOUBLE PRECISION;
 
-_SQLITE = {
-    # AUTOINCREMENT never hands out an id twice, so an old citation cannot come to name another doc.
-    "serial": "INTEGER PRIMARY KEY AUTOINCREMENT",
-    "text_index": "fts5(terms, tokenize='trigram case_sensitive 1', detail=none, columnsize=0)",
+ALTER TABLE tokens ADD uses INTEGER;
+ALTER TABLE tokens ADD details TEXT NOT NULL DEFAULT '{{}}';
+CREATE INDEX tokens_by_principal ON tokens (principal_id);
+
+ALTER TABLE keys ADD rate_limit TEXT;
+CREATE INDEX keys_by_principal ON keys (principal_id);
+CREATE INDEX keys_by_role ON keys (role);
+
+CREATE TABLE roles (
+    name TEXT PRIMARY KEY,
+    version INTEGER NOT NULL,
+    body TEXT NOT NULL,
+    updated_at DOUBLE PRECISION NOT NULL
+);
+
+CREATE TABLE versions (
+    id {serial},
+    kind TEXT NOT NULL,
+    record_id TEXT NOT NULL,
+    number INTEGER NOT NULL,
+    body TEXT NOT NULL,
+    note TEXT NOT NULL,
+    author TEXT,
+    created_at DOUBLE PRECISION NOT NULL,
+    UNIQUE (kind, record_id, number)
+);
+
+CREATE TABLE rates (
+    name TEXT PRIMARY KEY,
+    spent BIGINT NOT NULL,
+    ends_at DOUBLE PRECISION NOT NULL
+);
+
+ALTER TABLE audit ADD credential TEXT;
+UPDATE audit SET credential = CASE
+    WHEN key_id IN ('admin_token', 'no_auth') THEN 'setting' WHEN key_id IS NOT NULL THEN 'key' ELSE 'operator' END
+WHERE principal_id IS NOT NULL;
+CREATE INDEX audit_by_principal ON audit (principal_id, id);
+CREATE INDEX audit_by_time ON audit (at);
+
+DROP TABLE gates;
+CREATE TABLE reloads (
+    id INTEGER PRIMARY KEY,
+    proposal BIGINT NOT NULL,
+    generation BIGINT NOT NULL,
+    shut_until DOUBLE PRECISION NOT NULL,
+    shared TEXT NOT NULL
+);
+INSERT INTO reloads VALUES (1, 0, 0, 0, '{{}}');
+
+CREATE TABLE servers (
+    id TEXT PRIMARY KEY,
+    report TEXT NOT NULL,
+    seen_at DOUBLE PRECISION NOT NULL
+);
+
+CREATE TABLE jobs (
+    id {serial},
+    kind TEXT NOT NULL,
+    payload TEXT NOT NULL,
+    state TEXT NOT NULL,
+    due_at DOUBLE PRECISION NOT NULL,
+    dedupe_key TEXT,
+    ordering_key TEXT,
+    machine TEXT,
+    attempts INTEGER NOT NULL,
+    error TEXT,
+    created_at DOUBLE PRECISION NOT NULL
+);
+CREATE INDEX jobs_due ON jobs (due_at, id) WHERE state <> 'failed';
+CREATE INDEX jobs_by_dedupe ON jobs (kind, dedupe_key);
+CREATE INDEX jobs_in_order ON jobs (ordering_key, id);
+
+ALTER TABLE roots ADD uploaded INTEGER NOT NULL DEFAULT 0;
+UPDATE roots SET uploaded = 1 WHERE machine <> '';
+"""
+
+MIGRATIONS = (_FIRST, _TEAMS)
+VERSION = len(MIGRATIONS)
+
+_WORDS: dict[Kind, dict[str, str]] = {
+    "sqlite": {
+        # AUTOINCREMENT never hands out an id twice, so an old citation cannot come to name another doc.
+        "serial": "INTEGER PRIMARY KEY AUTOINCREMENT",
+        "text_index": "fts5(terms, tokenize='trigram case_sensitive 1', detail=none, columnsize=0)",
+    },
+    "postgresql": {
+        "serial": "BIGINT GENERATED BY DEFAULT AS IDENTITY PRIMARY KEY",
+        "text_index": "(rowid BIGINT PRIMARY KEY, marks text[] NOT NULL, terms TEXT NOT NULL)",
+    },
 }
 
 
-def statements_after(version: int) -> list[str]:
+def statements_after(version: int, kind: Kind) -> list[str]:
     """What brings a database from `version` up to date."""
-    steps = "".join(MIGRATIONS[version:]).format_map(_SQLITE)
+    if version > VERSION:
+        raise Unavailable(
+            f"the database has format {version}, newer than the {VERSION} that this taikit knows: upgrade taikit"
+        )
+    steps = "".join(MIGRATIONS[version:]).format_map(_WORDS[kind])
+    steps = re.sub(r"(?m)^ *(sqlite|postgresql): (.*)", lambda line: line[2] if line[1] == kind else "", steps)
+    if kind == "postgresql":
+        # Text sorts by code point, as on SQLite, whatever the server's locale.
+        steps = re.sub(r"\bTEXT\b", 'TEXT COLLATE "C"', steps)
     return [statement for statement in steps.split(";\n") if statement.strip()]

@@ -1,100 +1,90 @@
-"""Opening a home's database: creating it, migrating it, and one connection for each thread."""
+"""A home's database, of either kind, with a connection for each thread."""
 
 import contextlib
-import fcntl
-import os
+import re
 import threading
 import weakref
 from collections.abc import Iterator
 
-from taikit.core.errors import Unavailable
-from taikit.core.settings import Settings
+from taikit.core.errors import Unavailable, missing_extra
+from taikit.core.settings import SQLITE, Settings, without_password
+from taikit.store import sqlite
+from taikit.store.backend import Backend
 from taikit.store.database import Database
-from taikit.store.migrations import MIGRATIONS, statements_after
-
-VERSION = len(MIGRATIONS)
 
 
 class Store:
-    """Touches the disk only when a connection is first asked for."""
+    """Touches the database only when a connection is first asked for."""
 
     def __init__(self, settings: Settings) -> None:
-        self.path = settings.path("taikit.db")
-        self._home = settings.home
+        self._settings = settings
+        self._backend: Backend | None = None
+        self._choosing = threading.Lock()
         self._local = threading.local()
         self._open: weakref.WeakSet[Database] = weakref.WeakSet()
 
+    @property
+    def is_shared(self) -> bool:
+        """Whether other machines can open it."""
+        return not (self._settings.database_url or SQLITE).startswith(SQLITE)
+
+    @property
+    def is_open(self) -> bool:
+        return bool(self._open)
+
+    @property
+    def address(self) -> str:
+        """A file's path, or a URL without its password."""
+        url = self._settings.database_url or SQLITE + self._settings.path("taikit.db")
+        return without_password(url) if self.is_shared else re.sub("^/+", "/", url.removeprefix(SQLITE))
+
     def exists(self) -> bool:
-        return os.path.lexists(self.path)
+        return self._chosen().exists()
 
     def database(self) -> Database:
         """This thread's connection."""
         database: Database | None = getattr(self._local, "database", None)
         if database is None:
-            database = self._local.database = self._connect()
+            database = self._local.database = self._chosen().connect()
             self._open.add(database)
         return database
 
-    @contextlib.contextmanager
-    def inspect(self) -> Iterator[Database]:
+    def inspect(self) -> contextlib.AbstractContextManager[Database]:
         """A connection to the database as it is, which neither migrates nor writes."""
-        with contextlib.closing(Database(self.path)) as database:
-            database.run("PRAGMA query_only = ON")
-            yield database
+        return self._chosen().inspect()
 
     def close(self) -> None:
         for database in list(self._open):
             database.close()
         self._local = threading.local()
+        if self._backend:
+            self._backend.close()
 
-    def _connect(self) -> Database:
-        if not self.exists():
-            with self._exclusive():
-                self._create()
-        database = Database(self.path)
-        try:
-            if database.version != VERSION:
-                with self._exclusive():
-                    _migrate(database)
-            database.run("PRAGMA foreign_keys = ON")
-            # Deleted text is overwritten, so that it does not linger in free pages.
-            database.run("PRAGMA secure_delete = ON")
-        except BaseException:
-            database.close()
+    def _chosen(self) -> Backend:
+        with self._choosing:
+            if self._backend is None:
+                self._backend = _postgres(self._settings) if self.is_shared else sqlite.Sqlite(self.address)
+            return self._backend
+
+
+def as_fault(error: BaseException) -> Unavailable | None:
+    """What to tell a user, if `error` comes from the state of the database and not from a bug."""
+    return error if isinstance(error, Unavailable) else sqlite.as_fault(error)
+
+
+@contextlib.contextmanager
+def if_it_can() -> Iterator[None]:
+    """For work that is dropped when the database cannot be used."""
+    try:
+        yield
+    except Exception as error:
+        if as_fault(error) is None:
             raise
-        return database
-
-    def _create(self) -> None:
-        # Closing any descriptor of a database drops the locks that SQLite holds on it in this process,
-        # so a file that another thread has just made is not opened here.
-        if not self.exists():
-            os.close(os.open(self.path, os.O_CREAT | os.O_WRONLY, 0o600))
-
-    @contextlib.contextmanager
-    def _exclusive(self) -> Iterator[None]:
-        """Processes that start together take turns: SQLite does not wait when it switches to WAL."""
-        try:
-            os.makedirs(self._home, mode=0o700, exist_ok=True)
-            descriptor = os.open(self._home, os.O_RDONLY)
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX)
-                yield
-            finally:
-                os.close(descriptor)
-        except OSError as error:
-            raise Unavailable(f"the home cannot be used ({error.strerror}): check TAIKIT_HOME") from None
 
 
-def _migrate(database: Database) -> None:
-    version = database.version
-    if version > VERSION:
-        raise Unavailable(
-            f"the database has format {version}, newer than the {VERSION} that this taikit knows: upgrade taikit"
-        )
-    # Most of the file is text that is read in long runs. This has an effect only on a new database.
-    database.run("PRAGMA page_size = 16384")
-    database.value("PRAGMA journal_mode = WAL")
-    with database.transaction():
-        for statement in statements_after(version):
-            database.run(statement)
-        database.run(f"PRAGMA user_version = {VERSION}")
+def _postgres(settings: Settings) -> Backend:
+    try:
+        from taikit.store.postgres import Postgres
+    except ImportError:
+        raise missing_extra("psycopg", "postgres") from None
+    return Postgres(settings.database_url or "", settings.database_pool, settings.machine_name)

@@ -1,58 +1,80 @@
-"""A trigram index: which rows hold given pieces of text."""
+"""A trigram index, on FTS5 or pg_trgm: which rows hold given pieces of text."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 
+from taikit.core.regex import regex
 from taikit.store.database import Database, among
 
 # More trigrams than this narrow nothing further.
 MAX_TRIGRAMS = 24
 
+_MARK = regex("[\ue000-\uf8ff]{3}")
+
 
 class TextIndex:
-    """Each row is a string of terms with a space after each. Pieces are looked for inside single terms."""
+    """Each row is a string of terms with a space after each. Pieces are looked for inside single terms.
+
+    A *mark* is a term of three characters for private use. pg_trgm sees only letters and digits, so there marks
+    have a column of their own.
+    """
 
     def __init__(self, table: str) -> None:
-        self._table = table
+        self.table = table
 
     def add(self, db: Database, terms_by_id: Mapping[int, str]) -> None:
         # In order of id, the index gathers rows in memory and writes them together.
-        for row_id, terms in sorted(terms_by_id.items()):
-            db.run(f"INSERT INTO {self._table} (rowid, terms) VALUES (?, ?)", row_id, f" {terms} ")
+        rows = [(row_id, f" {terms} ") for row_id, terms in sorted(terms_by_id.items())]
+        if db.kind == "sqlite":
+            db.run_many(f"INSERT INTO {self.table} (rowid, terms) VALUES (?, ?)", rows)
+        else:
+            marked = ((*row, among(set(_MARK.findall(row[1])))) for row in rows)
+            db.run_many(f"INSERT INTO {self.table} (rowid, terms, marks) VALUES (?, ?, ?)", marked)
 
     def remove(self, db: Database, row_ids: Iterable[int]) -> None:
-        listed, ids = among(sorted(row_ids))
-        db.run(f"DELETE FROM {self._table} WHERE rowid IN {listed}", ids)
+        db.run(f"DELETE FROM {self.table} WHERE rowid IN ?", among(sorted(row_ids)))
 
     def ids(self, db: Database) -> set[int]:
-        return {row[0] for row in db.each(f"SELECT rowid FROM {self._table}")}
+        return self._where(db, "1 = 1")
+
+    def terms_after(self, db: Database, row_id: int, limit: int) -> dict[int, str]:
+        sql = f"SELECT rowid, terms FROM {self.table} WHERE rowid > ? ORDER BY rowid LIMIT ?"
+        return {found: terms[1:-1] for found, terms in db.each(sql, row_id, limit)}
 
     def holding(self, db: Database, pieces: Sequence[str], few: Sequence[int] | None = None) -> set[int]:
         """The rows that hold every piece, and perhaps a few more. With `few` ids, only those are looked at."""
         longest = max(pieces, key=len)
+        holds = "instr(terms, ?)" if db.kind == "sqlite" else "strpos(terms, ?) > 0"
         if few is not None:
-            listed, ids = among(few)
-            rows = db.each(f"SELECT rowid FROM {self._table} WHERE rowid IN {listed} AND instr(terms, ?)", ids, longest)
-        elif len(longest) >= 3:
-            sql = f"SELECT rowid FROM {self._table} WHERE {self._table} MATCH ? AND instr(terms, ?)"
-            rows = db.each(sql, _all_trigrams(pieces), longest)
-        else:
-            # A term is followed by a space, so two characters always begin some trigram. One may not.
-            rows = db.each(*self._short(longest))
-        return {row[0] for row in rows}
+            return self._where(db, f"rowid IN ? AND {holds}", among(few), longest)
+        if db.kind == "postgresql":
+            patterns = ["%" + re.sub(r"[%_\\]", r"\\\g<0>", piece) + "%" for piece in pieces[:MAX_TRIGRAMS]]
+            return self._where(db, " AND ".join(["terms LIKE ?"] * len(patterns)), *patterns)
+        if len(longest) >= 3:
+            return self._where(db, f"{self.table} MATCH ? AND {holds}", _all_trigrams(pieces), longest)
+        if len(longest) == 1:
+            return self._where(db, holds, longest)
+        # A term is followed by a space, so two characters always begin some trigram. One may not.
+        sql = f"SELECT doc FROM {self.table}_trigrams WHERE term >= ? AND term <= ?"
+        return {row[0] for row in db.each(sql, longest, longest + "\U0010ffff")}
 
-    def with_any(self, db: Database, trigrams: Iterable[str]) -> set[int]:
-        query = " OR ".join(map(_quoted, trigrams))
-        return {row[0] for row in db.each(f"SELECT rowid FROM {self._table} WHERE {self._table} MATCH ?", query)}
-
-    def _short(self, piece: str) -> tuple[str, ...]:
-        if len(piece) == 1:
-            return f"SELECT rowid FROM {self._table} WHERE instr(terms, ?)", piece
-        sql = f"SELECT doc FROM {self._table}_trigrams WHERE term >= ? AND term <= ?"
-        return sql, piece, piece + "\U0010ffff"
+    def marked(self, db: Database, marks: Iterable[str]) -> set[int]:
+        """The rows with any of these marks."""
+        if db.kind == "postgresql":
+            return self._where(db, "marks && ?", among(marks))
+        return self._where(db, f"{self.table} MATCH ?", " OR ".join(map(_quoted, marks)))
 
     def purge(self, db: Database) -> None:
-        """Rewrite the index. Until then it keeps the trigrams of removed rows, marked as deleted."""
-        db.run(f"INSERT INTO {self._table} ({self._table}) VALUES ('optimize')")
+        """Until it is rewritten, FTS5 keeps the trigrams of removed rows, marked as deleted."""
+        if db.kind == "sqlite":
+            db.run(f"INSERT INTO {self.table} ({self.table}) VALUES ('optimize')")
+
+    def _where(self, db: Database, condition: str, *parameters: object) -> set[int]:
+        return {row[0] for row in db.each(f"SELECT rowid FROM {self.table} WHERE {condition}", *parameters)}
+
+
+TEXTS = TextIndex("doc_text_index")
+NAMES = TextIndex("doc_name_index")
 
 
 def _all_trigrams(pieces: Sequence[str]) -> str:

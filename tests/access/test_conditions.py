@@ -96,9 +96,9 @@ def test_every_jq_field_is_annotated_with_a_sample_like_the_real_input(kit, new_
         schema.get("items", schema)
         for component in json.loads(schemas.read(schemas.OPENAPI))["components"]["schemas"].values()
         for name, schema in component["properties"].items()
-        if "condition" in name.lower()
+        if name.lower().endswith(("condition", "conditions"))
     ]
-    assert len(fields) == 7
+    assert len(fields) == 12
     for field in fields:
         note = field["x-tai42-expression"]
         assert (note["language"], [key["name"] for key in note["keys"]]) == ("jq", list(real))

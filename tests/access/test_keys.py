@@ -18,7 +18,7 @@ def test_a_key_is_shown_once_and_stored_hashed(kit, db, home):
     assert (created["role"], created["lanes"], created["expiresAt"]) == ("viewer", ["global"], None)
     assert kit.call("keys.list")["data"] == [created] == [kit.call("keys.show", id=created["id"])["data"]]
     assert db.value("SELECT hash FROM tokens") == hashlib.sha256(secret.encode()).hexdigest()
-    assert not any(secret.encode() in file.read_bytes() for file in home.iterdir())
+    assert not any(secret.encode() in file.read_bytes() for file in home.glob("*"))
 
 
 def test_a_pipe_gets_the_secret_alone(server):

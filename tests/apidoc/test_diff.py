@@ -9,6 +9,8 @@ from taikit.apidoc.diff import Change, diff
 from taikit.apidoc.document import ApiDocument
 from taikit.core.documents import parse_document
 
+pytestmark = pytest.mark.databases()
+
 REPO = Path(__file__).parents[2]
 PETSTORE = REPO.parent / "shared/data/petstore-openapi.yaml"
 

@@ -7,6 +7,8 @@ from taikit.apidoc.document import ApiDocument
 from taikit.core.documents import parse_document
 from taikit.core.errors import Invalid
 
+pytestmark = pytest.mark.databases()
+
 REFERRING = """
 openapi: 3.1
 servers: [{url: "/{v}", variables: {v: {default: v1}}}]

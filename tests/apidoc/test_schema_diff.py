@@ -4,6 +4,8 @@ import pytest
 
 from taikit.apidoc.schema_diff import compare_schemas
 
+pytestmark = pytest.mark.databases()
+
 STRING, INTEGER, NUMBER, NULL = ({"type": name} for name in ("string", "integer", "number", "null"))
 
 

@@ -9,6 +9,8 @@ from jsonschema import Draft202012Validator
 
 from taikit.apidoc.schema_diff import compare_schemas
 
+pytestmark = pytest.mark.databases()
+
 ROUNDS = 400
 TYPES = ["object", "array", "string", "number", "integer", "boolean", "null"]
 SCALARS = [None, True, False, -1, 0, 1, 2, 3, 4, 6, 0.5, 1.5, "", "a", "b", "ab", "bab"]

@@ -12,12 +12,15 @@ from taikit.table import table
 HOSTILE = "5432 \x1b]0;title\x07 \x1b[2J \x9b1m \u202e \r[link=x]"
 
 
+@pytest.mark.databases
 def test_both_names_work():
     assert subprocess.check_output([Path(TAIKIT).with_name("tai"), "--version"], text=True) == taikit("--version").out
 
 
+@pytest.mark.databases
 def test_every_help_has_an_example():
-    names = {*table().entries, *table().groups, "serve", ""} - {"doctor.fix", "impact.many", "impact.scan"}
+    commands = {name for name, entry in table().entries.items() if not entry.http_only}
+    names = {*commands, *table().groups, "serve", ""} - {"doctor.fix", "impact.many", "impact.scan"}
     for name in names:
         assert "Example:\n    taikit " in taikit(*filter(None, name.split(".")), "--help").out, name
 
@@ -141,6 +144,7 @@ def test_ctrl_c_is_quiet(tmp_path):
     ("words", "expected"),
     [("k", ["keys"]), ("keys ro", ["rotate"]), ("keys create x --role e", ["editor"]), ("impact --exa", ["--exact"])],
 )
+@pytest.mark.databases
 def test_the_shell_completes(words, expected):
     ran = taikit(_TAIKIT_COMPLETE="bash_complete", COMP_WORDS=f"taikit {words}", COMP_CWORD=str(len(words.split())))
     assert ran.lines == [f"plain,{each}" for each in expected]

@@ -91,6 +91,11 @@ def test_the_conformance_vectors_hold_in_this_process_and_over_http(kit, server,
         kit.call("docs.upload", machine="given", path="/given", files=files)
         route = BUNDLE["operations"][vector["operation"]]
         reply = server.request(route["method"], route["path"], vector["input"], admin)
+        if reply.status == 201 and vector["operation"].startswith(("roles", "principals")):
+            created = reply.json["data"]
+            kit.send(
+                vector["operation"].replace("create", "delete"), {"id" if "id" in created else "name": created["name"]}
+            )
         try:
             local = kit.send(vector["operation"], vector["input"])
         except library.TaikitError as error:
@@ -105,7 +110,7 @@ def test_the_conformance_vectors_hold_in_this_process_and_over_http(kit, server,
 
 def test_schemathesis_finds_no_error_and_no_reply_outside_the_contract(serve, ingest, tmp_path):
     ingest({"a": "5432"})
-    server = serve(TAIKIT_ADMIN_TOKEN="a-token-that-no-call-can-revoke")
+    server = serve("--dev", TAIKIT_ADMIN_TOKEN="a-token-that-no-call-can-revoke", TAIKIT_FAILURE_RATE="9999/s")
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_headers_conformance"
     checks += ",response_schema_conformance,ignored_auth,unsupported_method"
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{server.url}/openapi.json", "--seed", "1"]

@@ -3,6 +3,8 @@ import pytest
 from taikit.core.documents import deeper_than, parse_document
 from taikit.core.errors import Invalid
 
+pytestmark = pytest.mark.databases()
+
 
 def test_yaml_means_what_json_would():
     text = "on: no\n200: 2027-01-04\ntrue: 22:22\nshared: &a [1]\nagain: *a\n"

@@ -17,6 +17,8 @@ from taikit.core.errors import Unimplemented
 from taikit.core.jq.pool import Jq, JqError
 from taikit.core.settings import Settings
 
+pytestmark = pytest.mark.databases()
+
 ENGINE = os.environ.get("JQ_ENGINE", "jq")
 FOREVER = "def f: f; f"
 

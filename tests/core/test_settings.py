@@ -1,14 +1,16 @@
 import pytest
 
 from taikit.core.errors import Invalid
-from taikit.core.settings import load_settings
+from taikit.core.sources import Sources, load_settings
+
+pytestmark = pytest.mark.databases()
 
 
 def test_options_beat_variables_which_beat_the_file_which_beats_defaults(write, monkeypatch):
     write({"config.toml": 'port = 1\nthreads = 2\nhost = "::1"'}, "home")
     monkeypatch.setenv("TAIKIT_PORT", "3")
     monkeypatch.setenv("TAIKIT_THREADS", "4")
-    settings = load_settings(port=5, host=None)
+    settings = Sources(port=5, host=None).valid().settings()
     assert (settings.port, settings.threads, settings.host, settings.max_body_depth) == (5, 4, "::1", 64)
     assert settings.public_url == "http://[::1]:5"
 

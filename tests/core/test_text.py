@@ -4,6 +4,8 @@ import pytest
 
 from taikit.core.text import decode
 
+pytestmark = pytest.mark.databases()
+
 WORDS = ["café", "数据库", "Бд", "🎉", "─────", "→", "5432", "port: ", "\n", " ", "✓", "°C", "“x”", "aB3$", "\x1b[0m"]
 
 

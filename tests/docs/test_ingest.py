@@ -60,6 +60,7 @@ def test_stray_bytes_do_not_hide_a_line(ingest, places, content):
     assert places("5432") == ["a:2"]
 
 
+@pytest.mark.databases("sqlite")
 def test_what_is_skipped_is_reported_with_the_reason(kit, write, monkeypatch):
     root = write(
         {

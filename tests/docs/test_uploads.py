@@ -49,7 +49,7 @@ def test_what_could_not_be_sent_makes_the_verdict_uncertain(client, kit, write):
     (root / "locked").chmod(0)
     client("docs", "ingest", root, unprivileged=True)
     [reason] = kit.call("impact", subject="9999")["meta"]["reasons"]
-    assert "infra/big (too large to upload), infra/locked" in reason["message"]
+    assert "infra/big (too large to store, and on another machine), infra/locked" in reason["message"]
 
 
 def test_an_old_or_unfinished_copy_is_never_clear(kit, db):

@@ -1,12 +1,12 @@
-import contextlib
 import re
 import shutil
 import socket
-import sqlite3
+import time
 
 import pytest
 
 from support.processes import REPOSITORY, taikit
+from taikit.store import servers
 
 DOCUMENTED = set(re.findall(r"`([a-z-]+)`", (REPOSITORY / "docs/doctor.md").read_text()))
 
@@ -25,10 +25,12 @@ def root(ingest):
     return ingest({"a": "5432"})
 
 
-def test_it_creates_nothing(home):
+def test_it_creates_nothing(home, kit):
     assert (problems(), home.exists()) == ((0, {"index-empty": "warn"}), False)
+    assert kit.call("db.status")["data"]["format"] == 0
 
 
+@pytest.mark.databases("sqlite")
 def test_it_changes_nothing_and_fix_does(kit, home, root, write):
     kit.close()
     write({"b": "new"})
@@ -47,6 +49,7 @@ def test_broken_settings_are_a_finding(root, write):
 
 @pytest.mark.parametrize("offset", [0, 16384 * 3])
 @pytest.mark.parametrize("fix", [[], ["--fix"]])
+@pytest.mark.databases("sqlite")
 def test_a_damaged_database_is_a_finding(kit, home, root, offset, fix):
     kit.close()
     with (home / "taikit.db").open("r+b") as file:
@@ -55,9 +58,8 @@ def test_a_damaged_database_is_a_finding(kit, home, root, offset, fix):
     assert problems(*fix) == (1, {"database-damaged": "fail"})
 
 
-def test_a_newer_database_is_a_finding(home, root):
-    with contextlib.closing(sqlite3.connect(home / "taikit.db")) as db:
-        db.execute("PRAGMA user_version = 999")
+def test_a_newer_database_is_a_finding(db, root):
+    db.run("PRAGMA user_version = 999" if db.kind == "sqlite" else "INSERT INTO taikit_version VALUES (999)")
     assert problems() == (1, {"database-newer": "fail"})
 
 
@@ -109,3 +111,24 @@ def test_with_a_url_it_checks_that_server(root, server, admin, new_key):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         assert problems("--url", f"http://127.0.0.1:{closed.getsockname()[1]}") == (1, {"server-unreachable": "fail"})
+
+
+@pytest.mark.databases("sqlite")
+def test_a_database_that_cannot_be_reached_is_a_finding():
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = f"postgresql://taikit@127.0.0.1:{closed.getsockname()[1]}/taikit"
+        assert problems("--fix", TAIKIT_DATABASE_URL=url) == (1, {"database-unreachable": "fail"})
+
+
+def test_jobs_that_were_given_up_and_servers_of_another_version_are_warned_of(kit, db, root):
+    kit.call("tick")
+    db.run("UPDATE jobs SET state = 'failed'")
+    servers.report(db, servers.Server(id="a", machine="nas", url="http://nas", version="0.0.1", home="", started_at=0))
+    assert problems() == (0, {"jobs-failed": "warn", "servers-mixed": "warn"})
+
+
+@pytest.mark.databases("postgresql")
+def test_a_clock_that_is_off_is_warned_of(kit, root, monkeypatch):
+    monkeypatch.setattr("taikit.doctor.sharing.now", lambda: time.time() + 30)
+    assert [each["code"] for each in kit.call("doctor")["data"]["findings"] if each["fix"]] == ["clock-skew"]

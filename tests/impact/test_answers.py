@@ -43,6 +43,7 @@ def test_a_hit_says_where_and_what(kit, ingest):
         "withheld": 0,
         "bySource": {"doc": 1},
         "searched": 1,
+        "copies": [],
         "reasons": [],
         "nearMisses": [],
         "byKind": {"config": 1},

@@ -13,7 +13,7 @@ from taikit.core.errors import Forbidden
 def test_it_needs_no_set_up_and_says_how_to_make_a_key(serve, new_key):
     first = serve()
     wait_until(lambda: "taikit keys create" in first.log)
-    new_key()
+    new_key(role="admin")
     second = serve()
     assert (second.get("/health").status, "keys create" in second.log) == (200, False)
 

@@ -27,7 +27,7 @@ def test_bad_bodies(server, admin):
 
 
 def test_a_rejected_value_is_neither_echoed_nor_logged(server, admin):
-    body = {"name": ["hunter2"], "role": "hunter2", "lanes": ["hunter2!"], "expires": "hunter2", "extra": "hunter2"}
+    body = {"name": ["hunter2"], "role": "hunter2!", "lanes": ["hunter2!"], "expires": "hunter2", "extra": "hunter2"}
     replies = [server.post("/api/auth/api-keys", body, admin), server.get("/api/docs?limit=hunter2", admin)]
     replies += [server.post("/api/auth/api-keys", {"name": "x", "condition": '"hunter2" +'}, admin)]
     assert sorted(field["path"] for field in replies[0].json["fields"]) == [

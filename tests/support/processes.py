@@ -95,6 +95,10 @@ class Server:
     def operator_key(self):
         return (self.home / "operator.key").read_text()
 
+    @property
+    def setup_token(self):
+        return re.search(r"tks_\w+", self.log)[0]
+
     def request(self, method, path, body=None, key=None, headers=()):
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
         data = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()

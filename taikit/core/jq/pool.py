@@ -16,7 +16,7 @@ from typing import Any
 
 import msgspec
 
-from taikit.core.errors import Unavailable, Unimplemented
+from taikit.core.errors import Unavailable, missing_extra
 from taikit.core.settings import Settings
 
 COMPILE_TIMEOUT = 5
@@ -56,8 +56,7 @@ class _Worker:
             self.stop()
             if greeting is None:
                 raise Unavailable("a jq worker could not start: check that jq_memory_bytes is not too low")
-            extra = "[pyjq]" if settings.jq_engine == "pyjq" else ""
-            raise Unimplemented(f'{settings.jq_engine} is not installed: in a checkout, run pip install ".{extra}"')
+            raise missing_extra(settings.jq_engine, "pyjq" if settings.jq_engine == "pyjq" else None)
 
     @property
     def alive(self) -> bool:

@@ -1,0 +1,34 @@
+"""`taikit config`, which has to work while the settings are wrong, so that it can put them right."""
+
+from typing import Any
+
+import click
+
+from taikit.commands.generated import Run, group_for, read_secret, require
+from taikit.commands.invocation import Invocation
+from taikit.table import table
+
+
+def _lenient(name: str) -> Run:
+    def run(invocation: Invocation, data: dict[str, Any]) -> int:
+        invocation.allow_wrong_settings()
+        if name == "config.set" and "name" in data:
+            _take_secret(data)
+        require(table().entry(name), data)
+        return invocation.run(name, data)
+
+    return run
+
+
+def _take_secret(data: dict[str, Any]) -> None:
+    from taikit.core.settings import Settings, is_secret
+    from taikit.core.sources import normal
+
+    name = normal(str(data["name"]))
+    if "value" not in data:
+        data["value"] = read_secret("Value")
+    elif name in Settings.__struct_fields__ and is_secret(name):
+        raise click.UsageError(f"{name} is a secret: leave VALUE out, and give it on stdin or at the prompt.")
+
+
+command = group_for("config", {name: _lenient(name) for name in ("config.check", "config.set", "config.unset")})

@@ -1,0 +1,113 @@
+"""Making a key: checking what was asked for, and giving it a secret."""
+
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from msgspec import Struct
+
+from taikit.access import keys, roles, tokens
+from taikit.access.keys import StoredKey
+from taikit.access.limits import require_within
+from taikit.access.principals import StoredPrincipal
+from taikit.access.tokens import Token
+from taikit.context import Context
+from taikit.core.caller import ADMIN, Caller
+from taikit.core.clock import DURATION, now, seconds
+from taikit.core.errors import Conflict, Invalid
+from taikit.core.ids import new_id
+from taikit.core.jq.pool import JqError
+from taikit.core.power import GLOBAL
+from taikit.store.database import Database
+
+HINT_LENGTH = 9
+LATEST_EXPIRY = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
+SETUP = "setup"
+
+
+class Terms(Struct):
+    """What a key is to be. An invitation holds these until it is claimed."""
+
+    name: str
+    role: str
+    lanes: list[str] = []
+    condition: str | None = None
+    expires: str | None = None
+    rate_limit: str | None = None
+
+
+def draft(ctx: Context, minter: Caller, owner: StoredPrincipal, terms: Terms) -> StoredKey:
+    """A key that `minter` may mint. It inherits the minter's conditions, and by default its expiry and rate limit."""
+    if owner.disabled_at is not None or owner.expires_at is not None:
+        raise Conflict("that principal is disabled or ephemeral, and can be given no key")
+    key = StoredKey(
+        owner=owner,
+        id=new_id("key"),
+        name=terms.name,
+        role=known_role(ctx.db, terms.role),
+        lanes=lanes_of(terms.lanes),
+        condition=compiled(ctx, terms.condition),
+        inherited=list(minter.conditions),
+        expires_at=expiry(terms.expires) or minter.expires_at,
+        rate_limit=terms.rate_limit or minter.rate_limit,
+        minted_by=minter.key,
+        hint="",
+        created_at=now(),
+    )
+    require_within(ctx.db, minter, key)
+    return key
+
+
+def new_secret(db: Database, key: StoredKey) -> str:
+    """Save a key with one more secret."""
+    secret = tokens.issue(db, "key", Token(key.owner.id, key.id))
+    key.hint = secret[:HINT_LENGTH]
+    save(db, key)
+    return secret
+
+
+def save(db: Database, key: StoredKey) -> None:
+    keys.save(db, key)
+    if key.role == ADMIN:
+        tokens.retire(db, SETUP)
+
+
+def known_role(db: Database, name: str) -> str:
+    if roles.get(db, name) is None:
+        raise Invalid.field("role", "must be the name of a role: see `taikit roles list`")
+    return name
+
+
+def lanes_of(lanes: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(lanes)) or [GLOBAL]
+
+
+def compiled(ctx: Context, condition: str | None) -> str | None:
+    if condition is not None:
+        try:
+            ctx.jq.compile(condition)
+        except JqError as error:
+            raise Invalid.field("condition", f"does not compile as jq: {error}", "jq") from None
+    return condition
+
+
+def expiry(when: str | None) -> float | None:
+    if when is None:
+        return None
+    if re.fullmatch(DURATION, when):
+        at = now() + seconds(when)
+    else:
+        try:
+            date = datetime.fromisoformat(when)
+            at = date.replace(tzinfo=date.tzinfo or UTC).timestamp()
+        except ValueError:
+            raise Invalid.field("expires", "must be a date that exists", "format") from None
+    if not now() < at < LATEST_EXPIRY:
+        raise Invalid.field("expires", "must be in the future, and before the year 9999")
+    return at
+
+
+def lifetime(ttl: str, longest: str) -> int:
+    if not 0 < seconds(ttl) <= seconds(longest):
+        raise Invalid.field("ttl", f"must be from 1s to {longest}")
+    return seconds(ttl)

@@ -1,0 +1,1 @@
+"""Keys, their owners, roles, and the ways in."""

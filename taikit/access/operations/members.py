@@ -1,0 +1,86 @@
+"""List and invoke the actions that a console offers on members."""
+
+from typing import Annotated, Any
+
+import msgspec
+
+from taikit.access import permit
+from taikit.context import Context
+from taikit.core.errors import Invalid
+from taikit.core.fields import About, Argument, Name, Option, Record, Request
+from taikit.core.index import Entry
+from taikit.core.operation import operation
+from taikit.core.page import Page, PageRequest, page_of
+
+
+class ListMemberActions(PageRequest, kw_only=True):
+    pass
+
+
+class InvokeMemberAction(Request, kw_only=True):
+    action: Annotated[Name, Argument("The action's name.")]
+    input: Annotated[dict[str, Any], Option("What its inputSchema describes.")] = {}
+
+
+class MemberAction(Record, kw_only=True):
+    name: str
+    summary: str
+    operation: Annotated[str, About("What it calls. Permissions, conditions and the audit trail go by this.")]
+    allowed: Annotated[bool, About("Whether the caller's role lets it.")]
+    input_schema: dict[str, Any]
+
+
+class MemberActionPage(Page, kw_only=True):
+    data: list[MemberAction]
+
+
+class Invoked(Record, kw_only=True):
+    action: str
+    result: Annotated[Any, About("The `data` of its operation.")]
+
+
+@operation(
+    "members.actions", "GET /api/auth/member-actions", needs="principals:read", columns=("name", "allowed", "summary")
+)
+def list_actions(ctx: Context, request: ListMemberActions) -> MemberActionPage:
+    """List the member actions, each with the schema of its input.
+
+    Example: taikit members actions
+    """
+    offered, meta = page_of(request, list(_actions(ctx).items()))
+    actions = [
+        MemberAction(
+            name=name,
+            summary=entry.summary,
+            operation=entry.name,
+            allowed=all(step.passed for step in permit.standing(ctx.caller, ctx.table.load(entry.name))),
+            input_schema=ctx.table.input_schema(entry.name),
+        )
+        for name, entry in offered
+    ]
+    return MemberActionPage(data=actions, meta=meta)
+
+
+@operation("members.invoke", "POST /api/auth/member-actions/invoke", needs="principals:write")
+def invoke(ctx: Context, request: InvokeMemberAction) -> Invoked:
+    """Invoke a member action.
+
+    Example: taikit members invoke invite --input '{"name": "new-colleague"}'
+    """
+    actions = _actions(ctx)
+    if request.action not in actions:
+        raise Invalid.field("action", f"must be one of {', '.join(actions)}", "enum")
+    action = ctx.table.load(actions[request.action].name)
+    ctx.operation = action.name
+    permit.enforce(permit.standing(ctx.caller, action))
+    try:
+        call = ctx.table.accept(action, request.input)
+        permit.enforce(permit.for_request(ctx, ctx.caller, action, call))
+        return Invoked(action=request.action, result=msgspec.to_builtins(action.handler(ctx, call)))
+    except Invalid as error:
+        fields = [each | {"path": f"input.{each['path']}".rstrip(".")} for each in error.details.get("fields", ())]
+        raise Invalid(f"in input, {error.message}", fields=fields) from None
+
+
+def _actions(ctx: Context) -> dict[str, Entry]:
+    return {entry.member_action: entry for entry in ctx.table.entries.values() if entry.member_action}

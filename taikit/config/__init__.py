@@ -1,0 +1,1 @@
+"""Showing, changing and reloading settings."""

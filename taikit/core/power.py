@@ -1,0 +1,77 @@
+"""What a caller holds: permissions, lanes and tools."""
+
+from collections.abc import Iterable
+from typing import Literal, get_args
+
+from msgspec import Struct
+
+Permission = Literal[
+    "activity:read",
+    "docs:read",
+    "docs:write",
+    "keys:read",
+    "keys:write",
+    "metrics:read",
+    "principals:read",
+    "principals:write",
+    "roles:read",
+    "roles:write",
+    "system:read",
+    "system:write",
+    "tokens:write",
+]
+
+GLOBAL = "global"
+PRIVATE = "private"
+
+
+class Power(Struct, frozen=True):
+    permissions: frozenset[Permission] = frozenset()
+    lanes: frozenset[str] = frozenset({GLOBAL})
+    tools: tuple[tuple[str, ...], ...] = ((),)
+    """Lists of patterns. A tool has to match one of each list."""
+    is_admin: bool = False
+    """It holds every lane, and everyone's records."""
+
+    @classmethod
+    def of(cls, permissions: Iterable[Permission], lanes: Iterable[str], tools: Iterable[str]) -> "Power":
+        return cls(frozenset(permissions), frozenset({GLOBAL, *lanes}), (tuple(tools),))
+
+    def with_lanes(self, lanes: Iterable[str]) -> "Power":
+        return Power(self.permissions, self.lanes.union(lanes), self.tools, self.is_admin)
+
+    def narrowed_by(self, other: "Power") -> "Power":
+        if self.is_admin or other.is_admin:
+            return other if self.is_admin else self
+        return Power(self.permissions & other.permissions, self.lanes & other.lanes, self.tools + other.tools)
+
+    def holds(self, lane: str) -> bool:
+        return self.is_admin or lane in self.lanes
+
+    def reaches(self, tool: str) -> bool:
+        return all(_matches(patterns, tool) for patterns in self.tools)
+
+    def lacks(self, other: "Power") -> str | None:
+        """Something that `other` holds and this does not, in words."""
+        if self.is_admin:
+            return None
+        if other.is_admin:
+            return "the role admin"
+        if permissions := other.permissions - self.permissions:
+            return f"the permission {min(permissions)}"
+        if lanes := other.lanes - self.lanes:
+            return f"the lane {min(lanes)}"
+        # A star in another's pattern is matched only by a star of ours, so what that pattern admits, ours does.
+        for ours in self.tools:
+            if not any(all(_matches(ours, pattern) for pattern in theirs) for theirs in other.tools):
+                return "some of those tools"
+        return None
+
+
+ALL = Power(frozenset(get_args(Permission)), tools=(("*",),), is_admin=True)
+
+
+def _matches(patterns: Iterable[str], name: str) -> bool:
+    from fnmatch import fnmatchcase
+
+    return any(fnmatchcase(name, pattern) for pattern in patterns)

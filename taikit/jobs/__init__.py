@@ -1,0 +1,1 @@
+"""Work that is done later, by whichever process on the database gets to it first."""

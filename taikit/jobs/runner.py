@@ -1,0 +1,55 @@
+"""Running jobs."""
+
+import contextlib
+import threading
+from collections.abc import Iterator
+
+import msgspec
+
+from taikit.context import Context
+from taikit.core.caller import Caller
+from taikit.core.errors import TaikitError, internal_error
+from taikit.jobs import queue
+from taikit.jobs.queue import Claim
+from taikit.store import servers
+from taikit.store.store import as_fault, if_it_can
+
+
+def run(ctx: Context, job: Claim) -> bool:
+    """Run a claimed job, and give whether it succeeded."""
+    kind = ctx.table.job(job.kind)
+    own = msgspec.structs.replace(ctx, caller=Caller.operator("job"), operation=job.kind, target=None, audited=False)
+    failure = None
+    try:
+        with _leased(ctx, job):
+            kind.handler(own, msgspec.json.decode(job.payload, type=kind.payload))
+    except Exception as error:
+        told = error if isinstance(error, TaikitError) else as_fault(error) or internal_error()
+        failure = told.with_id
+    queue.finish(ctx, job, failure)
+    return failure is None
+
+
+def run_unless_served(ctx: Context) -> None:
+    """With no server to do it, a command runs the jobs that it queued, and those that they queue."""
+    if not servers.running(ctx.db):
+        while job := queue.claim(ctx, only=ctx.enqueued):
+            run(ctx, job)
+
+
+@contextlib.contextmanager
+def _leased(ctx: Context, job: Claim) -> Iterator[None]:
+    done = threading.Event()
+
+    def keep() -> None:
+        while not done.wait(queue.LEASE / 3):
+            with if_it_can():
+                queue.renew(ctx.db, job)
+
+    keeper = threading.Thread(target=keep, name="lease", daemon=True)
+    keeper.start()
+    try:
+        yield
+    finally:
+        done.set()
+        keeper.join()

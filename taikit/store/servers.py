@@ -1,0 +1,47 @@
+"""The servers that are running on this database, as each reports itself."""
+
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from taikit.core.clock import now
+from taikit.store.database import Database, as_text
+
+HEARTBEAT = 5
+SILENCE = 3 * HEARTBEAT
+
+
+class Server(Struct, kw_only=True):
+    id: str
+    machine: str
+    url: str
+    version: str
+    home: str
+    """Its machine and folder."""
+    started_at: float
+    generation: int = 0
+    checked: int = 0
+    """The latest reload that it has checked its own settings for. The rest is what it found."""
+    problem: str | None = None
+    needs_restart: list[str] = []
+    offer: dict[str, Any] = {}
+
+
+def running(db: Database) -> list[Server]:
+    rows = db.rows("SELECT report FROM servers WHERE seen_at > ?", now() - SILENCE)
+    return sorted((msgspec.json.decode(row[0], type=Server) for row in rows), key=lambda server: server.started_at)
+
+
+def report(db: Database, server: Server) -> None:
+    with db.transaction(durable=False):
+        db.run(
+            "INSERT INTO servers VALUES (?, ?, ?)"
+            " ON CONFLICT (id) DO UPDATE SET report = excluded.report, seen_at = excluded.seen_at",
+            *(server.id, as_text(server), now()),
+        )
+
+
+def leave(db: Database, server: Server) -> None:
+    with db.transaction(durable=False):
+        db.run("DELETE FROM servers WHERE id = ?", server.id)
