@@ -1,6 +1,6 @@
 """Time taikit beside its peers, in one run, and hold each ratio to its target.
 
-    python benchmarks/run.py FOLDER [--only startup ingest impact http]
+    python benchmarks/run.py FOLDER [--only startup ingest impact http postgres]
 
 FOLDER holds the files of the ansible==10.7.0 wheel. It needs rg and wrk, and a wheel install of taikit.
 """
@@ -16,7 +16,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -137,9 +137,41 @@ def http(corpus: Path) -> None:
                 report(f"list keys / bare route, {connections} connections", *medians, "/s", at_least=0.4)
 
 
-def load(port: int, connections: int, key: str) -> float:
+def postgres(corpus: Path) -> None:
+    """The same work on PostgreSQL, beside SQLite. It needs TEST_POSTGRES_URL."""
+    import psycopg
+
+    url, rows = os.environ["TEST_POSTGRES_URL"], []
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute("DROP DATABASE IF EXISTS taikit_benchmark")
+        connection.execute("CREATE DATABASE taikit_benchmark")
+    for address in (f"{url.rpartition('/')[0]}/taikit_benchmark", ""):
+        with fresh_home(), tempfile.NamedTemporaryFile("w", suffix=".lua") as script:
+            os.environ["TAIKIT_DATABASE_URL"] = address
+            key = subprocess.check_output([TAIKIT, "keys", "create", "a", "--role", "admin"], text=True).strip()
+            print('wrk.method = "POST"; wrk.body = \'{"name": "k", "role": "viewer"}\'', file=script, flush=True)
+            with serving([TAIKIT, "serve", "--port"]) as port, taikit.connect(f"http://127.0.0.1:{port}", key) as kit:
+                row = [load(port, 16, key), load(port, 16, key, "-s", script.name)]
+                row.append(statistics.median(clocked(lambda kit=kit: kit.call("config.reload")) for _ in range(9)))
+            row.append(timed([TAIKIT, "docs", "ingest", str(corpus)]))
+            subjects = sample(corpus, 16, seed=4)
+            rows.append([*row, statistics.median(timed([TAIKIT, "impact", "--", each]) for each in subjects)])
+    works = {"list keys": "/s", "create a key": "/s", "reload": "ms", "ingest": "ms", "impact, median": "ms"}
+    for (work, unit), ours, peer in zip(works.items(), *rows, strict=True):
+        report(f"{work}: PostgreSQL / SQLite", ours, peer, unit)
+
+
+def clocked(call: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    call()
+    return (time.perf_counter() - started) * 1000
+
+
+def load(port: int, connections: int, key: str, *options: str) -> float:
     url = f"http://127.0.0.1:{port}/api/auth/api-keys"
-    text = subprocess.check_output(["wrk", "-t1", f"-c{connections}", "-d3", "-H", f"x-api-key: {key}", url], text=True)
+    text = subprocess.check_output(
+        ["wrk", "-t1", f"-c{connections}", "-d3", *options, "-H", f"x-api-key: {key}", url], text=True
+    )
     rate = re.search(r"Requests/sec:\s+([\d.]+)", text)
     if not rate or "Non-2xx" in text:
         sys.exit(text)
@@ -170,10 +202,10 @@ def fresh_home() -> Iterator[None]:
 
 
 def main() -> int:
-    parts = {part.__name__: part for part in (startup, ingest, impact, http)}
+    parts = {part.__name__: part for part in (startup, ingest, impact, http, postgres)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--only", nargs="+", choices=parts, default=[at for at in parts if at != "postgres"])
     arguments = parser.parse_args()
     if lacking := [tool for tool in ("rg", "wrk") if not shutil.which(tool)]:
         parser.error(f"install {' and '.join(lacking)} first")

@@ -15,7 +15,9 @@ def _lenient(name: str) -> Run:
         if name == "config.set" and "name" in data:
             _take_secret(data)
         require(table().entry(name), data)
-        return invocation.run(name, data)
+        # A `url` in the file is no reason to change another home's, or it could never be taken out again.
+        here = name != "config.check" and invocation.origin_of("url") == "file"
+        return invocation.show(name, invocation.send(name, data, invocation.here if here else None))
 
     return run
 

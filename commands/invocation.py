@@ -73,6 +73,9 @@ class Invocation:
     def settings(self) -> Settings:
         return self._sources.settings()
 
+    def origin_of(self, setting: str) -> str:
+        return self._sources.given().get(setting, ("default",))[0]
+
     @functools.cached_property
     def here(self) -> Session:
         from taikit.kit import Kit

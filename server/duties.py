@@ -10,7 +10,6 @@ from taikit.config import reload
 from taikit.core.caller import Caller
 from taikit.core.clock import now
 from taikit.core.errors import TaikitError
-from taikit.core.fields import NoInput
 from taikit.core.ids import new_id
 from taikit.dispatch import dispatch, typed_errors
 from taikit.jobs import queue, runner
@@ -44,6 +43,7 @@ class Duties:
 
     def start(self) -> None:
         """The server is known to the others, and has their settings, before it answers anyone."""
+        reload.join(self._kit.live, self._kit.store.database())
         self._look()
         for thread in self._threads:
             thread.start()
@@ -103,7 +103,7 @@ class Duties:
     def _reload(self) -> None:
         operation = self._kit.table.load("config.reload")
         try:
-            past_reloads(lambda: dispatch(self._kit.context(Caller.operator("signal")), operation, NoInput))
+            past_reloads(lambda: dispatch(self._kit.context(Caller.operator("signal")), operation, operation.request))
         except TaikitError as error:
             self._announce(f"error: {error.with_id}")
 

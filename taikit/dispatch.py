@@ -57,7 +57,7 @@ def _admit(ctx: Context, operation: Operation) -> None:
             " `taikit keys create NAME` on the server's machine makes one"
         )
     if caller.rate_limit:
-        rates.spend(ctx.db, f"key {caller.key}", caller.rate_limit, "the key has used up its rate limit")
+        rates.charge(ctx.db, caller)
     permit.enforce(permit.standing(caller, operation))
 
 
@@ -78,6 +78,9 @@ def _mutate(ctx: Context, operation: Operation, request: Request) -> Any:
 
 def _record_failure(ctx: Context, operation: Operation, error: TaikitError, *, mutating: bool) -> TaikitError:
     """Gives what to tell the caller, who hears of the first failure even if the database cannot record it."""
+    if isinstance(error, Reloading) and ctx.caller.rate_limit:
+        with if_it_can():
+            rates.refund(ctx.db, ctx.caller)
     refused = isinstance(error, Unauthorized | Forbidden | RateLimited)
     if refused or (mutating and not isinstance(error, Unavailable)):
         with contextlib.suppress(TaikitError), typed_errors():

@@ -16,6 +16,7 @@ class Live:
     def __init__(self, sources: Sources) -> None:
         self.settings = self._started = sources.settings()
         self.generation = 0
+        self._published = "{}"
         self._sources = self._first_sources = sources
         self._shared: dict[str, Any] = {}
         self._checked: tuple[int, Sources] | None = None
@@ -25,6 +26,11 @@ class Live:
     def home(self) -> str:
         """What tells this home from the others on the database."""
         return f"{self.settings.machine_name}:{self.settings.home}"
+
+    def offer(self, sources: Sources | None = None) -> dict[str, Any]:
+        """What this home hands to the others. A SQLite file has no others, wherever its home is moved."""
+        given = (sources or self._sources).given() if self.settings.shares_database else {}
+        return {name: value for name, (_, value) in given.items() if reach_of(name) == "shared"}
 
     def bound_to(self, port: int) -> None:
         self.settings = replace(self.settings, port=port)
@@ -50,17 +56,16 @@ class Live:
 
     def follow(self, state: State) -> Settings:
         """Swap, if there has been a reload since the last look. Gives the settings in force."""
-        if state.generation != self.generation:
+        if (state.generation, state.stored_shared) != (self.generation, self._published):
             with self._swapping:
-                if state.generation != self.generation:
-                    self._swap(state)
+                self._swap(state)
         return self.settings
 
     def _swap(self, state: State) -> None:
-        checked = self._checked
-        sources = checked[1] if checked and checked[0] == state.generation else self.candidate()
-        if not sources.problems:
-            self._sources = sources
+        if state.generation != self.generation:
+            checked = self._checked
+            sources = checked[1] if checked and checked[0] == state.generation else self.candidate()
+            self._sources = self._sources if sources.problems else sources
         shared = {}
         for name, (home, value) in state.shared.items():
             # Another version of taikit may have settings that this one lacks.
@@ -69,7 +74,7 @@ class Live:
                     shared[name] = converted
         self._shared = {name: value for name, value in shared.items() if reach_of(name) == "shared"}
         self.settings = self._keeping_fixed(self._sources.settings(self._shared))
-        self.generation = state.generation
+        self.generation, self._published = state.generation, state.stored_shared
 
     def _keeping_fixed(self, settings: Settings) -> Settings:
         return replace(settings, **{name: getattr(self.settings, name) for name in _fixed()})

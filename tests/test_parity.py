@@ -147,6 +147,7 @@ def comparable(name, reply):
     if name in ("db.status", "db.migrate", "db.copy", "tick", "config.reload"):
         return sorted(reply["data"])
     text = reply.decode() if isinstance(reply, bytes) else json.dumps(reply, sort_keys=True)
+    text = re.sub(r"had it \d+s ago", "*", text)
     text = re.sub(r'"(door|ageSeconds)": [^,]+', "*", text)
     text = re.sub(r'"code": "modes", "fix": null, "message": "[^"]*"', "*", text)
     return re.sub(r"(key|prn|tk.?)_[0-9a-f]+|\d{4}-\d\d-\d\dT[\d:]+Z|127\.0\.0\.1:\d+", "*", text)

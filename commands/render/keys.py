@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from taikit.commands.output import SAID_NO, one_line
 from taikit.commands.render.view import LinesView, View, cell
@@ -41,7 +41,17 @@ class InvitationView(LinesView):
         return [self.data["url"]]
 
     def notices(self) -> Iterable[str]:
+        person = self.data["principal"]
+        if person["role"] not in (None, "admin", self.data["role"]):
+            yield f"Its key can do only what {person['name']} ({person['role']}) can too."
         yield f"It works once, until {self.data['expiresAt']}: send it to {self.data['principal']['name']} alone."
+
+
+class IdentityView(View):
+    def __init__(self, envelope: dict[str, Any]) -> None:
+        data = envelope["data"]
+        who = "{name} ({kind}, {id})".format_map(data["principal"])
+        super().__init__({"data": data | {"principal": who, "lanes": data["lanes"] or "all"}})
 
 
 class TokenView(LinesView):

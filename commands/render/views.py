@@ -31,6 +31,7 @@ _OWN = {
     "openapi.diff": "openapi.DiffView",
     "setup": "keys.NewKeyView",
     "tokens.create": "keys.TokenView",
+    "whoami": "keys.IdentityView",
 }
 
 

@@ -33,14 +33,20 @@ def identify(db: Database, settings: Settings, secret: str, door: Door, address:
         return Caller.operator(door)
     if secret.startswith(PREFIXES["token"]):
         return _by_host_token(db, settings, secret, door) or _nobody(door, "token")
-    return _by_key(db, keys.by_secret(db, secret), door) or _nobody(door, "key")
+    key, ends_at = keys.by_secret(db, secret)
+    caller = _by_key(db, key, door) or _nobody(door, "key")
+    return replace(caller, secret_expires_at=ends_at) if ends_at else caller
 
 
 def identify_login(db: Database, settings: Settings, secret: str) -> Caller:
     token = tokens.find(db, "login", secret)
     caller = token and issuer(db, settings, token, secret, "http")
     # A cookie that has run out is no guess, so it does not count as a wrong credential.
-    return replace(caller, credential="login") if caller else Caller(door="http")
+    return (
+        replace(caller, credential="login", secret_expires_at=token.expires_at)
+        if token and caller
+        else Caller(door="http")
+    )
 
 
 def keyless_admin(door: Door, setting: str) -> Caller:
@@ -54,6 +60,8 @@ def issue_under(ctx: Context, kind: tokens.Kind, principal: str, lifetime: float
     if caller.key == "admin_token":
         details["proof"] = _proof(ctx.settings, secret)
     expires_at = min(now() + lifetime, caller.expires_at or float("inf"))
+    if caller.key and caller.secret_expires_at and tokens.is_retiring(ctx.db, caller.key, caller.secret_expires_at):
+        expires_at = min(expires_at, caller.secret_expires_at)
     token = Token(principal, caller.key or OPERATOR, expires_at, 1 if kind == "claim" else None, details)
     return tokens.issue(ctx.db, kind, token, secret), expires_at
 
@@ -81,7 +89,7 @@ def _by_key(db: Database, key: StoredKey | None, door: Door) -> Caller | None:
     if key is None or key.status != "active":
         return None
     if key.last_used_at is None or abs(now() - key.last_used_at) > LAST_USE_SECONDS:
-        # A full disk does not stop reads.
+        # Neither a full disk nor another writer holds a read up.
         with if_it_can():
             keys.mark_used(db, key.id)
     return standing.of_key(db, key, door)

@@ -75,9 +75,12 @@ def by_id(db: Database, key_id: str) -> StoredKey | None:
     return next(iter(_select(db, "k.id = ?", key_id)), None)
 
 
-def by_secret(db: Database, secret: str) -> StoredKey | None:
+def by_secret(db: Database, secret: str) -> tuple[StoredKey | None, float | None]:
+    """The key, and when this secret of it ends."""
     valid, parameters = tokens.valid("key", secret)
-    return next(iter(_select(db, f"k.id = (SELECT family FROM {valid})", *parameters)), None)
+    token = f"(SELECT family, expires_at FROM {valid}) t"
+    row = db.row(f"SELECT {_COLUMNS}, t.expires_at FROM {_SOURCE} JOIN {token} ON t.family = k.id", *parameters)
+    return (_from_row(row[:-1]), row[-1]) if row else (None, None)
 
 
 def unrevoked(db: Database, **having: str) -> list[StoredKey]:
@@ -107,7 +110,7 @@ def revoke(db: Database, key: StoredKey) -> None:
 
 
 def mark_used(db: Database, key_id: str) -> None:
-    with db.transaction(durable=False):
+    with db.transaction(durable=False, wait=False):
         db.update("keys", {"last_used_at": now()}, id=key_id)
 
 

@@ -1,9 +1,9 @@
 """What a change of access may not do: give more than the caller holds, reach above it, or lock every admin out."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
-from taikit.access import keys, rates, roles, standing
+from taikit.access import keys, principals, rates, roles, standing
 from taikit.access.keys import StoredKey
 from taikit.access.principals import StoredPrincipal
 from taikit.access.roles import StoredRole
@@ -30,6 +30,9 @@ def require_above(db: Database, caller: Caller, principal: StoredPrincipal) -> N
     elif principal.role is not None:
         require_holding(caller, power_of(db, principal.role, principal.lanes))
     else:
+        # A host's user holds whatever the host gives its next token.
+        if host := principal.host_id and principals.get(db, principal.host_id):
+            require_above(db, caller, host)
         for key in keys.unrevoked(db, principal_id=principal.id):
             require_holding(caller, power_of(db, key.role, key.lanes))
 
@@ -52,26 +55,37 @@ def require_within(db: Database, caller: Caller, key: StoredKey) -> None:
     """Refuse to mint, edit or rotate a key that could then do something that the caller cannot."""
     require_minter(caller)
     require_say_over(db, caller, key)
-    if caller.expires_at is not None and (key.expires_at is None or key.expires_at > caller.expires_at):
-        raise Forbidden("a key that expires cannot mint, edit or rotate one that outlives it")
-    if caller.rate_limit and not rates.is_within(key.rate_limit, caller.rate_limit):
-        raise Forbidden("a key with a rate limit cannot mint, edit or rotate one with a higher limit")
+    if _outlasts(key, caller):
+        raise Forbidden("a key cannot mint, edit or rotate one that outlives it, or has a higher rate limit")
     # A condition is compared with the key's details that it reads, so renaming does not slip past it.
     bound_by = standing.of_key(db, key).conditions
     if not all(condition in bound_by for condition in caller.conditions):
         raise Forbidden("a key with a condition can edit or rotate only keys that stay bound by that same condition")
 
 
-def require_may_replace(caller: Caller, old: StoredRole | None, new: StoredRole | None) -> None:
-    """For the role of keys that exist already. None is no bound at all.
-
-    Those keys would not inherit the caller's condition, so a caller with one may only narrow.
-    """
+def require_may_replace(
+    ctx: Context, old: StoredRole | None, new: StoredRole | None, affects: Callable[[StoredKey], bool]
+) -> None:
+    """For the role of keys that exist already, which would inherit none of the caller's limits. None is no bound."""
+    caller = ctx.caller
     before, after = (role.power if role else ALL for role in (old, new))
     require_holding(caller, after)
     had, has = (role.definition.condition if role else None for role in (old, new))
-    if caller.conditions and (before.lacks(after) or had not in (None, has)):
-        raise Forbidden("a key with a condition can narrow a role or a principal, but not widen one")
+    if before.lacks(after) or had not in (None, has):
+        require_unconditional(caller, "widen a role or a principal")
+        for key in filter(affects, keys.unrevoked(ctx.db, principal_id=caller.principal or OPERATOR)):
+            if key.status == "active" and _outlasts(key, caller):
+                raise Forbidden("a key cannot widen another of its principal's that outlives it or has a higher rate")
+
+
+def require_unconditional(caller: Caller, deed: str) -> None:
+    if caller.conditions:
+        raise Forbidden(f"a key with a condition cannot {deed}")
+
+
+def _outlasts(key: StoredKey, caller: Caller) -> bool:
+    longer = (key.expires_at or float("inf")) > (caller.expires_at or float("inf"))
+    return longer or bool(caller.rate_limit and not rates.is_within(key.rate_limit, caller.rate_limit))
 
 
 @contextlib.contextmanager

@@ -69,6 +69,7 @@ def new_secret(db: Database, key: StoredKey) -> str:
 def save(db: Database, key: StoredKey) -> None:
     keys.save(db, key)
     if key.role == ADMIN:
+        db.run("INSERT INTO milestones VALUES (?) ON CONFLICT DO NOTHING", SETUP)
         tokens.retire(db, SETUP)
 
 

@@ -2,6 +2,7 @@
 
 import math
 
+from taikit.core.caller import Caller
 from taikit.core.clock import now, seconds
 from taikit.core.errors import RateLimited
 from taikit.store.database import Database
@@ -18,6 +19,20 @@ def is_within(rate: str | None, limit: str) -> bool:
         return False
     (calls, period), (most, longest) = parse(rate), parse(limit)
     return calls <= most and calls * longest <= most * period
+
+
+def charge(db: Database, caller: Caller) -> None:
+    if caller.rate_limit:
+        spend(db, f"key {caller.key}", caller.rate_limit, "the key has used up its rate limit")
+
+
+def refund(db: Database, caller: Caller) -> None:
+    if caller.rate_limit:
+        with db.transaction(durable=False):
+            db.run(
+                "UPDATE rates SET spent = spent - 1 WHERE name = ? AND spent > 0",
+                f"key {caller.key} {caller.rate_limit}",
+            )
 
 
 def spend(db: Database, name: str, rate: str, refusal: str) -> None:

@@ -3,7 +3,7 @@
 from taikit.access import tokens
 from taikit.access.minting import SETUP
 from taikit.access.tokens import Token
-from taikit.core.caller import ADMIN, OPERATOR
+from taikit.core.caller import OPERATOR
 from taikit.core.clock import now, seconds
 from taikit.store.database import Database
 
@@ -11,8 +11,8 @@ LIFETIME = "24h"
 
 
 def is_done(db: Database) -> bool:
-    """Whether there has been an admin key, even one that is now revoked."""
-    return db.row("SELECT 1 FROM keys WHERE role = ? LIMIT 1", ADMIN) is not None
+    """Whether there has been an admin key, whatever has become of it."""
+    return db.row("SELECT 1 FROM milestones WHERE name = ?", SETUP) is not None
 
 
 def offer(db: Database) -> str | None:

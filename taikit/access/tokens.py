@@ -67,8 +67,18 @@ def end(db: Database, secret: str) -> None:
 
 
 def end_all_but_keys(db: Database, principal: str) -> int:
-    """Gives how many were still valid."""
-    return db.run("DELETE FROM tokens WHERE principal_id = ? AND kind <> 'key' AND expires_at > ?", principal, now())
+    """A principal's own, and those that its keys issued. Gives how many were still valid."""
+    theirs = "(principal_id = ? OR family IN (SELECT id FROM keys WHERE principal_id = ?))"
+    return db.run(
+        f"DELETE FROM tokens WHERE {theirs} AND kind <> 'key' AND expires_at > ?", principal, principal, now()
+    )
+
+
+def is_retiring(db: Database, family: str, ending: float) -> bool:
+    """Whether a secret that ends at this time does so within the overlap of a rotation."""
+    return (
+        db.row("SELECT 1 FROM tokens WHERE family = ? AND kind = 'key' AND expires_at >= ?", family, ending) is not None
+    )
 
 
 def retire(db: Database, family: str, after: float = 0) -> None:

@@ -7,7 +7,7 @@ from msgspec import Meta
 from taikit.config.reload import reload as reload_everywhere
 from taikit.context import Context
 from taikit.core.errors import Invalid, NotFound
-from taikit.core.fields import About, Argument, Name, NoInput, Record, Request
+from taikit.core.fields import About, Argument, Name, NoInput, Option, Record, Request
 from taikit.core.operation import operation
 from taikit.core.page import Limit, Page, PageRequest, page_of
 from taikit.core.settings import Reach, Settings, is_secret, reach_of, without_password
@@ -33,10 +33,16 @@ class SetSetting(Request, kw_only=True):
     ]
 
 
+class Reload(Request, kw_only=True):
+    afresh: Annotated[bool, Option("Withdraw what other homes have shared, unless a server of theirs is running.")] = (
+        False
+    )
+
+
 class Setting(Record, kw_only=True):
     name: str
     value: Annotated[Any, About("A secret is masked.")]
-    origin: Annotated[Origin, About("`shared` is from the file of another home on the database.")]
+    origin: Annotated[Origin, About("`shared` is from another home on the database.")]
     reach: Annotated[Reach, About("A reload hands it to every home, swaps it in this one, or leaves it.")]
 
 
@@ -123,14 +129,14 @@ def check(ctx: Context, request: NoInput) -> Checked:
 
 
 @operation("config.reload", "POST /api/config/reload", needs="system:write", batched=True)
-def reload(ctx: Context, request: NoInput) -> Reloaded:
+def reload(ctx: Context, request: Reload) -> Reloaded:
     """Check the settings, and swap them in every process on the database. SIGHUP does the same.
 
     Mutations wait meanwhile, and reads go on. If any server's settings are wrong, none is changed.
 
     Example: taikit config reload
     """
-    generation, running = reload_everywhere(ctx)
+    generation, running = reload_everywhere(ctx, afresh=request.afresh)
     taken = [
         ServerReload(
             machine=each.machine, url=each.url, swapped=each.generation == generation, needs_restart=each.needs_restart

@@ -11,10 +11,9 @@ from typing import Any
 from taikit.audit import trail
 from taikit.context import Context
 from taikit.core.errors import Invalid
-from taikit.core.settings import reach_of
-from taikit.core.sources import Sources
 from taikit.live import Live
 from taikit.store import gate, servers
+from taikit.store.database import Database
 from taikit.store.gate import Shared, State
 from taikit.store.servers import Server
 from taikit.store.store import if_it_can
@@ -23,7 +22,7 @@ PATIENCE = 2.0
 POLL = 0.01
 
 
-def reload(ctx: Context) -> tuple[int, list[Server]]:
+def reload(ctx: Context, *, afresh: bool) -> tuple[int, list[Server]]:
     """Gives the new generation, and the servers as they then stand."""
     _refuse(ctx.live.candidate().problems)
     proposal = gate.shut(ctx.db)
@@ -33,15 +32,23 @@ def reload(ctx: Context) -> tuple[int, list[Server]]:
         running = _wait(ctx, proposal, servers.running(ctx.db), lambda server: server.checked == proposal)
         answered = [server for server in running if server.checked == proposal]
         _refuse(f"the server {each.url} on {each.machine}: {each.problem}" for each in answered if each.problem)
-        offers = {server.home: server.offer for server in answered if server.home != ctx.live.home}
+        # A server speaks for its home, since it has the variables that count.
+        offers = {ctx.live.home: ctx.live.offer(own)} | {server.home: server.offer for server in answered}
+        offers[ctx.live.home] = offers.pop(ctx.live.home)
         ctx.target = f"generation {proposal}"
         with trail.change(ctx):
-            gate.publish(ctx.db, proposal, _merged(gate.state(ctx.db).shared, offers | {ctx.live.home: _offer(own)}))
+            gate.publish(ctx.db, proposal, _merged({} if afresh else gate.state(ctx.db).shared, offers))
         ctx.live.follow(gate.state(ctx.db))
         return proposal, _wait(ctx, proposal, answered, lambda server: server.generation == proposal)
     finally:
         with if_it_can():
             gate.release(ctx.db, proposal)
+
+
+def join(live: Live, db: Database) -> None:
+    """A starting server hands its settings on as a reload would, so that no other home prunes by a default."""
+    with db.transaction():
+        gate.share(db, _merged(gate.state(db).shared, {live.home: live.offer()}))
 
 
 def take_part(live: Live, state: State, server: Server) -> bool:
@@ -50,7 +57,7 @@ def take_part(live: Live, state: State, server: Server) -> bool:
     if state.is_shut and state.proposal != server.checked:
         candidate = live.candidate(state.proposal)
         server.checked, server.problem = state.proposal, next(iter(candidate.problems), None)
-        server.needs_restart, server.offer = live.needs_restart(candidate), _offer(candidate)
+        server.needs_restart, server.offer = live.needs_restart(candidate), live.offer(candidate)
     live.follow(state)
     server.generation = live.generation
     return before != (server.checked, server.generation)
@@ -67,10 +74,6 @@ def _wait(ctx: Context, proposal: int, awaited: list[Server], done: Callable[[Se
             gate.hold(ctx.db, proposal)
             renewed = time.monotonic()
         time.sleep(POLL)
-
-
-def _offer(sources: Sources) -> dict[str, Any]:
-    return {name: value for name, value in sources.layers["file"].items() if reach_of(name) == "shared"}
 
 
 def _merged(earlier: Shared, offers: dict[str, dict[str, Any]]) -> Shared:

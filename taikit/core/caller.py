@@ -37,6 +37,8 @@ class Caller(Struct, frozen=True, kw_only=True):
     power: Power = Power()
     conditions: Sequence[Condition] = ()
     expires_at: float | None = None
+    secret_expires_at: float | None = None
+    """When the secret that was presented ends, which for a login or after a rotation is before the key does."""
     rate_limit: str | None = None
     address: str = ""
 

@@ -64,7 +64,8 @@ class Power(Struct, frozen=True):
         # A star in another's pattern is matched only by a star of ours, so what that pattern admits, ours does.
         for ours in self.tools:
             if not any(all(_matches(ours, pattern) for pattern in theirs) for theirs in other.tools):
-                return "some of those tools"
+                wanted = next(pattern for pattern in other.tools[0] if not _matches(ours, pattern))
+                return f"the tools {wanted} (a role holds them by --tool '{wanted}')"
         return None
 
 

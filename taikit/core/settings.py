@@ -6,13 +6,14 @@ from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, Struct
 
+from taikit.core.clock import DURATION
 from taikit.core.fields import Duration, Name, Rate, Shaped
 
 MIB = 1024 * 1024
 PREFIX = "TAIKIT_"
 SQLITE = "sqlite://"
 
-URL = r"https?://[^\s/?#@]+(/[^\s?#]*)?"
+URL = r"https?://([^\s/?#@:\[\]]+|\[[0-9A-Fa-f:.]+\])(:[0-9]{1,5})?(/[^\s?#]*)?"
 
 Reach = Literal["shared", "own", "fixed"]
 """What a reload does with a setting: hands it to every home on the database, swaps it in this home's processes,
@@ -23,6 +24,7 @@ DatabaseUrl = Annotated[
     str, Shaped(r"postgres(?:ql)?://[^\x00]*|sqlite:///[^\x00]+", "a postgresql:// address, or sqlite:///PATH")
 ]
 Origin = Annotated[str, Shaped(r"\*|https?://[^\s/?#@*]+/?", "origins such as https://app.example, or *")]
+Span = Annotated[str, Shaped(f"(?!0+[a-z]){DURATION}", "a duration above zero, such as 12h, 30d or 100y")]
 Seconds = Annotated[float, Meta(gt=0, le=86_400)]
 Size = Annotated[int, Meta(ge=1, le=1024 * MIB)]
 Count = Annotated[int, Meta(ge=1, le=1024)]
@@ -52,7 +54,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     ] = None
     no_auth: Annotated[bool, _is("Serve callers with no key as admins. Loopback only.", "own")] = False
     cors_origins: Annotated[tuple[Origin, ...], _is("The origins whose pages may call the API with a token.")] = ()
-    login_lifetime: Annotated[Duration, _is("How long a browser stays signed in.")] = "12h"
+    login_lifetime: Annotated[Span, _is("How long a browser stays signed in.")] = "12h"
     failure_rate: Annotated[Rate, _is("Wrong credentials from one address beyond this get 429.")] = "30/m"
     threads: Annotated[Count, _is("Requests that the server runs at once.", "fixed")] = 8
     job_workers: Annotated[Count, _is("Jobs that the server runs at once.", "fixed")] = 2
@@ -63,13 +65,18 @@ class Settings(Struct, frozen=True, kw_only=True):
     max_upload_bytes: Annotated[Size, _is("The largest body of an upload.")] = 25 * MIB
     upload_max_age: Annotated[Duration, _is("An older uploaded root cannot give a `clear` verdict.")] = "7d"
     copy_max_age: Annotated[Duration, _is("The same, for a root that another machine on the database reads.")] = "15m"
-    audit_retention: Annotated[Duration, _is("How long audit events are kept.")] = "90d"
+    audit_retention: Annotated[Span, _is("How long audit events are kept.")] = "90d"
     jq_engine: Annotated[Literal["jq", "pyjq"], _is("The library that runs jq.", "fixed")] = "jq"
     jq_timeout: Annotated[Seconds, _is("Seconds that a stored jq expression may run.")] = 0.5
     jq_memory_bytes: Annotated[int, Meta(ge=64 * MIB), _is("The memory of one jq worker.", "fixed")] = 512 * MIB
 
     def path(self, name: str) -> str:
         return os.path.join(self.home, name)
+
+    @property
+    def shares_database(self) -> bool:
+        """Whether other machines can open it."""
+        return not (self.database_url or SQLITE).startswith(SQLITE)
 
     @property
     def bind_url(self) -> str:
@@ -83,9 +90,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     @property
     def is_on_loopback(self) -> bool:
         """Whether it neither listens nor is published beyond this machine."""
-        from urllib.parse import urlsplit
-
-        return is_loopback(self.host) and is_loopback(urlsplit(self.public_url).hostname or "")
+        published = re.fullmatch(URL, self.public_url)
+        return is_loopback(self.host) and published is not None and is_loopback(published[1].strip("[]"))
 
     @property
     def machine_name(self) -> str:

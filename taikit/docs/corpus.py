@@ -7,9 +7,9 @@ from functools import cached_property
 from msgspec import Struct
 
 from taikit.context import Context
+from taikit.core.folding import fold, unescaped_part
 from taikit.core.settings import MIB
 from taikit.docs import index, roots, sync
-from taikit.docs.folding import fold, unescaped_part
 from taikit.docs.passage import Passage
 from taikit.docs.reading import read, stream_passages
 from taikit.docs.roots import Root

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from taikit.core.clock import now
 from taikit.core.errors import Conflict, NotFound
-from taikit.docs.folding import index_terms
+from taikit.core.folding import index_terms
 from taikit.docs.passage import Passage
 from taikit.docs.reading import File
 from taikit.docs.roots import Root

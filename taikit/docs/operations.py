@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 from taikit.audit import trail
 from taikit.context import Context
 from taikit.core.clock import moment, now, optional_moment
-from taikit.core.errors import Forbidden, Invalid, NotFound
+from taikit.core.errors import Conflict, Forbidden, Invalid, NotFound
 from taikit.core.operation import operation
 from taikit.core.page import page_of
-from taikit.core.power import PRIVATE
+from taikit.core.power import GLOBAL, PRIVATE
 from taikit.docs import index, roots, sync
 from taikit.docs.lanes import own_lane
 from taikit.docs.models import (
@@ -219,10 +219,16 @@ def _drop(ctx: Context, chosen: list[Root], others: list[Root]) -> Forgotten:
     docs = 0
     for root in chosen:
         _require_say_over(ctx, root)
+        beside = [other for other in others if other not in chosen and other.machine == root.machine]
+        outer = roots.enclosing(root, beside)
+        unseen = root.is_copy and not root.uploaded and root.staleness(ctx.settings) != "old"
+        if unseen and beside and not outer and root.lane != GLOBAL:
+            # Through a link it may lie inside one of those, which would read its files again in another lane.
+            raise Conflict(f"only {root.machine} can tell whether its other roots cover this one: forget it there")
         docs += index.drop_root(ctx.db, root)
-        outer = roots.enclosing(root, [other for other in others if other not in chosen])
-        if outer and not root.is_copy:
-            inside = os.path.relpath(os.path.realpath(root.path), os.path.realpath(outer.path))
+        if outer and not root.uploaded:
+            resolve = str if root.is_copy else os.path.realpath
+            inside = os.path.relpath(resolve(root.path), resolve(outer.path))
             index.leave_out(ctx.db, outer, inside if root.is_file else f"{inside}/")
     ctx.target = ", ".join(root.source for root in chosen)
     return Forgotten(sources=[root.source for root in chosen], docs=docs, dry_run=False)

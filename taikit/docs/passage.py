@@ -6,7 +6,7 @@ from functools import cached_property
 
 import msgspec
 
-from taikit.docs.folding import fold, lines_holding
+from taikit.core.folding import fold, lines_holding
 
 MASK = "********"
 CHUNK_LINES = 40

@@ -150,7 +150,7 @@ def enclosing(inner: Root, others: Iterable[Root]) -> Root | None:
     around = [
         root
         for root in others
-        if root.machine == inner.machine
+        if (root.machine, root.uploaded) == (inner.machine, inner.uploaded)
         and root.path != inner.path
         and is_within(resolve(inner.path), resolve(root.path))
     ]

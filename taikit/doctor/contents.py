@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from taikit.access import keys
 from taikit.context import Context
-from taikit.core.clock import now, seconds
+from taikit.core.clock import describe, now, seconds
 from taikit.core.errors import TaikitError, some
 from taikit.docs import index, roots, sync
 from taikit.docs.corpus import UNSEARCHABLE
@@ -101,7 +101,8 @@ def _check_root(ctx: Context, db: Database, root: Root, surroundings: Surroundin
         refresh = functools.partial(sync.refresh, ctx, lambda each: each.id == root.id)
         yield problem("warn", "root-changed", message, "nothing is missed: the next question reads them", refresh)
     elif not unread:
-        yield ok("root", f"{name} has {index.count_docs(db, root)} docs, and is current")
+        age = f"as {root.machine} had it {describe(now() - (root.ingested_at or 0))} ago" if root.is_copy else "current"
+        yield ok("root", f"{name} has {index.count_docs(db, root)} docs, and is {age}")
 
 
 def _no_roots() -> Result:

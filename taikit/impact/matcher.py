@@ -7,8 +7,8 @@ at closely, in its own characters, because folding loses the letter case that it
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from taikit.core.folding import ESCAPE, fold, lines_holding, spelled, unescape
 from taikit.core.regex import regex
-from taikit.docs.folding import ESCAPE, fold, lines_holding, spelled, unescape
 from taikit.docs.passage import Passage, Span
 from taikit.impact.boundaries import Match, is_mark, judge
 from taikit.impact.subject import Subject

@@ -5,8 +5,8 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cached_property
 from typing import Any, TypeVar
 
+from taikit.core.folding import fold
 from taikit.docs.corpus import Corpus, Doc
-from taikit.docs.folding import fold
 from taikit.impact.formats.choice import sheet_for
 from taikit.impact.formats.compose import Compose
 from taikit.impact.formats.sheet import Sheet

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from taikit.core.errors import Invalid
-from taikit.docs.folding import fold
+from taikit.core.folding import fold
 
 HOME_SPELLINGS = ("~", "$HOME", "${HOME}", '"$HOME"', '"${HOME}"', "%h")
 NEAR_MISS_LETTERS = 4

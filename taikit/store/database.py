@@ -50,10 +50,11 @@ class Database(ABC):
         """Reads inside it see the database as it was at the first of them."""
 
     @abstractmethod
-    def transaction(self, *, durable: bool = True) -> AbstractContextManager[None]:
+    def transaction(self, *, durable: bool = True, wait: bool = True) -> AbstractContextManager[None]:
         """A write, all or nothing. Inside another transaction it becomes part of that one.
 
-        A durable commit survives a power cut. Only what can be rebuilt goes without.
+        A durable commit survives a power cut. Only what can be rebuilt goes without. Without `wait`, it fails at
+        once if it is another writer's turn.
         """
 
     @property

@@ -15,7 +15,7 @@ from taikit.store.database import Database, as_text
 LEASE = 3.0
 
 Shared = dict[str, tuple[str, Any]]
-"""By setting: the home whose file has it, and its value."""
+"""By setting: the home that has it, and its value."""
 
 
 class State(Struct, frozen=True):
@@ -59,7 +59,12 @@ def hold(db: Database, proposal: int) -> None:
 def publish(db: Database, proposal: int, shared: Shared) -> None:
     with db.transaction():
         hold(db, proposal)
-        db.run("UPDATE reloads SET generation = ?, shared = ?", proposal, as_text(shared))
+        db.run("UPDATE reloads SET generation = ?", proposal)
+        share(db, shared)
+
+
+def share(db: Database, shared: Shared) -> None:
+    db.run("UPDATE reloads SET shared = ?", as_text(shared))
 
 
 def release(db: Database, proposal: int) -> None:

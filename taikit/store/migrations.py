@@ -143,6 +143,11 @@ ALTER TABLE keys ADD rate_limit TEXT;
 CREATE INDEX keys_by_principal ON keys (principal_id);
 CREATE INDEX keys_by_role ON keys (role);
 
+CREATE TABLE milestones (
+    name TEXT PRIMARY KEY
+);
+INSERT INTO milestones SELECT DISTINCT 'setup' FROM keys WHERE role = 'admin';
+
 CREATE TABLE roles (
     name TEXT PRIMARY KEY,
     version INTEGER NOT NULL,

@@ -20,10 +20,11 @@ from taikit.store.postgres_link import Link, as_fault, connection_options
 Result = TypeVar("Result")
 
 POOL_TIMEOUT = 10
+PATIENCE = BUSY_TIMEOUT + 10
 
 # One writer at a time in each schema, as on SQLite. One that stops in mid-transaction loses its turn.
 _WRITE = f"""BEGIN ISOLATION LEVEL READ COMMITTED;
-SET LOCAL lock_timeout = '{BUSY_TIMEOUT}s';
+SET LOCAL lock_timeout = {{patience}};
 SET LOCAL idle_in_transaction_session_timeout = '{2 * BUSY_TIMEOUT}s';
 SELECT pg_advisory_xact_lock(7629163, hashtext(coalesce(current_schema(), '')));
 """
@@ -77,8 +78,17 @@ class Postgres:
     def _lend(self) -> Iterator[Link]:
         pool = self._pool or self._open()
         link = pool.getconn()
+        link.patience = PATIENCE
         try:
             yield link
+        except psycopg.errors.UndefinedTable:
+            link.abandon()
+            if link.execute("SELECT to_regclass('taikit_version')").fetchall() != [(None,)]:
+                raise
+            link.close()
+            raise Unavailable(
+                "taikit's tables are gone from PostgreSQL: restore them, or try again for new ones"
+            ) from None
         finally:
             if link.closed:
                 self._give_up(pool)
@@ -164,8 +174,8 @@ class _Session(Database):
     def snapshot(self) -> contextlib.AbstractContextManager[None]:
         return self._transaction("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
 
-    def transaction(self, *, durable: bool = True) -> contextlib.AbstractContextManager[None]:
-        return self._transaction(_BEGIN[durable])
+    def transaction(self, *, durable: bool = True, wait: bool = True) -> contextlib.AbstractContextManager[None]:
+        return self._transaction(_BEGIN[durable].format(patience=BUSY_TIMEOUT * 1000 if wait else 1))
 
     @contextlib.contextmanager
     def _transaction(self, begin: str) -> Iterator[None]:
@@ -230,7 +240,9 @@ class _Session(Database):
         return [f"the index {name} is invalid" for (name,) in self.rows(broken)]
 
     def erase_deleted(self, tables: Sequence[str]) -> None:
-        self.rows(f"VACUUM {', '.join(tables)}")
+        with _faults(), self._lend() as link:
+            link.patience = None
+            link.execute(_translated(f"VACUUM {', '.join(tables)}"))
 
     def close(self) -> None:
         pass

@@ -2,9 +2,10 @@
 
 import contextlib
 import re
-from typing import Any
+from typing import Any, TypeVar
 
 import psycopg
+from psycopg.abc import PQGen
 from psycopg.adapt import AdaptersMap, Buffer, Dumper, Loader
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.types.array import ListDumper
@@ -12,6 +13,8 @@ from psycopg_pool import PoolTimeout
 
 from taikit.core.errors import Invalid, Unavailable
 from taikit.store.database import Row, among
+
+Result = TypeVar("Result")
 
 # A server that vanishes is noticed within these. The address may set each otherwise.
 _DEFAULTS = {
@@ -48,6 +51,18 @@ _CAUSES = {
 
 
 class Link(psycopg.Connection[Row]):
+    patience: float | None = None
+    """Seconds that one statement may take. A frozen server's machine still answers TCP, so nothing else would tell."""
+
+    def wait(self, gen: PQGen[Result], interval: float = 0.1, timeout: float | None = None) -> Result:
+        try:
+            return super().wait(gen, interval, timeout or self.patience)
+        except psycopg.Error:
+            if timeout or self.pgconn.transaction_status != psycopg.pq.TransactionStatus.ACTIVE:
+                raise
+            self.pgconn.finish()
+            raise Unavailable("PostgreSQL cannot be used (it did not answer in time): check it") from None
+
     def abandon(self) -> None:
         """Undo a transaction that was left open."""
         with contextlib.suppress(psycopg.OperationalError):

@@ -16,7 +16,7 @@ _FAULTS = {
     sqlite3.SQLITE_BUSY: "another process is holding the database: try again",
     sqlite3.SQLITE_FULL: "the disk of the home is full: free some space",
     sqlite3.SQLITE_READONLY: "the database cannot be written: check the home's owner and mode",
-    sqlite3.SQLITE_CANTOPEN: "the database cannot be opened: check the home's owner and mode",
+    sqlite3.SQLITE_CANTOPEN: "the database cannot be opened: check its path, owner and mode",
     sqlite3.SQLITE_IOERR: "the disk of the home failed a read or a write: check its health and free space",
     sqlite3.SQLITE_CORRUPT: _CORRUPT,
     sqlite3.SQLITE_NOTADB: _CORRUPT,
@@ -108,11 +108,20 @@ class _Connection(Database):
     def snapshot(self) -> contextlib.AbstractContextManager[None]:
         return self._transaction("BEGIN")
 
-    def transaction(self, *, durable: bool = True) -> contextlib.AbstractContextManager[None]:
+    def transaction(self, *, durable: bool = True, wait: bool = True) -> contextlib.AbstractContextManager[None]:
         if durable != self._durable and not self._connection.in_transaction:
             self.run(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
             self._durable = durable
-        return self._transaction("BEGIN IMMEDIATE")
+        return self._transaction("BEGIN IMMEDIATE") if wait else self._impatient()
+
+    @contextlib.contextmanager
+    def _impatient(self) -> Iterator[None]:
+        self.value("PRAGMA busy_timeout = 0")
+        try:
+            with self._transaction("BEGIN IMMEDIATE"):
+                yield
+        finally:
+            self.value(f"PRAGMA busy_timeout = {BUSY_TIMEOUT * 1000}")
 
     @contextlib.contextmanager
     def _transaction(self, begin: str) -> Iterator[None]:

@@ -25,8 +25,7 @@ class Store:
 
     @property
     def is_shared(self) -> bool:
-        """Whether other machines can open it."""
-        return not (self._settings.database_url or SQLITE).startswith(SQLITE)
+        return self._settings.shares_database
 
     @property
     def is_open(self) -> bool:

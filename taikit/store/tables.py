@@ -49,6 +49,7 @@ _OWNED = (
         secrets=("hint",),
         owner="principal_id",
     ),
+    Table("milestones", "name"),
     Table("roles", "name version body updated_at"),
     Table("versions", "id kind record_id number body note author created_at", serial=True),
     Table("rates", "name spent ends_at", retention=Retention("ends_at")),

@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from support.processes import taikit
+from taikit.store import gate
 
 JSON = {"Content-Type": "application/json"}
 
@@ -37,7 +38,7 @@ def test_an_admin_made_beside_the_server_ends_its_setup_token(kit, server, new_k
     token = server.setup_token
     new_key(name="ci", role="admin")
     kit.call("keys.edit", id="ci", role="viewer")
-    assert server.post("/api/setup", {"token": token}).status == 401
+    assert server.post("/api/setup", {"token": token}).status == 409
 
 
 def test_a_link_mints_its_key_when_claimed_and_only_once(kit, server):
@@ -161,13 +162,34 @@ def test_wrong_credentials_are_slowed_and_valid_ones_never(serve, db, admin):
 
 
 def test_a_rate_limit_is_exact_across_servers_and_cannot_be_shed(kit, db, serve, admin, new_key):
-    servers, key = [serve(), serve()], new_key(name="slow", role="admin", rateLimit="5/h")
+    servers, key = [serve(), serve()], new_key(name="slow", role="admin", rateLimit="6/h")
+    cookie, proposal = signed_in(servers[0], key), gate.shut(db, lease=60)
+    assert {servers[0].post("/api/auth/roles", {"name": "x"}, key).status for _ in range(9)} == {503}
+    gate.release(db, proposal)
     assert race(lambda n: servers[n % 2].get("/api/docs", key), 12) == [200] * 5 + [429] * 7
-    reply = servers[0].get("/api/docs", headers=signed_in(servers[0], key))
+    assert servers[0].post("/api/login", {"key": key}, headers=JSON).status == 429
+    reply = servers[0].get("/api/docs", headers=cookie)
     assert (reply.json["code"], 3500 < int(reply.headers["Retry-After"]) <= 3600) == ("rate-limited", True)
     assert kit.call("activity", outcome="rate-limited")["data"][0]["principal"] == "slow"
     assert taikit("docs", "list", "--url", servers[0].url, TAIKIT_API_KEY=key).status == 3
     db.run("UPDATE rates SET ends_at = 1")
-    assert servers[0].post("/api/auth/api-keys", {"name": "child"}, key).json["data"]["rateLimit"] == "5/h"
+    assert servers[0].post("/api/auth/api-keys", {"name": "child"}, key).json["data"]["rateLimit"] == "6/h"
     assert servers[0].request("PATCH", "/api/auth/api-keys/slow", {"rateLimit": None}, key).status == 403
     assert servers[0].post("/api/auth/api-keys", {"name": "child", "rateLimit": "1/m"}, key).status == 403
+
+
+def test_what_an_old_secret_issues_during_an_overlap_ends_with_it(kit, db, server, admin):
+    new = kit.call("keys.rotate", id="admin", overlap="10m")["data"]["key"]
+    old_login, new_login = signed_in(server, admin), signed_in(server, new)
+    asked = [({}, admin), (old_login, None), ({}, new), (new_login, None)]
+    links = [server.post("/api/auth/invitations", {"name": "guest"}, key, headers=by | JSON) for by, key in asked]
+    db.run("UPDATE tokens SET expires_at = expires_at - 601")
+    assert [server.get("/api/docs", headers=each).status for each in (old_login, new_login)] == [401, 200]
+    claims = [server.post("/api/login/claim", {"token": link.json["data"]["token"]}).status for link in links]
+    assert claims == [401, 401, 201, 201]
+
+
+def test_a_read_does_not_wait_for_a_writer(db, server, admin):
+    with db.transaction():
+        assert server.get("/api/docs", admin).status == 200
+        assert db.value("SELECT last_used_at FROM keys") is None

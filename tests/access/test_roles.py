@@ -4,6 +4,7 @@ import random
 import pytest
 
 import taikit
+from taikit.access.roles import BUILT_IN
 from taikit.core.power import Power
 
 
@@ -69,7 +70,13 @@ def test_built_in_roles_and_roles_in_use_stay(kit, new_key):
 
 
 def test_nobody_grants_what_they_lack(kit, holder, new_key):
-    managing = ("roles:write", "keys:write", "principals:write", "tokens:write", "docs:read", "activity:read")
+    managing = (
+        "roles:write",
+        "keys:write",
+        "principals:write",
+        "tokens:write",
+        *BUILT_IN["viewer"].definition.permissions,
+    )
     session = holder(*managing, lanes=["ops"], tools=["*"])
     kit.call("roles.create", name="low", permissions=["docs:write"])
     kit.call("roles.edit", name="low", permissions=[])
@@ -114,7 +121,7 @@ def test_nobody_grants_what_they_lack(kit, holder, new_key):
 
 
 def test_managing_keys_alone_reaches_no_other_principal(holder, new_key):
-    session = holder("keys:write", "docs:read", "activity:read", tools=["*"])
+    session = holder("keys:write", *BUILT_IN["viewer"].definition.permissions, tools=["*"])
     new_key(name="theirs")
     assert refusal(session, "keys.rotate", id="theirs") == refusal(session, "keys.invite", name="x") == 403
 
@@ -152,3 +159,32 @@ def test_a_power_that_lacks_nothing_of_another_reaches_all_its_tools():
             covered += 1
             assert all(map(ours.reaches, reached))
     assert covered > 20
+
+
+def test_a_hosts_user_is_out_of_reach_of_whoever_holds_less_than_the_host(server, admin, holder):
+    user = server.post("/api/auth/tokens", {"subject": "boss", "role": "admin"}, admin).json["data"]["principal"]["id"]
+    session = holder("principals:write", "keys:write", *BUILT_IN["viewer"].definition.permissions, tools=["*"])
+    assert (
+        refusal(session, "keys.create", name="x", principal=user)
+        == refusal(session, "principals.disable", id=user)
+        == 403
+    )
+
+
+def test_a_limited_key_cannot_reach_past_its_limits_through_principals_or_roles(kit, server, admin, new_key):
+    kit.call("roles.create", name="mine")
+    new_key(name="lasting", role="mine")
+    brief = taikit.connect(server.url, new_key(principal="lasting", role="admin", expires="1h"))
+    assert refusal(brief, "roles.grants", name="mine", add=["keys:write"]) == 403
+    bound = taikit.connect(server.url, new_key(name="bound", role="admin", condition="true"))
+    assert bound.call("principals.disable", id="lasting")
+    assert (
+        refusal(bound, "principals.enable", id="lasting")
+        == refusal(bound, "principals.edit", id="bound", name="x")
+        == 403
+    )
+
+
+def test_a_role_that_lacks_tools_is_told_how_to_get_them(holder):
+    with pytest.raises(taikit.TaikitError, match=r"--tool '\*'"):
+        holder("tokens:write", *BUILT_IN["viewer"].definition.permissions).call("tokens.create", subject="7")

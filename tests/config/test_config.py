@@ -34,6 +34,8 @@ def test_show_says_where_each_comes_from_and_masks_secrets(write):
         (["prot", "1"], "did you mean port?"),
         (["port", "eighty"], "port is not valid"),
         (["cors_origins", "app.example"], "origins such as"),
+        (["base_url", "http://[x"], "an http://"),
+        (["audit_retention", "0s"], "above zero"),
         (["home", "/x"], "TAIKIT_HOME"),
         (["no_auth", "true"], "loopback only"),
         (["admin_token", "hunter2"], "is a secret"),
@@ -63,3 +65,8 @@ def test_a_database_that_cannot_be_reached_can_be_set_right():
     assert taikit("keys", "list").status == 3
     assert taikit("config", "unset", "database_url").status == 0
     assert taikit("keys", "list").status == 0
+
+
+def test_a_url_in_the_file_can_be_taken_out_again():
+    taikit("config", "set", "url", "http://127.0.0.1:1")
+    assert (taikit("config", "unset", "url").status, taikit("keys", "list").status) == (0, 0)

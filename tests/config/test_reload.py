@@ -182,3 +182,21 @@ def test_twenty_reloads_under_load_fail_no_read_and_lose_no_write(serve, db, adm
     [each.result() for each in load]
     assert (set(reads), set(writes)) == ({200}, {(201, None), (503, True)})
     assert {row[0] for row in db.rows("SELECT id FROM keys WHERE name <> 'admin'")} == set(acknowledged)
+
+
+@pytest.mark.databases("sqlite")
+def test_a_home_that_is_moved_keeps_nothing_of_its_old_file(serve, write, home, tmp_path):
+    write({"config.toml": 'cors_origins = "*"'}, "home")
+    taikit("config", "reload")
+    home.rename(tmp_path / "moved").joinpath("config.toml").unlink()
+    assert in_force(serve(TAIKIT_HOME=str(tmp_path / "moved")), "cors_origins") == []
+
+
+@pytest.mark.databases("postgresql")
+def test_a_starting_server_shares_its_settings_until_they_are_withdrawn(serve, tmp_path):
+    running, retired = serve(), serve(TAIKIT_HOME=str(tmp_path / "retired"), TAIKIT_AUDIT_RETENTION="5y")
+    retired.stop()
+    taikit("config", "reload")
+    assert (taikit("config", "get", "audit_retention").out, in_force(running, "audit_retention")) == ("5y\n", "5y")
+    taikit("config", "reload", "--afresh")
+    assert in_force(running, "audit_retention") == "90d"

@@ -82,3 +82,13 @@ def test_an_upload_cannot_pass_for_a_machines_own_root(kit, other, write):
 def test_a_file_too_large_to_store_makes_other_machines_unsure(kit, other, ingest):
     ingest({"big": "some words\n" * 1_600_000})
     assert (verdict(kit), verdict(other)) == (("clear",), ("uncertain", "file-unreadable"))
+
+
+@pytest.mark.parametrize("named", ["infra/hr", "link"])
+def test_forgetting_an_inner_root_from_elsewhere_does_not_publish_it(kit, other, write, lanes, tmp_path, named):
+    root = write({"a": "x", "hr/pay": "5432"})
+    (tmp_path / "link").symlink_to(root / "hr")
+    kit.call("docs.ingest", paths=[tmp_path / named], scope="private", source="hr")
+    kit.call("docs.ingest", paths=[root])
+    forgotten = taikit("docs", "forget", "hr", TAIKIT_MACHINE="other").status == 0
+    assert (forgotten, lanes()) in [(True, {"a": "global"}), (False, {"a": "global", "pay": "private"})]

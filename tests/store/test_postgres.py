@@ -173,3 +173,18 @@ def test_a_program_that_forgets_to_close_still_ends():
     code = "import json, taikit; print(json.dumps(taikit.open().call('health')))"
     done = subprocess.run([sys.executable, "-P", "-c", code], capture_output=True, timeout=60)
     assert (json.loads(done.stdout)["data"]["status"], done.stderr) == ("ok", b"")
+
+
+def test_a_dropped_schema_gives_503_and_service_resumes_in_a_new_one(serve, db):
+    server, schema = serve("--no-auth"), db.value("SELECT current_schema()::text")
+    postgres.administrator().execute(f"DROP SCHEMA {schema} CASCADE")
+    assert {server.get("/api/docs").status for _ in range(3)} == {503}
+    postgres.administrator().execute(f"CREATE SCHEMA {schema}")
+    assert (server.get("/api/docs").status, "Traceback" in server.log) == (200, False)
+
+
+def test_a_statement_that_gets_no_answer_is_given_up(db, monkeypatch):
+    monkeypatch.setattr("taikit.store.postgres.PATIENCE", 1)
+    with pytest.raises(library.TaikitError, match="did not answer in time"):
+        db.value("SELECT pg_sleep(5)")
+    assert db.value("SELECT 1") == 1

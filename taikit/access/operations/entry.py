@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Meta
 from msgspec.structs import replace
 
-from taikit.access import credentials, minting, principals, setup, tokens
+from taikit.access import credentials, minting, principals, rates, setup, tokens
 from taikit.access.keys import StoredKey
 from taikit.access.minting import Terms
 from taikit.access.models import NewKey, Principal, shown_key
@@ -123,6 +123,7 @@ def log_in(ctx: Context, request: LogIn) -> Identity:
     ctx.caller = caller
     if caller.credential not in ("key", "setting"):
         raise Forbidden("only a key or the admin token can sign a browser in")
+    rates.charge(ctx.db, caller)
     if ctx.login:
         tokens.end(ctx.db, ctx.login)
     ctx.login, _ = credentials.issue_under(ctx, "login", caller.principal, seconds(ctx.settings.login_lifetime))

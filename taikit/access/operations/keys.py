@@ -105,6 +105,7 @@ class Invitation(Record, kw_only=True):
 
     url: Annotated[str, About("The token is in its fragment, which a browser sends to no server's log.")]
     token: str
+    role: Annotated[str, About("Of the key that it mints.")]
     expires_at: Timestamp
     principal: Principal
 
@@ -151,7 +152,7 @@ def invite(ctx: Context, request: Invite) -> Invitation:
     ttl = minting.lifetime(request.ttl, LONGEST_INVITATION)
     token, expires_at = credentials.issue_under(ctx, "claim", person.id, ttl, terms=terms)
     url = f"{ctx.settings.public_url}/login#{token}"
-    return Invitation(url=url, token=token, expires_at=moment(expires_at), principal=Principal.of(person))
+    return Invitation(url=url, token=token, role=role, expires_at=moment(expires_at), principal=Principal.of(person))
 
 
 @operation(

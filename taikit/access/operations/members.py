@@ -25,7 +25,9 @@ class InvokeMemberAction(Request, kw_only=True):
 class MemberAction(Record, kw_only=True):
     name: str
     summary: str
-    operation: Annotated[str, About("What it calls. Permissions, conditions and the audit trail go by this.")]
+    operation: Annotated[
+        str, About("What it calls. Its permission and conditions apply too, and the audit trail names it.")
+    ]
     allowed: Annotated[bool, About("Whether the caller's role lets it.")]
     input_schema: dict[str, Any]
 
@@ -53,7 +55,8 @@ def list_actions(ctx: Context, request: ListMemberActions) -> MemberActionPage:
             name=name,
             summary=entry.summary,
             operation=entry.name,
-            allowed=all(step.passed for step in permit.standing(ctx.caller, ctx.table.load(entry.name))),
+            allowed=ctx.caller.may("principals:write")
+            and all(step.passed for step in permit.standing(ctx.caller, ctx.table.load(entry.name))),
             input_schema=ctx.table.input_schema(entry.name),
         )
         for name, entry in offered

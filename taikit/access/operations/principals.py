@@ -6,7 +6,14 @@ from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
 from taikit.access import keys, minting, principals, roles, tokens
-from taikit.access.limits import keeping_an_admin, power_of, require_above, require_holding, require_may_replace
+from taikit.access.limits import (
+    keeping_an_admin,
+    power_of,
+    require_above,
+    require_holding,
+    require_may_replace,
+    require_unconditional,
+)
 from taikit.access.models import Principal, RoleName, lane_option, role_option
 from taikit.access.principals import Kind, StoredPrincipal
 from taikit.access.roles import StoredRole
@@ -116,7 +123,10 @@ def edit_principal(ctx: Context, request: EditPrincipal) -> Principal:
     if principal.lanes and principal.role is None:
         raise Invalid.field("lanes", "add to a role's, and this principal has no role: give one too")
     if (principal.role, principal.lanes) != (before.role, before.lanes):
-        require_may_replace(ctx.caller, _bound(ctx, before), _bound(ctx, principal))
+        require_may_replace(ctx, _bound(ctx, before), _bound(ctx, principal), lambda key: key.owner.id == before.id)
+    if principal.name != before.name or (request.disabled is False and before.disabled_at):
+        # Conditions read the name, and the keys that come back would not be bound by the caller's.
+        require_unconditional(ctx.caller, "rename or enable a principal")
     if request.disabled is not UNSET:
         principal.disabled_at = (before.disabled_at or now()) if request.disabled else None
     if request.disabled:
@@ -152,7 +162,9 @@ def enable(ctx: Context, request: OnePrincipal) -> Principal:
     "principals.sign-out", "POST /api/auth/principals/{id}/sign-out", needs="principals:write", member_action="sign-out"
 )
 def sign_out(ctx: Context, request: OnePrincipal) -> SignedOut:
-    """Sign a principal out everywhere: end its logins, tokens and links. Its keys go on working.
+    """Sign a principal out everywhere. Its keys go on working.
+
+    Its logins end, and so do the tokens and links that are for it or from it.
 
     Example: taikit principals sign-out deploy-bot
     """

@@ -235,7 +235,9 @@ def _changed(ctx: Context, definition: Definition, fields: dict[str, Any]) -> De
 
 
 def _save(ctx: Context, role: StoredRole, definition: Definition, note: str, *, even_if_same: bool = False) -> Role:
-    require_may_replace(ctx.caller, role, StoredRole.of(role.name, definition))
+    require_may_replace(
+        ctx, role, StoredRole.of(role.name, definition), lambda key: role.name in (key.role, key.owner.role)
+    )
     if definition != role.definition or even_if_same:
         role = roles.save(ctx.db, role.name, definition, note, ctx.caller.principal)
     ctx.target = f"{role.name} version {role.version}"
