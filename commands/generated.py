@@ -100,16 +100,19 @@ def example(*commands: str) -> str:
 def _parameters(field: Field) -> list[click.Parameter]:
     """Nothing has a default or is required here: the file may give it, and the contract knows the rest."""
     key = _key(field)
-    kind: Any = click.Choice(field.choices) if field.choices else int if field.kind == "integer" else str
+    kind: Any = click.Choice(field.choices) if field.choices else {"integer": int, "number": float}.get(field.kind, str)
     if field.choices and field.repeats:
         kind = _Choices(field.choices)
     if field.metavar == "PATH":
         kind = click.Path(readable=False)
+    if field.metavar == "FILE":
+        kind = click.Path(readable=False, resolve_path=True, allow_dash=True)
     if not field.flags:
         metavar = _metavar(field) + ("..." if field.repeats else "")
         return [click.Argument([key], type=kind, required=False, nargs=-1 if field.repeats else 1, metavar=metavar)]
     if field.kind == "boolean":
-        return [click.Option([*field.flags, key], is_flag=True, help=field.help)]
+        flags = [f"{flag}/--no-{flag[2:]}" if field.clearable else flag for flag in field.flags]
+        return [click.Option([*flags, key], is_flag=True, default=None, help=field.help)]
     several = " Several go with commas." if field.choices else " Repeatable."
     note = several if field.repeats else f" [default: {field.default}]" if field.default else ""
     metavar_or_json = "JSON" if field.kind == "json" else field.metavar
@@ -134,7 +137,7 @@ def _given(fields: Sequence[Field], values: dict[str, Any]) -> dict[str, Any]:
         value = values[_key(field)]
         if field.choices and field.repeats:
             value = tuple(each for several in value for each in several)
-        if value is not None and value is not False and value != ():
+        if value is not None and value != ():
             data[field.name] = _parsed(value, field.flags[0]) if field.kind == "json" else value
         if values.get(f"no_{_key(field)}"):
             if field.name in data:

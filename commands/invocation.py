@@ -11,6 +11,7 @@ import click
 
 from taikit.commands import output
 from taikit.core.errors import Invalid, TaikitError
+from taikit.core.index import Entry
 from taikit.table import table
 
 if TYPE_CHECKING:
@@ -103,7 +104,7 @@ class Invocation:
         session = session or self.session
         # A pipe cannot see that a list was cut short, so it gets all of it.
         plain_pipe = not self.wants_json and not sys.stdout.isatty()
-        if table().entry(name).reply == "page" and (whole or plain_pipe) and "limit" not in data:
+        if (whole or plain_pipe) and "limit" not in data and _is_complete_list(table().entry(name)):
             return session.send_for_all(name, data)
         return session.send(name, data)
 
@@ -190,3 +191,8 @@ class Invocation:
         except JqError as error:
             raise Invalid(f"--jq failed: {error}") from None
         output.write(value if isinstance(value, str) else output.as_json(value) for value in values)
+
+
+def _is_complete_list(entry: Entry) -> bool:
+    """A ranking is not: its tail is of no use."""
+    return entry.reply == "page" and entry.name != "recall" and any(field.name == "cursor" for field in entry.fields)

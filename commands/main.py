@@ -8,14 +8,21 @@ import click
 
 import taikit
 from taikit.commands import ingest, output
-from taikit.commands.generated import command_for, example, group_for
+from taikit.commands.generated import Run, command_for, example, group_for
 from taikit.core.errors import Invalid, TaikitError, internal_error
 from taikit.table import table
 
 INTERRUPTED = 130
 
 # Commands that do more than call one operation, each in the module of its name.
-_WRITTEN = ("activity", "config", "doctor", "impact", "openapi", "serve")
+_WRITTEN = ("activity", "brief", "config", "doctor", "impact", "openapi", "serve")
+
+
+def _own_run(name: str) -> Run | None:
+    """What a generated command does in place of simply calling its operation."""
+    if name not in ("embed", "export", "import"):
+        return None
+    return lambda *given: importlib.import_module("taikit.commands.transfers").RUNS[name](*given)
 
 
 class _Taikit(click.Group):
@@ -30,7 +37,7 @@ class _Taikit(click.Group):
         if cmd_name in table().groups:
             return group_for(cmd_name, {"docs.ingest": ingest.run})
         entry = None if "." in cmd_name else table().entries.get(cmd_name)
-        return command_for(entry) if entry and not entry.http_only else None
+        return command_for(entry, _own_run(cmd_name)) if entry and not entry.http_only else None
 
 
 @click.group(
@@ -74,7 +81,8 @@ def _usage_failure(error: click.ClickException) -> int:
     if _asked_for_json():
         return output.failure(Invalid(error.format_message()), as_json=True)
     error.show()
-    return output.BAD_INPUT
+    # An agent reads 2 from a hook as an order to stop.
+    return 0 if sys.argv[1:2] == ["brief"] and "--hook" in sys.argv else output.BAD_INPUT
 
 
 def _asked_for_json() -> bool:

@@ -67,5 +67,11 @@ class Context(Struct, kw_only=True):
     enqueued: list[int] = []
 
     @property
+    def principal(self) -> str:
+        """The caller's id. Dispatch lets nobody without one reach an operation that needs a credential."""
+        assert self.caller.principal
+        return self.caller.principal
+
+    @property
     def db(self) -> Database:
         return self.store.database()

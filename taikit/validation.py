@@ -32,7 +32,7 @@ _RULES = {
 
 
 def validate(operation: Operation, data: Any) -> Request:
-    errors = validator(operation.name).iter_errors(data)
+    errors = () if data == {} and _takes_nothing(operation.name) else validator(operation.name).iter_errors(data)
     faults = list(
         islice(dict.fromkeys(fault for error in islice(errors, MAX_FAULTS) for fault in _faults(error)), MAX_FAULTS)
     )
@@ -53,6 +53,11 @@ def validate(operation: Operation, data: Any) -> Request:
 def validator(name: str) -> Validator:
     built: Validator = _BoundedValidator(input_schema(name))
     return built
+
+
+@functools.cache
+def _takes_nothing(name: str) -> bool:
+    return validator(name).is_valid({})
 
 
 def input_schema(name: str) -> dict[str, Any]:
@@ -82,8 +87,9 @@ def _faults(error: ValidationError) -> Iterator[Fault]:
     schema: Any = error.schema
     instance: Any = error.instance
     if error.context:
-        # Every choice in our requests is between one type and null. The first is what was meant.
-        yield from _faults(error.context[0])
+        # The choices in our requests differ in type, so the one that was meant is that of the value.
+        typed = (each for each in error.context if each.validator != "type" or each.relative_path)
+        yield from _faults(next(typed, error.context[0]))
     elif keyword == "required":
         for name in schema["required"]:
             if name not in instance:

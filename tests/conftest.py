@@ -6,7 +6,11 @@ import pytest
 
 import taikit
 from support import postgres
+from support.embedder import Embedder
 from support.processes import Server
+
+# Models are fetched once, though each test has a user of its own.
+os.environ.setdefault("HF_HOME", os.path.expanduser("~/.cache/huggingface"))
 
 DATABASES = ("sqlite", "postgresql")
 
@@ -138,3 +142,18 @@ def server(serve):
 @pytest.fixture
 def admin(new_key):
     return new_key(name="admin", role="admin")
+
+
+@pytest.fixture
+def remember(kit):
+    return lambda fact, **fields: kit.call("facts.add", fact=fact, **fields)["data"]
+
+
+@pytest.fixture
+def embedder(monkeypatch):
+    """The provider of whatever is opened or started from now on."""
+    with Embedder() as running:
+        monkeypatch.setenv("TAIKIT_EMBED_PROVIDER", running.url)
+        monkeypatch.setenv("TAIKIT_EMBED_KEY", "a-provider-key")
+        yield running
+        running.shutdown()

@@ -6,12 +6,17 @@ from taikit import TaikitError
 from taikit.table import table
 
 OPERATIONS = [table().load(name) for name in table().entries]
-ANY_KEY = {"status", "whoami"}
+ANY_KEY = {"get", "status", "whoami"}
 VIEWER = ANY_KEY | {"activity", "docs.get", "docs.list", "docs.roots", "impact", "impact.many"}
+VIEWER |= {"brief", "recall", "facts.history", "sessions.timeline"}
+VIEWER |= {f"{noun}.{verb}" for noun in ("facts", "sessions", "vision") for verb in ("get", "list")}
 EDITOR = VIEWER | {"docs.upload", "docs.stamps", "docs.forget", "docs.prune"}
+EDITOR |= {"facts.add", "facts.restore", "sessions.add", "vision.set"}
+EDITOR |= {f"{noun}.{verb}" for noun in ("facts", "sessions", "vision") for verb in ("edit", "delete")}
 PUBLIC = {"health", "llms", "openapi", "doctor.base-url", "doctor.machines"}
 PUBLIC |= {"setup", "keys.claim", "login", "login.page", "logout"}
 LOCAL_ONLY = {"docs.ingest", "impact.scan", "doctor.fix", "config.set", "config.unset", "db.migrate", "db.copy"}
+LOCAL_ONLY |= {"backup", "restore", "export", "import"}
 
 
 def status_of(server, operation, key):

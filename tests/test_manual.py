@@ -63,7 +63,7 @@ def test_the_settings_example_loads(write, shell):
     assert ":8123/" in shell("taikit llms").stdout
 
 
-def test_every_example_in_help_runs(shell, serve, tmp_path):
+def test_every_example_in_help_runs(embedder, shell, serve, tmp_path):
     """In the order of the table, but the first admin first, and what deletes last."""
     server = serve("--dev")
     (tmp_path / "checkout/setup-token.txt").write_text(server.setup_token)

@@ -72,6 +72,29 @@ def calls(root):
         ("principals.list", {"kind": "human"}),
         ("principals.delete", {"id": "on call", "force": True}),
         ("roles.delete", {"name": "ops"}),
+        ("facts.add", {"fact": "Port 5432 is Postgres", "topicKey": "port", "importance": 0.7}),
+        ("facts.edit", {"id": "fact:1", "pinned": False, "detail": "Since May", "category": None}),
+        ("facts.restore", {"id": 1, "version": 1}),
+        ("facts.history", {"id": "1"}),
+        ("facts.get", {"id": 1}),
+        ("facts.get", {"id": "seven"}),
+        ("facts.list", {"status": "all"}),
+        ("sessions.add", {"summary": "Moved the port", "tags": ["a b"]}),
+        ("sessions.edit", {"id": 1, "agent": "me"}),
+        ("sessions.get", {"id": 1}),
+        ("sessions.timeline", {"id": 1, "before": 0}),
+        ("sessions.list", {"tags": ["a b"]}),
+        ("vision.set", {"text": "One port", "scope": "project:a/b"}),
+        ("vision.edit", {"id": "project:a/b", "text": "Two ports"}),
+        ("vision.get", {"id": 1}),
+        ("vision.list", {}),
+        ("get", {"typedId": "doc:infra/a b/café.conf#chunk0"}),
+        ("get", {"typedId": "fact:1"}),
+        ("recall", {"query": "port", "limit": 3, "lexicalOnly": True}),
+        ("brief", {"project": "a/b", "machine": "nas", "query": "port", "format": "markdown"}),
+        ("facts.delete", {"id": 1}),
+        ("sessions.delete", {"id": 1}),
+        ("vision.delete", {"id": "global"}),
         ("whoami", {}),
         ("status", {}),
         ("metrics", {}),
@@ -84,6 +107,11 @@ def calls(root):
         ("config.unset", {"name": "audit_retention"}),
         ("tick", {}),
         ("jobs.list", {"state": "failed"}),
+        ("embed", {}),
+        ("backup", {"path": f"{root}.db", "force": True}),
+        ("restore", {"path": f"{root}.db", "force": True}),
+        ("export", {"path": f"{root}.jsonl", "force": True}),
+        ("import", {"path": f"{root}.jsonl"}),
         ("db.status", {}),
         ("db.migrate", {}),
         ("db.copy", {"to": lambda replies: f"sqlite://{root}-{secrets.token_hex(4)}.db", "live": True}),
@@ -123,7 +151,7 @@ def through_http(server):
     def call(name, data):
         route = BUNDLE["operations"][name]
         rest = {key: value for key, value in data.items() if f"{{{key}}}" not in route["path"]}
-        path = re.sub(r"\{(\w+)\}", lambda name: quote(data[name[1]], safe=""), route["path"])
+        path = re.sub(r"\{(\w+)\}", lambda name: quote(str(data[name[1]]), safe=""), route["path"])
         if route["method"] in ("GET", "DELETE"):
             path, rest = f"{path}?{urlencode(rest, doseq=True)}", None
         reply = server.request(route["method"], path, rest, server.operator_key)
@@ -144,7 +172,18 @@ def comparable(name, reply):
     """Without what differs by chance or by door: ids, secrets, times, places, and what a server does by itself."""
     if name == "metrics":
         return re.findall(rb"^taikit_(?:keys|docs) .*", reply, re.MULTILINE)
-    if name in ("db.status", "db.migrate", "db.copy", "tick", "config.reload"):
+    if name in (
+        "db.status",
+        "db.migrate",
+        "db.copy",
+        "tick",
+        "config.reload",
+        "embed",
+        "backup",
+        "restore",
+        "export",
+        "import",
+    ):
         return sorted(reply["data"])
     text = reply.decode() if isinstance(reply, bytes) else json.dumps(reply, sort_keys=True)
     text = re.sub(r"had it \d+s ago", "*", text)
@@ -154,7 +193,7 @@ def comparable(name, reply):
 
 
 @pytest.fixture
-def script(write):
+def script(write, embedder):
     return calls(str(write({"a b/café.conf": "port 5432\n", ".env": "PORT=5432\nPASSWORD=x\n", "cron": "-p5432\n"})))
 
 

@@ -30,7 +30,7 @@ class ImpactView(View):
     def __init__(self, envelope: dict[str, Any], folders: Mapping[str, str]) -> None:
         """`folders` says, by source, where its files can be opened from here."""
         super().__init__(envelope)
-        sources = {hit["source"] for hit in (*self.data, *self.meta["nearMisses"])}
+        sources = {hit["source"] for hit in (*self.data, *self.meta["nearMisses"]) if not is_record(hit)}
         self._prefixes = {source: f"{source}/" for source in sources if len(sources) > 1}
         self._prefixes |= {
             source: "" if folder == "." else os.path.join(folder, "") for source, folder in folders.items()
@@ -67,7 +67,7 @@ class ImpactView(View):
 
     def path(self, place: Mapping[str, Any]) -> str:
         """Of a hit, a near miss or a via."""
-        return str(self._prefixes.get(place["source"], "") + place["path"])
+        return str(("" if is_record(place) else self._prefixes.get(place["source"], "")) + place["path"])
 
     def _line(self, hit: Hit) -> str:
         return one_line(f"{self.path(hit)}:{hit['line'] or 0}:{shown_text(hit)}")
@@ -89,10 +89,18 @@ def headline(summary: Mapping[str, Any]) -> str:
     )
 
 
+def is_record(place: Mapping[str, Any]) -> bool:
+    return bool(place["path"] == place.get("citation"))
+
+
 def shown_text(hit: Hit) -> str:
     if hit["snippet"] is not None:
         return str(hit["snippet"])
-    return f"(withheld: declare the lane with --scope {hit['scope']})" if "scope" in hit else "(withheld)"
+    return (
+        f"(withheld: declare the lane with --scope {hit['scope']})"
+        if "scope" in hit and not is_record(hit)
+        else "(withheld)"
+    )
 
 
 def because(via: Mapping[str, Any]) -> str:

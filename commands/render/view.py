@@ -40,7 +40,11 @@ class View:
         """What goes to stderr."""
         if self.meta and self.meta["truncated"]:
             shown = f"{self.meta['returned']} of {self.meta['available']} shown"
-            yield f"{shown}: raise --limit, or go on with --cursor {self.meta['cursor']}"
+            yield (
+                f"{shown}: raise --limit, or go on with --cursor {self.meta['cursor']}"
+                if "cursor" in self.meta
+                else shown
+            )
 
     def pipe_notices(self) -> Iterable[str]:
         """What goes to stderr because `lines` has no room for it, though `draw` has."""

@@ -8,6 +8,7 @@ from taikit.commands.render.view import View
 from taikit.table import table
 
 _OWN = {
+    "brief": "memory.BriefView",
     "config.check": "config.CheckView",
     "config.get": "config.SettingView",
     "config.reload": "config.ReloadView",
@@ -18,6 +19,11 @@ _OWN = {
     "docs.ingest": "docs.IngestView",
     "docs.prune": "docs.ForgottenView",
     "doctor": "doctor.DoctorView",
+    "facts.add": "memory.SavedView",
+    "facts.edit": "memory.SavedView",
+    "facts.get": "memory.RecordView",
+    "facts.restore": "memory.SavedView",
+    "get": "memory.fetched",
     "impact.github": "impact_formats.GithubView",
     "impact.mermaid": "impact_formats.MermaidView",
     "impact.sarif": "impact_formats.SarifView",
@@ -29,8 +35,15 @@ _OWN = {
     "keys.rotate": "keys.NewKeyView",
     "openapi.check": "openapi.DriftView",
     "openapi.diff": "openapi.DiffView",
+    "recall": "memory.RecallView",
+    "sessions.add": "memory.SavedView",
+    "sessions.edit": "memory.SavedView",
+    "sessions.get": "memory.RecordView",
     "setup": "keys.NewKeyView",
     "tokens.create": "keys.TokenView",
+    "vision.edit": "memory.SavedView",
+    "vision.get": "memory.RecordView",
+    "vision.set": "memory.SavedView",
     "whoami": "keys.IdentityView",
 }
 
@@ -39,5 +52,5 @@ def view_of(name: str) -> Callable[..., View]:
     if name not in _OWN:
         return functools.partial(View, columns=table().entry(name).columns)
     module, _, kind = _OWN[name].partition(".")
-    view: type[View] = getattr(importlib.import_module(f"taikit.commands.render.{module}"), kind)
+    view: Callable[..., View] = getattr(importlib.import_module(f"taikit.commands.render.{module}"), kind)
     return view

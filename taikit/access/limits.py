@@ -73,7 +73,7 @@ def require_may_replace(
     had, has = (role.definition.condition if role else None for role in (old, new))
     if before.lacks(after) or had not in (None, has):
         require_unconditional(caller, "widen a role or a principal")
-        for key in filter(affects, keys.unrevoked(ctx.db, principal_id=caller.principal or OPERATOR)):
+        for key in filter(affects, keys.unrevoked(ctx.db, principal_id=ctx.principal)):
             if key.status == "active" and _outlasts(key, caller):
                 raise Forbidden("a key cannot widen another of its principal's that outlives it or has a higher rate")
 

@@ -1,8 +1,6 @@
 """Making a key: checking what was asked for, and giving it a secret."""
 
-import re
 from collections.abc import Sequence
-from datetime import UTC, datetime
 
 from msgspec import Struct
 
@@ -13,15 +11,15 @@ from taikit.access.principals import StoredPrincipal
 from taikit.access.tokens import Token
 from taikit.context import Context
 from taikit.core.caller import ADMIN, Caller
-from taikit.core.clock import DURATION, now, seconds
+from taikit.core.clock import now, seconds
 from taikit.core.errors import Conflict, Invalid
+from taikit.core.fields import time_of
 from taikit.core.ids import new_id
 from taikit.core.jq.pool import JqError
 from taikit.core.power import GLOBAL
 from taikit.store.database import Database
 
 HINT_LENGTH = 9
-LATEST_EXPIRY = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
 SETUP = "setup"
 
 
@@ -93,18 +91,9 @@ def compiled(ctx: Context, condition: str | None) -> str | None:
 
 
 def expiry(when: str | None) -> float | None:
-    if when is None:
-        return None
-    if re.fullmatch(DURATION, when):
-        at = now() + seconds(when)
-    else:
-        try:
-            date = datetime.fromisoformat(when)
-            at = date.replace(tzinfo=date.tzinfo or UTC).timestamp()
-        except ValueError:
-            raise Invalid.field("expires", "must be a date that exists", "format") from None
-    if not now() < at < LATEST_EXPIRY:
-        raise Invalid.field("expires", "must be in the future, and before the year 9999")
+    at = None if when is None else time_of(when, "expires")
+    if at is not None and at <= now():
+        raise Invalid.field("expires", "must be in the future")
     return at
 
 

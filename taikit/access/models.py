@@ -7,7 +7,7 @@ from msgspec import Meta
 from taikit.access.keys import Status, StoredKey
 from taikit.access.principals import Kind, StoredPrincipal
 from taikit.access.roles import BUILT_IN
-from taikit.core.clock import DURATION, moment, optional_moment
+from taikit.core.clock import moment, optional_moment
 from taikit.core.fields import About, Expression, Option, Record, Shaped, Timestamp
 from taikit.core.power import GLOBAL
 
@@ -52,13 +52,6 @@ JQ_CONDITION = Expression(
 )
 
 ConditionText = Annotated[str, Meta(min_length=1, max_length=8192)]
-Expiry = Annotated[
-    str,
-    Shaped(
-        f"{DURATION}|[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}([T ][0-9:.]{{5,18}}(Z|[+-][0-9:]{{4,5}})?)?",
-        "a duration such as 30d, or a date such as 2030-01-31",
-    ),
-]
 RoleName = Annotated[
     str, Shaped("[a-z0-9][a-z0-9_-]{0,63}", "a role's name: up to 64 lower-case letters, digits, _ and -")
 ]

@@ -39,8 +39,8 @@ def _built_in(name: str, description: str, *permissions: Permission) -> StoredRo
     return StoredRole.of(name, definition)
 
 
-_READING: tuple[Permission, ...] = ("activity:read", "docs:read")
-_WRITING: tuple[Permission, ...] = ("docs:write",)
+_READING: tuple[Permission, ...] = ("activity:read", "docs:read", "memory:read")
+_WRITING: tuple[Permission, ...] = ("docs:write", "memory:write")
 
 BUILT_IN = {
     role.name: role

@@ -45,4 +45,4 @@ def help_of(operation: Operation) -> Help:
 
 
 def is_paged(operation: Operation) -> bool:
-    return issubclass(operation.response, Page)
+    return isinstance(operation.response, type) and issubclass(operation.response, Page)

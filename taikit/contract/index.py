@@ -7,12 +7,12 @@ import msgspec
 from msgspec import Meta
 
 from taikit.contract import features
-from taikit.contract.shapes import Schema, Shapes
+from taikit.contract.shapes import Schema, Shapes, meant
 from taikit.core import job
 from taikit.core.index import Entry, Field, Index, Kind
 from taikit.core.operation import Operation
 
-_KINDS: dict[str, Kind] = {"string": "string", "integer": "integer", "boolean": "boolean"}
+_KINDS: dict[str, Kind] = {"string": "string", "integer": "integer", "number": "number", "boolean": "boolean"}
 
 
 def document() -> Any:
@@ -58,7 +58,7 @@ def _field(field: msgspec.structs.FieldInfo, request: Schema) -> Field:
     hints = next((meta.extra for meta in annotations if isinstance(meta, Meta) and meta.extra), None)
     if hints is None:
         raise ValueError(f"{request['title']}.{field.name} needs an Argument or an Option")
-    value = schema.get("anyOf", [schema])[0]
+    value = meant(schema)
     item = value.get("items", value)
     kind: Kind = "string" if "enum" in item else _KINDS.get(item.get("type"), "json")
     flags = hints.get("flags") or ["--" + field.name.replace("_", "-")]
@@ -73,6 +73,6 @@ def _field(field: msgspec.structs.FieldInfo, request: Schema) -> Field:
         default=schema.get("default") or None,
         required=field.required,
         repeats="items" in value and kind != "json",
-        clearable=field.default is msgspec.UNSET and "anyOf" in schema,
+        clearable=field.default is msgspec.UNSET and ("anyOf" in schema or kind == "boolean"),
         secret=bool(hints.get("secret")),
     )

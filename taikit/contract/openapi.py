@@ -5,7 +5,7 @@ from typing import Any
 import taikit
 from taikit import schemas
 from taikit.contract import features
-from taikit.contract.shapes import Schema, Shapes
+from taikit.contract.shapes import Schema, Shapes, meant
 from taikit.core.caller import LOGIN_COOKIE
 from taikit.core.operation import Operation
 
@@ -80,15 +80,12 @@ def _entry(operation: Operation, shapes: Shapes) -> dict[str, Any]:
 def _parameter(name: str, place: str, request: Schema, *, spans: bool = False) -> dict[str, Any]:
     schema = dict(request["properties"][name])
     description = schema.pop("description")
-    if "anyOf" in schema:
-        # A query cannot say null. It leaves the parameter out.
-        schema = schema["anyOf"][0]
     parameter = {
         "name": name,
         "in": place,
         "description": description,
         "required": name in request["required"],
-        "schema": schema,
+        "schema": meant(schema),
     }
     return parameter | ({"x-tai42-converter": "path"} if spans else {})
 

@@ -30,12 +30,19 @@ class Error(Struct):
     reloading: Annotated[bool, About("With status 503: retry after Retry-After.")] | UnsetType = UNSET
 
 
+def meant(schema: Schema) -> Schema:
+    """A field's schema as text gives it: never null, and for an id that may be a number or a string, the string."""
+    choices: list[Schema] = schema.get("anyOf", [schema])
+    return next((choice for choice in choices if choice.get("type") == "string"), choices[0])
+
+
 class Shapes:
     def __init__(self, operations: list[Operation], prefix: str) -> None:
         self._prefix = prefix
         replies = [operation.response for operation in operations if operation.media_type is None]
         types = [Error, *(operation.request for operation in operations), *replies]
-        _, components = msgspec.json.schema_components(types, ref_template=prefix + "{name}")
+        roots, components = msgspec.json.schema_components(types, ref_template=prefix + "{name}")
+        self._roots = dict(zip(types, roots, strict=True))
         self.components: dict[str, Schema] = dict(sorted(components.items()))
 
     def reference(self, name: str) -> Schema:
@@ -44,7 +51,7 @@ class Shapes:
     def envelope(self, operation: Operation) -> Schema:
         if operation.media_type is not None:
             return {"type": "object" if operation.media_type.endswith("json") else "string"}
-        reply = self.reference(operation.response.__name__)
+        reply = self._roots[operation.response]
         if is_paged(operation):
             return reply
         return {"type": "object", "properties": {"data": reply}, "required": ["data"]}

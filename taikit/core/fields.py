@@ -1,12 +1,13 @@
 """The vocabulary of requests and responses. Each annotation reaches the contract and the CLI."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from taikit.core.clock import DURATION
+from taikit.core.clock import DURATION, now, seconds
+from taikit.core.errors import Invalid
 
 
 class Request(Struct, rename="camel", forbid_unknown_fields=True, kw_only=True):
@@ -76,9 +77,31 @@ LANE = "[a-z0-9][a-z0-9_.:-]{0,63}"
 
 Timestamp = Annotated[datetime, Meta(tz=True)]
 Duration = Annotated[str, Shaped(DURATION, "a duration such as 90s, 12h or 30d")]
+Expiry = Annotated[
+    str,
+    Shaped(
+        f"{DURATION}|[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}([T ][0-9:.]{{5,18}}(Z|[+-][0-9:]{{4,5}})?)?",
+        "a duration such as 30d, or a date such as 2030-01-31",
+    ),
+]
 Rate = Annotated[str, Shaped("[1-9][0-9]{0,8}/[smhd]", "a rate such as 5/s, 60/m or 1000/d")]
 Lane = Annotated[str, Shaped(LANE, "a lane name: up to 64 lower-case letters, digits and _ . : -")]
 Lanes = Annotated[list[Lane], Meta(max_length=64)]
 Name = Annotated[str, Shaped(f"{VISIBLE}{PRINTABLE}{{0,127}}", "one line of 1 to 128 characters")]
 FilePath = Annotated[str, Shaped(r"[^\x00]+", "a path"), Meta(max_length=4096)]
 FilePaths = Annotated[list[FilePath], Meta(min_length=1, max_length=10_000)]
+
+
+def time_of(expiry: str, path: str) -> float:
+    """When an Expiry is. `path` is its field's."""
+    if expiry[-1] in "smhdwy":
+        at = now() + seconds(expiry)
+    else:
+        try:
+            date = datetime.fromisoformat(expiry)
+            at = date.replace(tzinfo=date.tzinfo or UTC).timestamp()
+        except ValueError:
+            raise Invalid.field(path, "must be a date that exists", "format") from None
+    if not 0 <= at < datetime(9999, 1, 1, tzinfo=UTC).timestamp():
+        raise Invalid.field(path, "must be from the year 1970 to 9998")
+    return at

@@ -10,7 +10,7 @@ from taikit.core.operation import Route
 
 INDEX_PATH = os.path.join(os.path.dirname(os.path.dirname(__file__)), "operations.json")
 
-Kind = Literal["string", "integer", "boolean", "json"]
+Kind = Literal["string", "integer", "number", "boolean", "json"]
 
 
 class Field(Struct, kw_only=True, omit_defaults=True):
@@ -28,7 +28,7 @@ class Field(Struct, kw_only=True, omit_defaults=True):
     required: bool = False
     repeats: bool = False
     clearable: bool = False
-    """Null means something other than leaving it out."""
+    """Null, or for a flag false, means something other than leaving it out."""
     secret: bool = False
 
 

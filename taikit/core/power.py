@@ -11,6 +11,8 @@ Permission = Literal[
     "docs:write",
     "keys:read",
     "keys:write",
+    "memory:read",
+    "memory:write",
     "metrics:read",
     "principals:read",
     "principals:write",

@@ -24,6 +24,7 @@ DatabaseUrl = Annotated[
     str, Shaped(r"postgres(?:ql)?://[^\x00]*|sqlite:///[^\x00]+", "a postgresql:// address, or sqlite:///PATH")
 ]
 Origin = Annotated[str, Shaped(r"\*|https?://[^\s/?#@*]+/?", "origins such as https://app.example, or *")]
+Provider = Annotated[str, Shaped(f"none|local|{URL}", "none, local, or an address such as http://127.0.0.1:11434/v1")]
 Span = Annotated[str, Shaped(f"(?!0+[a-z]){DURATION}", "a duration above zero, such as 12h, 30d or 100y")]
 Seconds = Annotated[float, Meta(gt=0, le=86_400)]
 Size = Annotated[int, Meta(ge=1, le=1024 * MIB)]
@@ -66,6 +67,14 @@ class Settings(Struct, frozen=True, kw_only=True):
     upload_max_age: Annotated[Duration, _is("An older uploaded root cannot give a `clear` verdict.")] = "7d"
     copy_max_age: Annotated[Duration, _is("The same, for a root that another machine on the database reads.")] = "15m"
     audit_retention: Annotated[Span, _is("How long audit events are kept.")] = "90d"
+    embed_provider: Annotated[
+        Provider, _is("`none`, `local`, or an OpenAI-compatible address, up to its `/v1`.", "own")
+    ] = "none"
+    embed_model: Annotated[
+        str | None, _is("The model's name; for `local` also a folder, by default all-MiniLM-L6-v2.", "own")
+    ] = None
+    embed_key: Annotated[str | None, _is("The key of that address.", "own", secret=True)] = None
+    embed_timeout: Annotated[Seconds, _is("Seconds to wait for that address.", "own")] = 60
     jq_engine: Annotated[Literal["jq", "pyjq"], _is("The library that runs jq.", "fixed")] = "jq"
     jq_timeout: Annotated[Seconds, _is("Seconds that a stored jq expression may run.")] = 0.5
     jq_memory_bytes: Annotated[int, Meta(ge=64 * MIB), _is("The memory of one jq worker.", "fixed")] = 512 * MIB

@@ -1,8 +1,11 @@
 """Bytes to text, for every file that a user hands us."""
 
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+from collections.abc import Iterator
 
 from taikit.core.errors import Invalid
+
+SAMPLE = 2 * 1024 * 1024
 
 # What editors and operating systems really write. Rarer code pages win by accident on short files.
 _ENCODINGS = [
@@ -61,6 +64,24 @@ def read_text(path: str) -> str:
             return require_text(file.read(), path)
     except OSError as error:
         raise Invalid(f"cannot read {path}: {error.strerror}") from None
+
+
+def read_lines(path: str) -> Iterator[str]:
+    """A file of any size that the user named."""
+    try:
+        with open(path, "rb") as file:
+            head = whole_characters(file.read(SAMPLE))
+        with open(path, encoding=encoding_of(head) or "utf-8") as text:
+            yield from (line.removeprefix("\ufeff") for line in text)
+    except OSError as error:
+        raise Invalid(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeError:
+        raise Invalid(f"{path} is not text in one encoding") from None
+
+
+def whole_characters(head: bytes) -> bytes:
+    """The start of a file, cut where no character of any encoding is cut."""
+    return head[: next((end for end in range(len(head) // 4 * 4, 0, -4) if head[end - 2 : end].isascii()), len(head))]
 
 
 def require_text(data: bytes, name: str) -> str:

@@ -1,18 +1,22 @@
 """Inspect, migrate and move the database."""
 
 import contextlib
+import os
 from typing import Annotated
 
 from msgspec import Meta
 from msgspec.structs import replace
 
+from taikit.audit import trail
 from taikit.context import Context
 from taikit.core.clock import moment
-from taikit.core.errors import Conflict
-from taikit.core.fields import About, NoInput, Option, Record, Request, Timestamp
+from taikit.core.errors import Conflict, Invalid
+from taikit.core.fields import About, Argument, FilePath, NoInput, Option, Record, Request, Timestamp
 from taikit.core.operation import operation
 from taikit.core.settings import DatabaseUrl
-from taikit.docs import roots
+from taikit.db import backups, exporting, importing
+from taikit.docs import index, roots
+from taikit.memory import upkeep
 from taikit.store import copying, servers
 from taikit.store.database import Kind
 from taikit.store.migrations import VERSION
@@ -28,6 +32,40 @@ class CopyDatabase(Request, kw_only=True):
         ),
     ]
     live: Annotated[bool, Option("Copy though servers are running. What they write afterwards stays behind.")] = False
+
+
+class Save(Request, kw_only=True):
+    path: Annotated[FilePath, Argument("The file to write. It gets mode 0600.", metavar="FILE")]
+    force: Annotated[bool, Option("Replace the file if it exists.")] = False
+
+
+class Restore(Request, kw_only=True):
+    path: Annotated[FilePath, Argument("A file from `taikit backup`.", metavar="FILE")]
+    force: Annotated[bool, Option("Replace a home that is in use.")] = False
+
+
+class Load(Request, kw_only=True):
+    path: Annotated[FilePath, Argument("A file from `taikit export`; - is stdin.", metavar="FILE")]
+
+
+class BackedUp(Record, kw_only=True):
+    path: str
+    bytes: int
+
+
+class Restored(Record, kw_only=True):
+    rows: Annotated[dict[str, int], About("By table.")]
+    earlier: Annotated[str | None, About("The file in which what the home held before is kept.")]
+
+
+class Exported(Record, kw_only=True):
+    path: str
+    rows: Annotated[dict[str, int], About("By table.")]
+
+
+class Imported(Record, kw_only=True):
+    added: Annotated[dict[str, int], About("Rows by table.")]
+    kept: Annotated[dict[str, int], About("The rows that the home had already, and keeps as it had them.")]
 
 
 class RunningServer(Record, kw_only=True):
@@ -113,3 +151,56 @@ def copy(ctx: Context, request: CopyDatabase) -> Copied:
             rows = copying.copy(source, target, ctx.progress)
             roots.rehome(target, source.machine)
         return Copied(address=store.address, rows=rows)
+
+
+@operation("backup", "POST /api/backup", needs="system:write", local_only=True, batched=True)
+def backup(ctx: Context, request: Save) -> BackedUp:
+    """Save the whole database, secrets and private text too, as it is at one moment. Servers can go on running.
+
+    Example: taikit backup backup.db
+    """
+    ctx.target = path = _absolute(request.path)
+    backups.save(ctx, path, force=request.force)
+    return BackedUp(path=path, bytes=os.path.getsize(path))
+
+
+@operation("restore", "POST /api/restore", needs="system:write", local_only=True, destructive=True, offline=True)
+def restore(ctx: Context, request: Restore) -> Restored:
+    """Replace the database by a backup, all or nothing. What it held is first saved in the home.
+
+    Example: taikit restore backup.db --force
+    """
+    ctx.target = path = _absolute(request.path)
+    rows, earlier = backups.restore(ctx, path, force=request.force)
+    return Restored(rows=rows, earlier=earlier)
+
+
+@operation("export", "POST /api/export", needs="system:write", local_only=True, batched=True)
+def export(ctx: Context, request: Save) -> Exported:
+    """Write everything as JSON Lines, without secrets or the private lane. With no FILE, it goes to stdout.
+
+    Example: taikit export export.jsonl
+    """
+    ctx.target = path = _absolute(request.path)
+    return Exported(path=path, rows=exporting.export(ctx, path, force=request.force))
+
+
+@operation("import", "POST /api/import", needs="system:write", local_only=True, batched=True)
+def import_(ctx: Context, request: Load) -> Imported:
+    """Add an export to this home, all or nothing. What the home has already stays as it is.
+
+    Example: taikit import export.jsonl
+    """
+    ctx.target = path = _absolute(request.path)
+    with trail.change(ctx):
+        loading = importing.Import(ctx.db)
+        loading.read(path)
+        index.mend(ctx.db)
+        upkeep.mend(ctx.db)
+    return Imported(added=dict(loading.added), kept=dict(loading.kept))
+
+
+def _absolute(path: str) -> str:
+    if path == "-":
+        raise Invalid.field("path", "must name a file")
+    return os.path.abspath(os.path.expanduser(path))

@@ -13,13 +13,16 @@ from taikit.docs.reading import File
 from taikit.docs.roots import Root
 from taikit.docs.roots import stored as stored_roots
 from taikit.docs.spans import span_terms
-from taikit.docs.stamps import FORGOTTEN, UNKNOWN
+from taikit.docs.stamps import FORGOTTEN, STALE
 from taikit.store.database import Database, Row, among
-from taikit.store.text_index import NAMES, TEXTS
+from taikit.store.text_index import MENTIONS, NAMES, TEXTS
+from taikit.store.word_index import WORDS
 
 DOCS = ("text", "large")
 NAMED = (*DOCS, "link", "dangling-link")
 """The states whose names are searched. Any other row only remembers why something was skipped."""
+
+MEND_BATCH = 100
 
 _CONTENT = ("stamp", "state", "lane", "title", "link", "size", "notice", "updated_at")
 
@@ -31,13 +34,33 @@ class Prepared(Struct):
     title: str
     secrets: str
     terms: str
+    words: str
 
 
 def prepare(file: File) -> Prepared:
     text = Passage(file.text, file.path)
     terms = index_terms(file.text)
     secrets = msgspec.json.encode(text.secrets).decode()
-    return Prepared(file, text.title(), secrets, " ".join([terms, *span_terms(terms)]))
+    return Prepared(file, text.title(), secrets, " ".join([terms, *span_terms(terms)]), _words(text))
+
+
+def _words(text: Passage) -> str:
+    """Of the masked text, so that `recall` confirms no guess at a secret. Its name comes first, as a title does."""
+    from taikit.core.words import terms
+
+    folder, _, name = text.path.rpartition("/")
+    return terms(f"{name.rpartition('.')[0] or name}\n{text.masked_text}\n{folder}") if text.text else ""
+
+
+def catch_up(db: Database) -> None:
+    """Index the words of the docs that a migration left waiting."""
+    sql = "SELECT id, path FROM word_backlog JOIN docs ON id = doc_id ORDER BY id LIMIT 200"
+    while db.row(sql):
+        with db.transaction(durable=False):
+            waiting = {doc_id: passage(db, doc_id, path) for doc_id, path in db.rows(sql)}
+            WORDS["doc"].remove(db, waiting)
+            WORDS["doc"].add(db, {doc_id: _words(text) for doc_id, text in waiting.items() if text})
+            db.run("DELETE FROM word_backlog WHERE doc_id IN ?", among(waiting))
 
 
 def passage(db: Database, doc_id: int, path: str) -> Passage | None:
@@ -82,6 +105,7 @@ def put(db: Database, root: Root, batch: Sequence[Prepared]) -> set[str]:
     texts = {doc_id: each for doc_id, each in changed.items() if each.file.state == "text"}
     db.run_many("INSERT INTO doc_texts VALUES (?, ?, ?)", [(at, by.secrets, by.file.text) for at, by in texts.items()])
     TEXTS.add(db, {doc_id: each.terms for doc_id, each in texts.items()})
+    WORDS["doc"].add(db, {doc_id: each.words for doc_id, each in texts.items()})
     named = {doc_id: each.file for doc_id, each in changed.items() if each.file.state in NAMED}
     NAMES.add(db, {doc_id: name_terms(root, file.path, file.link) for doc_id, file in named.items()})
     return {each.file.path for each in changed.values()}
@@ -144,36 +168,43 @@ def inconsistent(db: Database) -> set[int]:
     texts = {row[0] for row in db.each("SELECT id FROM docs WHERE state = 'text'")}
     named = {row[0] for row in db.each(f"SELECT id FROM docs WHERE state IN {NAMED}")}
     stored = {row[0] for row in db.each("SELECT doc_id FROM doc_texts")}
-    return (texts ^ stored) | (texts ^ TEXTS.ids(db)) | (named ^ NAMES.ids(db))
+    worded = WORDS["doc"].ids(db).union(row[0] for row in db.each("SELECT doc_id FROM word_backlog"))
+    return (texts ^ stored) | (texts ^ worded) | (texts ^ TEXTS.ids(db)) | (named ^ NAMES.ids(db))
 
 
 def mend(db: Database) -> None:
     """Index inconsistent docs again from their text. One that has none is marked to be read again."""
     with db.transaction():
         by_id = {root.id: root for root in stored_roots(db)}
-        for doc_id in inconsistent(db):
-            row = db.row(
+        broken = sorted(inconsistent(db))
+        for start in range(0, len(broken), MEND_BATCH):
+            ids = among(broken[start : start + MEND_BATCH])
+            rows = db.rows(
                 "SELECT root_id, path, stamp, lane, link, size, notice, text"
-                " FROM docs JOIN doc_texts ON doc_id = id WHERE id = ? AND state = 'text'",
-                doc_id,
+                " FROM docs JOIN doc_texts ON doc_id = id WHERE id IN ? AND state = 'text'",
+                ids,
             )
-            _drop_texts(db, [doc_id])
-            db.run("UPDATE docs SET state = 'unreadable', stamp = ? WHERE id = ?", UNKNOWN, doc_id)
-            if row:
-                root_id, path, stamp, lane, link, size, notice, text = row
+            _drop_texts(db, broken[start : start + MEND_BATCH])
+            db.run("UPDATE docs SET state = 'unreadable', stamp = ? WHERE id IN ?", STALE, ids)
+            by_root: dict[int, list[Prepared]] = {}
+            for root_id, path, stamp, lane, link, size, notice, text in rows:
                 file = File(path=path, stamp=stamp, lane=lane, link=link, size=size, notice=notice, text=text)
-                put(db, by_id[root_id], [prepare(file)])
+                by_root.setdefault(root_id, []).append(prepare(file))
+            for root_id, batch in by_root.items():
+                put(db, by_id[root_id], batch)
 
 
 def purge(db: Database) -> None:
-    """Leave nothing of removed text in the database's files."""
+    """Leave nothing of removed text, a record's too, in the database's files."""
+    indexes = (TEXTS, NAMES, MENTIONS, *WORDS.values())
     with db.transaction():
-        TEXTS.purge(db)
-        NAMES.purge(db)
-    db.erase_deleted(["docs", "doc_texts", TEXTS.table, NAMES.table])
+        for each in indexes:
+            each.purge(db)
+    db.erase_deleted(["docs", "doc_texts", "vectors", *(each.table for each in indexes)])
 
 
 def _drop_texts(db: Database, doc_ids: Collection[int]) -> None:
     db.run("DELETE FROM doc_texts WHERE doc_id IN ?", among(doc_ids))
     TEXTS.remove(db, doc_ids)
     NAMES.remove(db, doc_ids)
+    WORDS["doc"].remove(db, doc_ids)

@@ -116,7 +116,7 @@ class DocSummary(Record, kw_only=True):
     updated_at: Timestamp
 
 
-class DocText(DocSummary, kw_only=True):
+class DocText(DocSummary, kw_only=True, tag_field="sourceType", tag="doc"):
     """An indexed file and its text, with secrets masked."""
 
     citation: str

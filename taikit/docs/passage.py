@@ -66,6 +66,10 @@ class Passage:
                 lines[index - start] = mask(lines[index - start], secrets)
         return lines
 
+    @property
+    def masked_text(self) -> str:
+        return "\n".join(self.masked_lines()) if self.secrets else self.text
+
     def title(self) -> str:
         """A Markdown file's title or first heading, and otherwise the file's name."""
         if self.path.lower().endswith(MARKDOWN) and self.first_line == 1:

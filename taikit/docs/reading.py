@@ -11,7 +11,7 @@ from msgspec import Meta
 
 from taikit.core.fields import PRINTABLE, About, Lane, Record, Shaped
 from taikit.core.settings import MIB
-from taikit.core.text import decode, encoding_of, unpadded
+from taikit.core.text import decode, encoding_of, unpadded, whole_characters
 from taikit.docs.passage import Passage
 from taikit.docs.stamps import UNKNOWN
 from taikit.docs.walk import Entry, State
@@ -113,10 +113,7 @@ def _open(location: str) -> BinaryIO:
 
 
 def _head(stream: BinaryIO) -> bytes:
-    """The start of a file, cut where no character of any encoding is cut."""
-    head = stream.read(BLOCK)
-    end = next((end for end in range(len(head) // 4 * 4, 0, -4) if head[end - 2 : end].isascii()), len(head))
-    return head[:end]
+    return whole_characters(stream.read(BLOCK))
 
 
 def _is_binary(data: bytes, text: str | None) -> bool:

@@ -10,6 +10,7 @@ COARSE_TICK = 2 * SECOND
 
 UNKNOWN = 0
 FORGOTTEN = -1
+STALE = -2
 
 
 def settle() -> None:

@@ -11,7 +11,7 @@ from taikit.docs import index, roots, sync
 from taikit.docs.corpus import UNSEARCHABLE
 from taikit.docs.roots import Root
 from taikit.docs.walk import Surroundings, survey
-from taikit.doctor import sharing
+from taikit.doctor import memory, sharing
 from taikit.doctor.finding import Result, ok, problem
 from taikit.store.database import Database
 from taikit.store.migrations import VERSION
@@ -21,7 +21,7 @@ UNUSED_AFTER = "90d"
 NEVER_USED_AFTER = "7d"
 EXPIRING_WITHIN = "7d"
 
-_RESTORE = "restore the database from a backup; or move it away, ingest again and create new keys"
+_RESTORE = "run `taikit restore BACKUP --force`"
 
 
 def check_contents(ctx: Context) -> Iterator[Result]:
@@ -42,7 +42,8 @@ def check_contents(ctx: Context) -> Iterator[Result]:
 def _check_all(ctx: Context, db: Database) -> Iterator[Result]:
     yield (first := _check_database(ctx, db))
     if first.finding.status == "ok":
-        yield from (*_check_index(ctx, db), *_check_roots(ctx, db), *_check_keys(db), *sharing.check(ctx, db))
+        yield from (*_check_index(ctx, db), *_check_roots(ctx, db), *_check_keys(db))
+        yield from (*memory.check(ctx, db), *sharing.check(ctx, db))
 
 
 def _check_database(ctx: Context, db: Database) -> Result:

@@ -2,13 +2,14 @@
 
 from collections import Counter
 from itertools import islice
+from typing import cast
 
 from msgspec.structs import asdict
 
 from taikit.context import Context
 from taikit.core.page import page_meta
 from taikit.core.power import PRIVATE
-from taikit.docs.corpus import Corpus, Doc
+from taikit.docs.corpus import Doc
 from taikit.docs.passage import chunk_of, citation
 from taikit.impact import doubts
 from taikit.impact.boundaries import Match
@@ -28,21 +29,24 @@ from taikit.impact.models import (
     Via,
 )
 from taikit.impact.names import Within
+from taikit.impact.records import RecordDoc
 from taikit.impact.shelf import Shelf
 from taikit.impact.snippet import snippet
 from taikit.impact.subject import Subject
+from taikit.store.mentions import SourceType
 
 MAX_NEAR_MISSES = 10
 
 _MATCH_NAMES: dict[Match, MatchName] = {Match.EXACT: "exact", Match.PARTIAL: "partial", Match.INDIRECT: "indirect"}
 
 
-def answer(ctx: Context, question: Question, subjects: list[Subject], corpus: Corpus) -> ImpactPage:
-    shelf, gate = Shelf(corpus), Gate(question)
+def answer(ctx: Context, question: Question, subjects: list[Subject], shelf: Shelf, *, is_empty: bool) -> ImpactPage:
+    corpus, gate = shelf.corpus, Gate(question)
     inside_secrets = ctx.caller.holds(PRIVATE)
     inquiries = [Inquiry(shelf, subject, question, gate, inside_secrets=inside_secrets) for subject in subjects]
     unread = {doc for doc in corpus.unstored if doc.is_blind_spot}.union(*(each.unread for each in inquiries))
-    shared = list(doubts.of_corpus(corpus, [doc for doc in unread if not gate.excludes(doc)], ctx.settings))
+    shared = [doubts.NOTHING_TO_SEARCH] if is_empty else []
+    shared += doubts.of_corpus(corpus, [doc for doc in unread if not gate.excludes(doc)], ctx.settings)
     own = [list(doubts.of_inquiry(each)) for each in inquiries]
     wire = _Wire(ctx, question, shelf)
     summaries = [
@@ -53,13 +57,16 @@ def answer(ctx: Context, question: Question, subjects: list[Subject], corpus: Co
     hits = [wire.hit(*pair) for pair in islice(islice(everything, question.position, None), question.limit)]
     available, end = sum(len(each.hits) for each in inquiries), question.position + len(hits)
     by_doc = Counter(finding.doc for each in inquiries for finding in each.hits)
+    by_source = {"doc": 0}
+    for doc, count in by_doc.items():
+        by_source[_source_type(doc)] = by_source.get(_source_type(doc), 0) + count
     set_aside = sum((each.set_aside for each in inquiries), Counter[str]())
     verdicts = {summary.verdict for summary in summaries}
     meta = ImpactMeta(
         **asdict(page_meta(question, len(hits), available, end if end < available else None)),
         verdict="dependents" if "dependents" in verdicts else "uncertain" if "uncertain" in verdicts else "clear",
         withheld=sum(count for doc, count in by_doc.items() if not wire.shows(doc)),
-        by_source={"doc": available},
+        by_source=by_source,
         by_kind=dict(Counter(finding.kind for each in inquiries for finding in each.hits)),
         fail_on=gate.failing,
         set_aside=SetAside(**{why: set_aside[why] for why in SetAside.__struct_fields__}),
@@ -81,23 +88,23 @@ class _Wire:
         self._shelf = shelf
 
     def shows(self, doc: Doc) -> bool:
-        return self._caller.declares(doc.lane, self._scopes)
+        return doc.readable if isinstance(doc, RecordDoc) else self._caller.declares(doc.lane, self._scopes)
 
     def hit(self, subject: Subject, finding: Finding) -> Hit:
         doc, shown = finding.doc, self.shows(finding.doc)
         excerpt, highlight = (
             snippet(finding.text, finding.start, finding.end, finding.secrets) if shown else (None, None)
         )
-        within = self._within(finding)
+        within, record = self._within(finding), doc.path if isinstance(doc, RecordDoc) else None
         return Hit(
             subject=subject.text,
-            source_type="doc",
-            typed_id=None if doc.id is None else f"doc:{doc.id}",
+            source_type=_source_type(doc),
+            typed_id=record or (None if doc.id is None else f"doc:{doc.id}"),
             title=self._title(doc) if shown else None,
             source=doc.root.source,
             path=doc.path,
             line=finding.line,
-            citation=citation(doc.root.source, doc.path, chunk_of(finding.line)),
+            citation=record or citation(doc.root.source, doc.path, chunk_of(finding.line)),
             snippet=excerpt,
             highlight=highlight,
             match=_MATCH_NAMES.get(finding.match, "partial"),
@@ -117,7 +124,8 @@ class _Wire:
         for finding in inquiry.failing:
             within = self._within(finding) if finding.kind == "config" else None
             folder = finding.doc.location.rpartition("/")[0] if within else ""
-            dependents.add((within.type, (folder, within.name)) if within else ("file", finding.doc))
+            noun = finding.doc.root.source if finding.kind == "record" else "file"
+            dependents.add((within.type, (folder, within.name)) if within else (noun, finding.doc))
         verdict: Verdict = "dependents" if inquiry.failing else "uncertain" if doubted else "clear"
         counts = Counter(kind for kind, _ in dependents)
         by_type = dict(sorted(counts.items(), key=lambda item: (item[0] == "file", -item[1], item[0])))
@@ -136,6 +144,10 @@ class _Wire:
             passage = self._shelf.corpus.passage(doc)
             doc.title = passage.title() if passage else doc.path.rpartition("/")[2]
         return doc.title
+
+
+def _source_type(doc: Doc) -> SourceType:
+    return cast("SourceType", doc.root.source) if isinstance(doc, RecordDoc) else "doc"
 
 
 def _via(finding: Finding, *, shown: bool) -> Via | None:

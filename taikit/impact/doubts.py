@@ -12,14 +12,16 @@ from taikit.impact.indirect import MAX_NAMES
 from taikit.impact.inquiry import Inquiry
 from taikit.impact.models import Copy, Reason, ReasonCode
 
+NOTHING_TO_SEARCH = Reason(
+    code="nothing-to-search",
+    message="there was nothing to search: name a PATH, check the project, or run `taikit docs ingest PATH`",
+)
+
 _ABSENT: dict[Absence, ReasonCode] = {"missing": "root-missing", "empty": "root-empty", "unreadable": "root-unreadable"}
 _WHY_UNREAD = {"undecodable": "in no known encoding", "large": "too large to store, and on another machine"}
 
 
 def of_corpus(corpus: Corpus, unread: list[Doc], settings: Settings) -> Iterator[Reason]:
-    if not corpus.count:
-        message = "there was no file to search: name a PATH, check the project, or run `taikit docs ingest PATH`"
-        yield Reason(code="nothing-to-search", message=message)
     for root, absence in corpus.roots:
         if absence:
             fix = ": restore it, or run `taikit docs prune`" if root.id and absence != "unreadable" else ""

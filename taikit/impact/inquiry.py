@@ -1,6 +1,7 @@
 """Everything that is found for one subject, ranked, and its verdict."""
 
 from collections import Counter
+from itertools import chain
 
 from taikit.docs.corpus import Doc
 from taikit.impact.boundaries import Match
@@ -24,7 +25,8 @@ class Inquiry:
         self.cut_short = False
         found: list[Finding] = []
         near: list[Finding] = []
-        for finding in literal_findings(shelf.corpus, subject, self.unread, inside_secrets=inside_secrets):
+        in_files = literal_findings(shelf.corpus, subject, self.unread, inside_secrets=inside_secrets)
+        for finding in chain(in_files, shelf.records.findings(subject) if shelf.records else ()):
             (near if finding.match is Match.NEAR else found).append(finding)
         self.set_aside: Counter[str] = Counter()
         if question.removed:

@@ -9,8 +9,8 @@ from taikit.core.fields import About, Argument, FilePaths, Lanes, Name, Option, 
 from taikit.core.page import Page, PageMeta, PageRequest
 from taikit.impact.finding import ViaReason
 from taikit.impact.kinds import Kind
+from taikit.store.mentions import SourceType
 
-SourceType = Literal["doc"]
 MatchName = Literal["exact", "partial", "indirect"]
 Verdict = Literal["clear", "dependents", "uncertain"]
 ReasonCode = Literal[
@@ -65,7 +65,7 @@ class Question(PageRequest, kw_only=True):
 
 class IndexedQuestion(Question, kw_only=True):
     sources: Annotated[list[SourceType], Meta(max_length=16), Option("Only this type of source.", "--source")] = []
-    project: Annotated[Name | None, Option("Only the roots of this project.")] = None
+    project: Annotated[Name | None, Option("Only the roots of this project, and no other project's records.")] = None
 
 
 class Impact(IndexedQuestion, kw_only=True):
@@ -101,7 +101,7 @@ class Hit(Record, kw_only=True, gc=False):
     typed_id: Annotated[str | None, About("Null for a file that was searched on the spot.")]
     title: Annotated[str | None, About("Null outside the declared lanes.")]
     source: str
-    path: Annotated[str, About("From its root.")]
+    path: Annotated[str, About("From its root. A record's is its typed id.")]
     line: Annotated[int | None, About("From 1. Null for a hit in the file's name or link target.")]
     citation: str
     snippet: Annotated[str | None, About("Under 200 characters, secrets masked. Null outside the declared lanes.")]

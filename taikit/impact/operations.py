@@ -9,14 +9,18 @@ from taikit.docs import sync
 from taikit.docs.corpus import Indexed, OnDisk
 from taikit.impact.answer import answer
 from taikit.impact.models import Impact, ImpactOfMany, ImpactPage, IndexedQuestion, Scan
+from taikit.impact.records import Records
+from taikit.impact.shelf import Shelf
 from taikit.impact.subject import Subject
+from taikit.store.mentions import SOURCE_TYPES
 
 
 @operation("impact", "POST /api/impact", needs="docs:read", mutates=False, mcp=True)
 def impact(ctx: Context, request: Impact) -> ImpactPage:
     """Say what depends on a port, host, path or name, before it is changed.
 
-    It answers from the indexed files as they are now. The verdict is clear, dependents or uncertain.
+    It answers from the indexed files as they are now, and from facts, sessions and vision.
+    The verdict is clear, dependents or uncertain.
 
     Example: taikit impact 5432
     """
@@ -38,14 +42,19 @@ def scan(ctx: Context, request: Scan) -> ImpactPage:
 
     Example: taikit impact 5432 examples/homelab
     """
-    return answer(ctx, request, _subjects(request.subjects, ()), OnDisk(ctx, request.paths))
+    subjects, corpus = _subjects(request.subjects, ()), OnDisk(ctx, request.paths)
+    return answer(ctx, request, subjects, Shelf(corpus), is_empty=not corpus.count)
 
 
 def _from_index(ctx: Context, question: IndexedQuestion, typed: list[str]) -> ImpactPage:
-    seen = sync.refresh(ctx, lambda root: question.project in (None, root.project))
+    types = question.sources or SOURCE_TYPES
+    seen = sync.refresh(ctx, lambda root: "doc" in types and question.project in (None, root.project))
     subjects = _subjects(typed, [root.user_home for root, _ in seen])
     with ctx.db.snapshot():
-        return answer(ctx, question, subjects, Indexed(ctx.db, seen))
+        corpus, records = Indexed(ctx.db, seen), Records(ctx.db, ctx.caller, types, question.project)
+        # A few facts do not vouch for files that nobody has indexed.
+        is_empty = not corpus.count if "doc" in types else not records.exist()
+        return answer(ctx, question, subjects, Shelf(corpus, records), is_empty=is_empty)
 
 
 def _subjects(typed: list[str], other_homes: Iterable[str]) -> list[Subject]:

@@ -11,6 +11,7 @@ from taikit.impact.formats.choice import sheet_for
 from taikit.impact.formats.compose import Compose
 from taikit.impact.formats.sheet import Sheet
 from taikit.impact.kinds import extension, kind_of_file
+from taikit.impact.records import Records
 
 Wanted = Callable[[Doc], bool]
 Found = tuple[Sheet, int, re.Match[str]]
@@ -35,8 +36,9 @@ def _is_compose_by_name(doc: Doc) -> bool:
 
 
 class Shelf:
-    def __init__(self, corpus: Corpus) -> None:
+    def __init__(self, corpus: Corpus, records: Records | None = None) -> None:
         self.corpus = corpus
+        self.records = records
         self._sheets: dict[Doc, Sheet | None] = {}
         self._results: dict[Hashable, Any] = {}
 

@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterator
 
 from taikit.store.database import Database, Row
 from taikit.store.tables import TABLES, Table
-from taikit.store.text_index import NAMES, TEXTS
+from taikit.store.text_index import MENTIONS, NAMES, TEXTS
+from taikit.store.word_index import WORDS
 
 # Few rows at a time where one can be a whole file.
 _TEXT_ROWS = 50
 _ROWS = 2000
 # What a new database has, or comes to have by being served and asked.
-_SCAFFOLDING = ("audit", "jobs", "rates", "reloads", "servers", "tokens")
+_SCAFFOLDING = ("audit", "jobs", "rates", "reloads", "servers", "tokens", "vectors", "word_totals", "fact_counts")
 
 
 def is_unused(db: Database) -> bool:
@@ -28,7 +29,8 @@ def copy(source: Database, target: Database, progress: Callable[[str, int, int],
     for table in reversed(tables):
         target.run(f"DELETE FROM {table.name}")
     counts = {}
-    for table in tables:
+    # The indexes count their own totals.
+    for table in (table for table in tables if table.name != "word_totals"):
         columns = table.columns.split()
         total, done = source.value(f"SELECT count(*) FROM {table.name}"), 0
         insert = f"INSERT INTO {table.name} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
@@ -36,9 +38,12 @@ def copy(source: Database, target: Database, progress: Callable[[str, int, int],
             target.run_many(insert, rows)
             progress(table.name, done := done + len(rows), total)
         if table.serial:
-            target.skip_serials(table.name, table.key, source.last_serial(table.name, table.key))
+            # An id that either has handed out never comes to name something else.
+            last = max(each.last_serial(table.name, table.key) for each in (source, target))
+            target.skip_serials(table.name, table.key, last)
         counts[table.name] = done
-    for index in (TEXTS, NAMES):
+    for index in (TEXTS, NAMES, MENTIONS, *WORDS.values()):
+        target.run(f"DELETE FROM {index.table}")
         total, done, last = len(index.ids(source)), 0, 0
         while terms := index.terms_after(source, last, _TEXT_ROWS):
             index.add(target, terms)
@@ -49,7 +54,7 @@ def copy(source: Database, target: Database, progress: Callable[[str, int, int],
 
 def batches_of(db: Database, table: Table) -> Iterator[list[Row]]:
     select = f"SELECT {', '.join(table.columns.split())} FROM {table.name}"
-    rest = f"ORDER BY {table.key} LIMIT {_TEXT_ROWS if table.name == 'doc_texts' else _ROWS}"
+    rest = f"ORDER BY {table.key} LIMIT {_TEXT_ROWS if table.name in ('doc_texts', 'vectors') else _ROWS}"
     rows = db.rows(f"{select} {rest}")
     while rows:
         yield rows

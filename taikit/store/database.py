@@ -30,6 +30,8 @@ class Database(ABC):
     kind: Kind
     machine: str
     """What this machine's own rows are filed under. It is empty where no other machine opens the database."""
+    clashes: tuple[type[Exception], ...]
+    """What is raised for a row that a constraint refuses."""
 
     @abstractmethod
     def each(self, sql: str, *parameters: Any) -> Iterator[Row]: ...

@@ -141,6 +141,7 @@ def _migrate(database: Database) -> None:
 
 class _Session(Database):
     kind = "postgresql"
+    clashes = (psycopg.IntegrityError, psycopg.DataError)
 
     def __init__(self, machine: str, lend: Callable[[], contextlib.AbstractContextManager[Link]]) -> None:
         self.machine = machine
@@ -227,7 +228,8 @@ class _Session(Database):
         return int(self.value(f"SELECT coalesce(sum(pg_total_relation_size(oid)), 0) FROM {tables}"))
 
     def last_serial(self, table: str, column: str) -> int:
-        return self.value("SELECT pg_sequence_last_value(pg_get_serial_sequence(?, ?))", table, column) or 0
+        sequence = self.value("SELECT pg_get_serial_sequence(?, ?)", table, column)
+        return int(self.value(f"SELECT last_value - (NOT is_called)::int FROM {sequence}"))
 
     def skip_serials(self, table: str, column: str, last: int) -> None:
         self.value("SELECT setval(pg_get_serial_sequence(?, ?), ?, false)", table, column, last + 1)

@@ -4,7 +4,10 @@ import contextlib
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta
 
 from taikit.core.errors import Unavailable
 from taikit.core.files import locked
@@ -74,6 +77,33 @@ class Sqlite:
             os.close(os.open(self._path, os.O_CREAT | os.O_WRONLY, 0o600))
 
 
+def duplicate(source: str, target: str) -> None:
+    """Copy a database that is in use, as it is at one moment, into a file that stands alone."""
+    with (
+        contextlib.closing(sqlite3.connect(source, timeout=BUSY_TIMEOUT)) as original,
+        contextlib.closing(sqlite3.connect(target)) as copy,
+    ):
+        original.backup(copy)
+        copy.execute("PRAGMA journal_mode = DELETE")
+
+
+def column_types() -> dict[str, Any]:
+    """For each table, a type that its rows fit. It is read from the schema, which is the same on both kinds."""
+    plain: dict[str, Any] = {"TEXT": str, "DOUBLE PRECISION": Annotated[float, Meta(ge=0, lt=2.5e11)]}
+    whole = Annotated[int, Meta(ge=-(2**53), le=2**53)]
+    with contextlib.closing(_Connection(":memory:")) as db:
+        _migrate(db)
+        fields: dict[str, list[Any]] = {}
+        for table, name, kind, required, default, is_key in db.rows(
+            'SELECT t.name, c.name, c.type, c."notnull", c.dflt_value, c.pk'
+            " FROM sqlite_master t, pragma_table_info(t.name) c"
+        ):
+            held = plain.get(kind, whole)
+            optional = (name, (held if required else held | None) | msgspec.UnsetType, msgspec.UNSET)
+            fields.setdefault(table, []).append((name, held) if is_key or (required and default is None) else optional)
+    return {at: msgspec.defstruct(at, its, kw_only=True, forbid_unknown_fields=True) for at, its in fields.items()}
+
+
 def _migrate(database: Database) -> None:
     statements = migrations.statements_after(database.version, "sqlite")
     # Most of the file is text that is read in long runs. This has an effect only on a new database.
@@ -88,6 +118,7 @@ def _migrate(database: Database) -> None:
 class _Connection(Database):
     kind = "sqlite"
     machine = ""
+    clashes = (sqlite3.IntegrityError,)
 
     def __init__(self, path: str) -> None:
         self._connection = sqlite3.connect(path, timeout=BUSY_TIMEOUT, isolation_level=None, check_same_thread=False)

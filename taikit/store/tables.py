@@ -1,9 +1,11 @@
-"""What copying and pruning have to know of each table. A test holds this list to the schema."""
+"""What copying, exporting and pruning have to know of each table. A test holds this list to the schema."""
 
 from collections.abc import Callable
+from typing import Any
 
 from msgspec import Struct
 
+from taikit.core.caller import Condition
 from taikit.core.settings import Settings
 
 
@@ -15,15 +17,25 @@ class Retention(Struct, frozen=True):
     condition: str = "1 = 1"
 
 
-class Table(Struct, frozen=True):
+class Table(Struct, frozen=True, kw_only=True):
     name: str
     columns: str
     """The first is the primary key."""
     serial: bool = False
     """The database hands out the key."""
+    numbered: str | None = None
+    """Another column that counts the rows off."""
+    identities: tuple[str, ...]
+    """Each is columns by which an import knows a row that the home has already. With none, it is not exported:
+    it is all secret, or can be made again."""
     secrets: tuple[str, ...] = ()
+    """These are exported empty."""
+    documents: dict[str, Any] = {}
+    """What the columns of JSON hold."""
     owner: str | None = None
     """The column that refers to a principal, which is kept as long as the row is."""
+    parent: Callable[[dict[str, Any]], tuple[str, str] | None] = lambda row: None
+    """The table of the row that a row is a part of, and its column that refers there."""
     retention: Retention | None = None
     transient: bool = False
     """It is about running processes, and stays behind when a home is copied."""
@@ -33,49 +45,110 @@ class Table(Struct, frozen=True):
         return self.columns.split()[0]
 
 
+_VERSIONED = {"role": "roles", "fact": "facts"}
+
 _OWNED = (
     Table(
-        "tokens",
-        "hash kind principal_id family expires_at created_at uses details",
-        secrets=("hash", "details"),
+        name="tokens",
+        columns="hash kind principal_id family expires_at created_at uses details",
+        identities=(),
         owner="principal_id",
         retention=Retention("expires_at"),
     ),
     Table(
-        "keys",
-        "position id name principal_id minted_by role lanes condition inherited hint created_at expires_at"
+        name="keys",
+        columns="position id name principal_id minted_by role lanes condition inherited hint created_at expires_at"
         " last_used_at revoked_at rate_limit",
         serial=True,
+        identities=("id",),
         secrets=("hint",),
+        documents={"lanes": list[str], "inherited": list[Condition]},
         owner="principal_id",
     ),
-    Table("milestones", "name"),
-    Table("roles", "name version body updated_at"),
-    Table("versions", "id kind record_id number body note author created_at", serial=True),
-    Table("rates", "name spent ends_at", retention=Retention("ends_at")),
+    Table(name="milestones", columns="name", identities=()),
+    Table(name="roles", columns="name version body updated_at", identities=("name",), documents={"body": dict}),
+    Table(name="rates", columns="name spent ends_at", identities=(), retention=Retention("ends_at")),
     Table(
-        "audit",
-        "id at principal_id key_id door operation target outcome credential",
+        name="audit",
+        columns="id at principal_id key_id door operation target outcome credential",
         serial=True,
+        identities=("at operation",),
         retention=Retention("at", lambda settings: settings.audit_retention),
     ),
-    Table("reloads", "id proposal generation shut_until shared", transient=True),
-    Table("servers", "id report seen_at", retention=Retention("seen_at", lambda settings: "1h"), transient=True),
+    Table(name="reloads", columns="id proposal generation shut_until shared", identities=(), transient=True),
     Table(
-        "jobs",
-        "id kind payload state due_at dedupe_key ordering_key machine attempts error created_at",
+        name="servers",
+        columns="id report seen_at",
+        identities=(),
+        retention=Retention("seen_at", lambda settings: "1h"),
+        transient=True,
+    ),
+    Table(
+        name="jobs",
+        columns="id kind payload state due_at dedupe_key ordering_key machine attempts error created_at",
         serial=True,
+        identities=(),
         # A job for one machine waits for ever once that machine is gone.
         retention=Retention("due_at", lambda settings: "7d", "(state = 'failed' OR machine IS NOT NULL)"),
     ),
     Table(
-        "roots",
-        "id source machine path is_file user_home lane project ingested_at owner uploaded",
+        name="roots",
+        columns="id source machine path is_file user_home lane project ingested_at owner uploaded",
         serial=True,
+        identities=("machine path",),
         owner="owner",
     ),
-    Table("docs", "id root_id path stamp state lane title link size notice updated_at", serial=True),
-    Table("doc_texts", "doc_id secrets text", secrets=("text",)),
+    Table(
+        name="docs",
+        columns="id root_id path stamp state lane title link size notice updated_at",
+        serial=True,
+        identities=("root_id path",),
+        parent=lambda row: ("roots", "root_id"),
+    ),
+    Table(
+        name="doc_texts", columns="doc_id secrets text", identities=("doc_id",), parent=lambda row: ("docs", "doc_id")
+    ),
+    Table(name="word_backlog", columns="doc_id", identities=()),
+    Table(name="word_totals", columns="name entries length", identities=()),
+    Table(
+        name="facts",
+        columns="id fact detail scope category topic_key pinned importance archived expires_at live digest version"
+        " author created_at updated_at",
+        serial=True,
+        identities=("created_at", "scope topic_key", "scope digest"),
+        owner="author",
+    ),
+    Table(name="fact_counts", columns="scope facts", identities=()),
+    Table(
+        name="sessions",
+        columns="id summary details project agent machine tags author created_at updated_at",
+        serial=True,
+        identities=("created_at",),
+        documents={"tags": list[str]},
+        owner="author",
+    ),
+    Table(
+        name="visions",
+        columns="id scope text author created_at updated_at",
+        serial=True,
+        identities=("scope",),
+        owner="author",
+    ),
+    Table(
+        name="versions",
+        columns="id kind record_id number body note author created_at",
+        serial=True,
+        identities=("kind record_id number",),
+        documents={"body": dict},
+        parent=lambda row: (_VERSIONED.get(row["kind"], ""), "record_id"),
+    ),
+    Table(
+        name="mentions",
+        columns="id typed_id source_type reader project weight expires_at updated_at text",
+        serial=True,
+        identities=(),
+    ),
+    Table(name="vectors", columns="id model doc_id mention_id refusal lines data", serial=True, identities=()),
 )
 
 _OWNS_NOTHING = " AND ".join(
@@ -86,8 +159,11 @@ _OWNS_NOTHING = " AND ".join(
 
 TABLES = (
     Table(
-        "principals",
-        "id name kind created_at position role lanes host_id subject expires_at disabled_at deleted_at",
+        name="principals",
+        numbered="position",
+        identities=("id", "name"),
+        documents={"lanes": list[str]},
+        columns="id name kind created_at position role lanes host_id subject expires_at disabled_at deleted_at",
         retention=Retention("expires_at", condition=_OWNS_NOTHING),
     ),
     *_OWNED,

@@ -1,10 +1,11 @@
 """A trigram index, on FTS5 or pg_trgm: which rows hold given pieces of text."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 from taikit.core.regex import regex
 from taikit.store.database import Database, among
+from taikit.store.term_table import TermTable, quoted
 
 # More trigrams than this narrow nothing further.
 MAX_TRIGRAMS = 24
@@ -12,34 +13,15 @@ MAX_TRIGRAMS = 24
 _MARK = regex("[\ue000-\uf8ff]{3}")
 
 
-class TextIndex:
-    """Each row is a string of terms with a space after each. Pieces are looked for inside single terms.
+class TextIndex(TermTable):
+    """Pieces are looked for inside single terms.
 
     A *mark* is a term of three characters for private use. pg_trgm sees only letters and digits, so there marks
     have a column of their own.
     """
 
-    def __init__(self, table: str) -> None:
-        self.table = table
-
-    def add(self, db: Database, terms_by_id: Mapping[int, str]) -> None:
-        # In order of id, the index gathers rows in memory and writes them together.
-        rows = [(row_id, f" {terms} ") for row_id, terms in sorted(terms_by_id.items())]
-        if db.kind == "sqlite":
-            db.run_many(f"INSERT INTO {self.table} (rowid, terms) VALUES (?, ?)", rows)
-        else:
-            marked = ((*row, among(set(_MARK.findall(row[1])))) for row in rows)
-            db.run_many(f"INSERT INTO {self.table} (rowid, terms, marks) VALUES (?, ?, ?)", marked)
-
-    def remove(self, db: Database, row_ids: Iterable[int]) -> None:
-        db.run(f"DELETE FROM {self.table} WHERE rowid IN ?", among(sorted(row_ids)))
-
-    def ids(self, db: Database) -> set[int]:
-        return self._where(db, "1 = 1")
-
-    def terms_after(self, db: Database, row_id: int, limit: int) -> dict[int, str]:
-        sql = f"SELECT rowid, terms FROM {self.table} WHERE rowid > ? ORDER BY rowid LIMIT ?"
-        return {found: terms[1:-1] for found, terms in db.each(sql, row_id, limit)}
+    def _for_postgres(self, terms: str) -> dict[str, object]:
+        return {"marks": among(set(_MARK.findall(terms)))}
 
     def holding(self, db: Database, pieces: Sequence[str], few: Sequence[int] | None = None) -> set[int]:
         """The rows that hold every piece, and perhaps a few more. With `few` ids, only those are looked at."""
@@ -62,26 +44,15 @@ class TextIndex:
         """The rows with any of these marks."""
         if db.kind == "postgresql":
             return self._where(db, "marks && ?", among(marks))
-        return self._where(db, f"{self.table} MATCH ?", " OR ".join(map(_quoted, marks)))
-
-    def purge(self, db: Database) -> None:
-        """Until it is rewritten, FTS5 keeps the trigrams of removed rows, marked as deleted."""
-        if db.kind == "sqlite":
-            db.run(f"INSERT INTO {self.table} ({self.table}) VALUES ('optimize')")
-
-    def _where(self, db: Database, condition: str, *parameters: object) -> set[int]:
-        return {row[0] for row in db.each(f"SELECT rowid FROM {self.table} WHERE {condition}", *parameters)}
+        return self._where(db, f"{self.table} MATCH ?", " OR ".join(map(quoted, marks)))
 
 
 TEXTS = TextIndex("doc_text_index")
 NAMES = TextIndex("doc_name_index")
+MENTIONS = TextIndex("mention_index")
 
 
 def _all_trigrams(pieces: Sequence[str]) -> str:
     trigrams = list(dict.fromkeys(piece[at : at + 3] for piece in pieces for at in range(len(piece) - 2)))
     spread = trigrams[:: 1 + len(trigrams) // MAX_TRIGRAMS]
-    return " AND ".join(map(_quoted, spread))
-
-
-def _quoted(trigram: str) -> str:
-    return '"' + trigram.replace('"', '""') + '"'
+    return " AND ".join(map(quoted, spread))

@@ -11,7 +11,7 @@ from taikit.store.database import Database, Row, as_text
 
 Body = TypeVar("Body")
 
-_COLUMNS = "number, body, note, author, created_at"
+_COLUMNS = "number, body, note, author, (SELECT name FROM principals WHERE principals.id = author), created_at"
 
 
 class Version(Struct, Generic[Body]):
@@ -19,6 +19,7 @@ class Version(Struct, Generic[Body]):
     body: Body
     note: str
     author: str | None
+    author_name: str | None
     created_at: float
 
 

@@ -97,6 +97,7 @@ def test_a_shut_gate_holds_every_mutation_back_and_lets_reads_through(db, server
     headers = {"Content-Type": "application/json"}
     plausible = {"name": "x", "id": "x", "token": "x", "key": "x", "value": "x", "action": "x", "version": 1}
     plausible |= {"paths": ["x"], "machine": "x", "path": "x", "to": "sqlite:///x", "subject": "x", "subjects": []}
+    plausible |= {"id": "1", "typedId": "x", "fact": "x", "summary": "x", "text": "x", "query": "x"}
     for entry in table().entries.values():
         route, mutates = entry.route, table().load(entry.name).mutates
         body = {

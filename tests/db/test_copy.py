@@ -20,6 +20,7 @@ def filled(kit, ingest, new_key):
     kit.call("docs.forget", id="last")
     kit.call("roles.create", name="ops", permissions=["docs:read"])
     kit.call("roles.grants", name="ops", add=["docs:write"])
+    kit.call("facts.add", fact="A fact"), kit.call("sessions.add", summary="A session")
     kit.call("tick")
     return new_key(role="ops", rateLimit="99/m")
 

@@ -122,5 +122,6 @@ def test_a_home_of_the_first_format_opens_whole(home, serve):
     server = serve()
     answer = server.post("/api/impact", {"subject": "5432"}, "tk_first-format").json
     assert ([hit["path"] for hit in answer["data"]], answer["meta"]["copies"][0]["machine"]) == (["exports"], "nas")
+    assert taikit("recall", "5432").out == "doc:etc/exports#chunk0\t1\tdb:5432\n"
     assert [line.split("\t")[1] for line in taikit("principals", "list").lines] == ["operator", "ci"]
     assert [each["operation"] for each in taikit("activity", "--json").json["data"]] == ["docs.upload", "keys.create"]

@@ -16,7 +16,7 @@ from taikit.access.keys import StoredKey
 from taikit.access.minting import Terms
 from taikit.access.models import NewKey, Principal, shown_key
 from taikit.context import Context
-from taikit.core.caller import ADMIN, OPERATOR, Caller, Credential
+from taikit.core.caller import ADMIN, Caller, Credential
 from taikit.core.clock import optional_moment, seconds
 from taikit.core.errors import Conflict, Forbidden, Invalid, Unauthorized
 from taikit.core.fields import About, Argument, Name, NoInput, Record, Request, Secret, Timestamp
@@ -99,7 +99,7 @@ def whoami(ctx: Context, request: NoInput) -> Identity:
     """
     caller = ctx.caller
     return Identity(
-        principal=Principal.of(principals.find(ctx.db, caller.principal or OPERATOR)),
+        principal=Principal.of(principals.find(ctx.db, ctx.principal)),
         credential=caller.credential,
         key=caller.key,
         roles=list(caller.roles),

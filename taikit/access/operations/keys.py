@@ -12,7 +12,6 @@ from taikit.access.models import (
     CONDITION,
     JQ_CONDITION,
     ConditionText,
-    Expiry,
     Key,
     NewKey,
     Principal,
@@ -27,7 +26,7 @@ from taikit.context import Context
 from taikit.core.caller import OPERATOR
 from taikit.core.clock import moment, seconds
 from taikit.core.errors import Conflict, Invalid, Malformed, MethodNotAllowed, NotFound
-from taikit.core.fields import About, Argument, Duration, Lanes, Name, Option, Rate, Record, Request, Timestamp
+from taikit.core.fields import About, Argument, Duration, Expiry, Lanes, Name, Option, Rate, Record, Request, Timestamp
 from taikit.core.operation import Operation, operation
 from taikit.core.page import Page, PageRequest
 
@@ -269,7 +268,7 @@ def _owner(ctx: Context, request: CreateKey) -> StoredPrincipal:
     if request.principal:
         return _named(ctx, request.principal)
     if not caller.is_admin or caller.conditions or caller.expires_at:
-        return principals.find(ctx.db, caller.principal or OPERATOR)
+        return principals.find(ctx.db, ctx.principal)
     owner = principals.get(ctx.db, request.name)
     if owner and owner.id == OPERATOR:
         raise Invalid.field("name", "is the operator's: choose another, or give --principal")

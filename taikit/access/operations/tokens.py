@@ -7,7 +7,6 @@ from taikit.access.limits import power_of, require_holding, require_minter
 from taikit.access.models import Principal, RoleName, lane_option, role_option
 from taikit.access.principals import StoredPrincipal
 from taikit.context import Context
-from taikit.core.caller import OPERATOR
 from taikit.core.clock import moment, now
 from taikit.core.errors import Conflict, Invalid
 from taikit.core.fields import Argument, Duration, Lanes, Name, Option, Record, Request, Timestamp
@@ -58,7 +57,7 @@ def create_token(ctx: Context, request: CreateToken) -> NewToken:
 
 def _user(ctx: Context, request: CreateToken, ttl: float) -> StoredPrincipal:
     """A subject is looked up among the host's own users alone, so it can never name anyone else."""
-    host = principals.find(ctx.db, ctx.caller.principal or OPERATOR)
+    host = principals.find(ctx.db, ctx.principal)
     subject = None if request.ephemeral else request.subject
     user = principals.of_host(ctx.db, host.id, subject) if subject else None
     if user is None:

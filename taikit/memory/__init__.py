@@ -1,0 +1,1 @@
+"""What is true, what happened, and what is aimed at: recorded, recalled and briefed."""

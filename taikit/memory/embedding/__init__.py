@@ -1,0 +1,1 @@
+"""Finding by meaning, with the vectors of an embedding model."""

@@ -1,0 +1,1 @@
+"""Records, recall, briefs and embedding."""

@@ -1,0 +1,1 @@
+"""Ranked search over records and docs."""
