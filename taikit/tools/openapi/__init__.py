@@ -1,0 +1,1 @@
+"""OpenAPI and Swagger documents as tools, and their calls as HTTP messages."""
