@@ -25,11 +25,11 @@ class _Verbs(click.Group):
         super().__init__(noun, help=table().groups[noun], epilog=example(next(iter(self._entries.values())).example))
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(self._entries)
+        return sorted([*self._entries, *self.commands])
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         entry = self._entries.get(cmd_name)
-        return command_for(entry, self._runs.get(entry.name)) if entry else None
+        return command_for(entry, self._runs.get(entry.name)) if entry else self.commands.get(cmd_name)
 
 
 def group_for(noun: str, runs: Mapping[str, Run]) -> click.Group:
@@ -46,7 +46,8 @@ def command_for(
 
     def callback(as_json: bool, jq: str | None, url: str | None, file: str | None = None, **values: Any) -> int:
         data = _from_file(file) | _given(fields, values)
-        data |= {field.name: read_secret(field.name.capitalize()) for field in secrets if field.name not in data}
+        wanted = (field for field in secrets if field.name not in data and values.get(_key(field), True))
+        data |= {field.name: read_secret(_words(field).capitalize()) for field in wanted}
         with Invocation(as_json=as_json, jq=jq, url=url) as invocation:
             if run is None:
                 require(entry, data)
@@ -55,8 +56,17 @@ def command_for(
         return invocation.failure
 
     arguments = [f"{_metavar(field)}: {field.help}" for field in fields if not field.flags]
-    arguments += [f"From stdin or a prompt: {field.help}" for field in secrets]
+    arguments += [f"From stdin or a prompt: {field.help}" for field in secrets if field.required]
     parameters = [parameter for field in fields for parameter in _parameters(field)]
+    parameters += [
+        click.Option(
+            [f"--{_words(field).replace(' ', '-')}-stdin", _key(field)],
+            is_flag=True,
+            help=f"From stdin or a prompt: {field.help}",
+        )
+        for field in secrets
+        if not field.required
+    ]
     file = click.Option(
         ["--file"], type=click.Path(readable=False), help="Read the input from JSON or YAML; - is stdin."
     )
@@ -162,6 +172,10 @@ def _parsed(text: str, name: str) -> Any:
     from taikit.core.documents import parse_document
 
     return parse_document(text, name)
+
+
+def _words(field: Field) -> str:
+    return "".join(f" {letter.lower()}" if letter.isupper() else letter for letter in field.name)
 
 
 def _key(field: Field) -> str:

@@ -195,4 +195,8 @@ class Invocation:
 
 def _is_complete_list(entry: Entry) -> bool:
     """A ranking is not: its tail is of no use."""
-    return entry.reply == "page" and entry.name != "recall" and any(field.name == "cursor" for field in entry.fields)
+    return (
+        entry.reply == "page"
+        and entry.name not in ("recall", "tools.search")
+        and any(field.name == "cursor" for field in entry.fields)
+    )

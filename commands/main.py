@@ -15,7 +15,7 @@ from taikit.table import table
 INTERRUPTED = 130
 
 # Commands that do more than call one operation, each in the module of its name.
-_WRITTEN = ("activity", "brief", "config", "doctor", "impact", "openapi", "serve")
+_WRITTEN = ("activity", "approvals", "brief", "config", "doctor", "impact", "openapi", "serve", "tools")
 
 
 def _own_run(name: str) -> Run | None:

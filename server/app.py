@@ -54,7 +54,8 @@ class Adapter:
                             self._development and ctx.settings.is_on_loopback and callers.is_from_here(environ)
                         )
                         operation, parameters = self._kit.table.find(method, path, development=development)
-                        status, content = operation.status, self._call(ctx, operation, parameters, environ)
+                        content = self._call(ctx, operation, parameters, environ)
+                        status = content.status or operation.status
             except TaikitError as error:
                 status, content = error.status, Content(_encode(error.envelope()), JSON, tuple(error.headers.items()))
             if ctx.enqueued:
@@ -73,6 +74,7 @@ class Adapter:
 
     def _call(self, ctx: Context, operation: Operation, parameters: dict[str, str], environ: dict[str, Any]) -> Content:
         ctx.login = login = browsers.presented_login(ctx.settings, environ)
+        ctx.presented = callers.presented(environ)
         caller = callers.identify(ctx, environ) if operation.needs else callers.ANYONE
         ctx.caller = replace(caller, address=environ["REMOTE_ADDR"])
 

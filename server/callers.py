@@ -12,17 +12,22 @@ from taikit.core.settings import Settings, is_loopback
 ANYONE = Caller(door="http")
 
 
-def identify(ctx: Context, environ: dict[str, Any]) -> Caller:
-    """A header wins over the cookie, even a wrong one."""
-    secret = environ.get("HTTP_X_API_KEY")
-    if secret is None:
-        # A proxy's own Basic sign-in is no credential of ours.
+def presented(environ: dict[str, Any]) -> str | None:
+    """The secret in a header. A proxy's own Basic sign-in is no credential of ours."""
+    if (secret := environ.get("HTTP_X_API_KEY")) is None:
         scheme, _, secret = environ.get("HTTP_AUTHORIZATION", "").partition(" ")
         if scheme.lower() != "bearer":
-            caller = credentials.identify_login(ctx.db, ctx.settings, ctx.login) if ctx.login else ANYONE
-            is_open = ctx.settings.no_auth and not scheme and caller.principal is None
-            return credentials.keyless_admin("http", "no_auth") if is_open else caller
-    return credentials.identify(ctx.db, ctx.settings, secret.strip(), "http", environ["REMOTE_ADDR"])
+            return None
+    return str(secret.strip())
+
+
+def identify(ctx: Context, environ: dict[str, Any]) -> Caller:
+    """A header wins over the cookie, even a wrong one."""
+    if ctx.presented is not None:
+        return credentials.identify(ctx.db, ctx.settings, ctx.presented, "http", environ["REMOTE_ADDR"])
+    caller = credentials.identify_login(ctx.db, ctx.settings, ctx.login) if ctx.login else ANYONE
+    is_open = ctx.settings.no_auth and "HTTP_AUTHORIZATION" not in environ and caller.principal is None
+    return credentials.keyless_admin("http", "no_auth") if is_open else caller
 
 
 def refuse_foreign(settings: Settings, environ: dict[str, Any]) -> None:

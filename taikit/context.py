@@ -12,6 +12,7 @@ from taikit.core.job import JobKind
 from taikit.core.jq.pool import Jq
 from taikit.core.meter import Meter
 from taikit.core.operation import Operation
+from taikit.core.resources import Resources
 from taikit.core.settings import Settings
 from taikit.live import Live
 from taikit.store.database import Database
@@ -29,6 +30,8 @@ class Operations(Protocol):
 
     @property
     def job_names(self) -> Iterable[str]: ...
+
+    def __hash__(self) -> int: ...
 
     def load(self, name: str) -> Operation: ...
 
@@ -55,6 +58,9 @@ class Context(Struct, kw_only=True):
     store: Store
     jq: Jq
     meter: Meter
+    resources: Resources
+    dispatch: Callable[["Context", Operation, Callable[[], Request]], Any]
+    """Makes another call, with all its checks."""
     table: Operations
     progress: Progress = no_progress
     operation: str = ""
@@ -64,6 +70,8 @@ class Context(Struct, kw_only=True):
     """Whether that row is written."""
     login: str | None = None
     """The secret that a browser holds. A handler that changes it has the door pass the new one on."""
+    presented: str | None = None
+    """The secret in the request's header."""
     enqueued: list[int] = []
 
     @property

@@ -13,6 +13,7 @@ from taikit.core.fields import Request
 from taikit.core.jq.pool import Jq
 from taikit.core.meter import Meter
 from taikit.core.operation import Content, Operation
+from taikit.core.resources import Resources
 from taikit.core.settings import Settings
 from taikit.core.sources import Sources
 from taikit.dispatch import dispatch, typed_errors
@@ -32,6 +33,7 @@ class Kit(Session):
         self.table = table()
         self._jq = Jq(self.settings)
         self._meter = Meter()
+        self._resources = Resources()
         self._operator = Caller.operator(door)
         self._progress = progress
 
@@ -47,6 +49,8 @@ class Kit(Session):
             store=self.store,
             jq=self._jq,
             meter=self._meter,
+            resources=self._resources,
+            dispatch=dispatch,
             table=self.table,
             progress=self._progress,
         )
@@ -59,6 +63,7 @@ class Kit(Session):
         return self._send(name, data, lambda request: msgspec.structs.replace(request, limit=sys.maxsize - 1))
 
     def close(self) -> None:
+        self._resources.close()
         self._jq.close()
         self.store.close()
 

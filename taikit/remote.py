@@ -8,7 +8,7 @@ import msgspec
 
 from taikit.context import Progress, no_progress
 from taikit.core.errors import Invalid, Unauthorized, Unavailable, from_envelope
-from taikit.core.outbound import Outbound, Reply
+from taikit.core.outbound import Limits, Outbound, Reply
 from taikit.core.page import MAX_LIMIT
 from taikit.core.settings import URL, Settings
 from taikit.core.sources import load_settings
@@ -26,7 +26,7 @@ class Remote(Session):
             if not key.isascii() or not key.isprintable():
                 raise Unauthorized("the key holds characters that no key has: copy it again")
             self._headers["x-api-key"] = key
-        self._outbound = Outbound(timeout)
+        self._outbound, self._limits = Outbound(), Limits(timeout)
 
     def send(self, name: str, data: dict[str, Any]) -> Any:
         entry, data = table().entry(name), as_json(data)
@@ -39,7 +39,7 @@ class Remote(Session):
         body = msgspec.json.encode(rest) if route.has_body else None
 
         def exchange() -> Any:
-            reply = self._outbound.send(route.method, url, self._headers, body)
+            reply = self._outbound.send(route.method, url, self._headers, body, self._limits)
             return reply.body if entry.reply == "content" and reply.status == 200 else self._envelope(reply)
 
         return past_reloads(exchange)

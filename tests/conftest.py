@@ -8,6 +8,7 @@ import taikit
 from support import postgres
 from support.embedder import Embedder
 from support.processes import Server
+from support.upstream import Upstream
 
 # Models are fetched once, though each test has a user of its own.
 os.environ.setdefault("HF_HOME", os.path.expanduser("~/.cache/huggingface"))
@@ -157,3 +158,21 @@ def embedder(monkeypatch):
         monkeypatch.setenv("TAIKIT_EMBED_KEY", "a-provider-key")
         yield running
         running.shutdown()
+
+
+@pytest.fixture
+def upstream():
+    with Upstream() as running:
+        yield running
+
+
+@pytest.fixture
+def box(kit, upstream):
+    """That upstream, imported as `box`."""
+    kit.call("tools.import", source=f"{upstream.url}/openapi.json")
+    return upstream
+
+
+@pytest.fixture
+def agent(server, new_key):
+    return taikit.connect(server.url, new_key(name="agent", role="editor"))

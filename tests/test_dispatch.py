@@ -6,17 +6,22 @@ from taikit import TaikitError
 from taikit.table import table
 
 OPERATIONS = [table().load(name) for name in table().entries]
-ANY_KEY = {"get", "status", "whoami"}
+ANY_KEY = {"get", "status", "whoami", "grants.list", "grants.revoke"}
+ANY_KEY |= {f"approvals.{verb}" for verb in ("list", "show", "decide", "revoke")}
 VIEWER = ANY_KEY | {"activity", "docs.get", "docs.list", "docs.roots", "impact", "impact.many"}
 VIEWER |= {"brief", "recall", "facts.history", "sessions.timeline"}
 VIEWER |= {f"{noun}.{verb}" for noun in ("facts", "sessions", "vision") for verb in ("get", "list")}
+VIEWER |= {f"tools.{verb}" for verb in ("list", "search", "show", "call", "impact")} | {"guard.explain", "guard.status"}
+VIEWER |= {"connections.catalog", "connections.list", "connections.show"}
 EDITOR = VIEWER | {"docs.upload", "docs.stamps", "docs.forget", "docs.prune"}
 EDITOR |= {"facts.add", "facts.restore", "sessions.add", "vision.set"}
 EDITOR |= {f"{noun}.{verb}" for noun in ("facts", "sessions", "vision") for verb in ("edit", "delete")}
+EDITOR |= {f"connections.{verb}" for verb in ("initiate", "reconnect", "sub-services", "delete")}
 PUBLIC = {"health", "llms", "openapi", "doctor.base-url", "doctor.machines"}
-PUBLIC |= {"setup", "keys.claim", "login", "login.page", "logout"}
+PUBLIC |= {"setup", "keys.claim", "login", "login.page", "logout", "jwks", "connections.callback"}
+PUBLIC |= {f"doctor.{mode}{part}" for mode in ("present", "act-as") for part in ("", "-echo")}
 LOCAL_ONLY = {"docs.ingest", "impact.scan", "doctor.fix", "config.set", "config.unset", "db.migrate", "db.copy"}
-LOCAL_ONLY |= {"backup", "restore", "export", "import"}
+LOCAL_ONLY |= {"backup", "restore", "export", "import", "tools.add"}
 
 
 def status_of(server, operation, key):

@@ -64,16 +64,22 @@ def test_the_settings_example_loads(write, shell):
 
 
 def test_every_example_in_help_runs(embedder, shell, serve, tmp_path):
-    """In the order of the table, but the first admin first, and what deletes last."""
+    """In the order of the table, but what others need first, and what deletes last."""
     server = serve("--dev")
     (tmp_path / "checkout/setup-token.txt").write_text(server.setup_token)
-    order = {"setup": -3, "db.copy": -2, "docs.ingest": -1}
+    order = {"setup": -3, "db.copy": -2, "docs.ingest": -1, "tools.add": -1, "tools.import": -1, "restore": 2}
+    park = """taikit tools call disk-use --args "{\\"path\\": \\"$RANDOM\\"}" --jq .data.approvalId"""
+    needs = {"approvals.list": park, "grants.list": f'taikit approvals approve "$({park})" --remember exact'}
     entries = sorted(table().entries.values(), key=lambda at: order.get(at.name, int(at.route.method == "DELETE")))
-    for entry in entries:
+    # tests/connections follows a provider's redirect.
+    for entry in (entry for entry in entries if entry.name != "connections.callback"):
+        if entry.name in needs:
+            shell(needs[entry.name])
         done = shell(entry.example.replace("http://127.0.0.1:8000", server.url).replace("curl", "curl -f"))
         assert done.returncode == (1 if entry.name.startswith("impact") else 0), (entry.example, done.stderr)
         if entry.name == "setup":
             (tmp_path / "checkout/key.json").write_text(json.dumps({"key": done.stdout}))
+            shell(f"export KEY={done.stdout}")
             server.stop()
         elif entry.name == "db.copy":
             server = serve("--dev")

@@ -15,9 +15,18 @@ from taikit.access import setup
 from taikit.table import table
 
 BUNDLE = json.loads(schemas.read(schemas.BUNDLE))
+REMEMBERED = {"approve": True, "remember": {"reach": "tool"}}
 
 
-def calls(root):
+def connection(replies):
+    return replies["connections.initiate"]["data"]["id"]
+
+
+def approval(replies):
+    return replies["tools.call"]["data"]["approvalId"]
+
+
+def calls(root, box):
     """In order, so that each finds what the earlier ones left. Each operation succeeds at least once."""
     upload = {"machine": "nas", "path": "/etc"}
     return [
@@ -95,6 +104,42 @@ def calls(root):
         ("facts.delete", {"id": 1}),
         ("sessions.delete", {"id": 1}),
         ("vision.delete", {"id": "global"}),
+        ("tools.import", {"source": f"{box}/openapi.json", "name": "box"}),
+        ("tools.add", {"name": "say", "command": ["echo", "{text}"], "cwd": root}),
+        ("tools.edit", {"name": "say", "filter": ".stdout", "confirmEach": False}),
+        ("tools.show", {"name": "say"}),
+        ("tools.list", {"source": "box"}),
+        ("tools.search", {"query": "container"}),
+        ("tools.sources", {}),
+        ("tools.reload", {"dryRun": True}),
+        ("connections.configure", {"toolkit": "box", "auth": "basic", "subServices": [{"name": "a"}]}),
+        ("connections.catalog", {}),
+        ("connections.initiate", {"toolkit": "box", "apiKey": "user:password"}),
+        ("connections.reconnect", {"id": connection, "apiKey": "user:another"}),
+        ("connections.sub-services", {"id": connection, "subServices": []}),
+        ("connections.show", {"id": connection}),
+        ("connections.list", {}),
+        ("connections.delete", {"id": connection}),
+        ("tools.call", {"name": "say", "args": {"text": "hello"}, "yes": True}),
+        ("tools.call", {"name": "say", "args": {"text": 1}}),
+        ("guard.explain", {"name": "box_remove", "args": {"name": "5432"}}),
+        ("tools.call", {"name": "box_remove", "args": {"name": "5432"}}),
+        ("approvals.list", {}),
+        ("approvals.show", {"id": approval}),
+        ("approvals.decide", {"ids": lambda replies: [approval(replies)], "decision": {"approve": False}}),
+        ("approvals.revoke", {"id": approval}),
+        ("tools.call", {"name": "box_restart", "args": {"name": "a"}}),
+        ("approvals.decide", {"ids": lambda replies: [approval(replies)], "decision": REMEMBERED}),
+        ("tools.impact", {"tools": ["box_restart"]}),
+        ("grants.list", {}),
+        ("grants.revoke", {"id": lambda replies: replies["grants.list"]["data"][0]["id"]}),
+        ("rules.add", {"action": "ask", "risks": ["read"], "condition": ".name"}),
+        ("rules.list", {}),
+        ("rules.remove", {"id": lambda replies: replies["rules.add"]["data"]["id"]}),
+        ("guard.freeze", {"reason": "a test"}),
+        ("guard.status", {}),
+        ("guard.unfreeze", {}),
+        ("tools.remove", {"name": "say"}),
         ("whoami", {}),
         ("status", {}),
         ("metrics", {}),
@@ -189,12 +234,13 @@ def comparable(name, reply):
     text = re.sub(r"had it \d+s ago", "*", text)
     text = re.sub(r'"(door|ageSeconds)": [^,]+', "*", text)
     text = re.sub(r'"code": "modes", "fix": null, "message": "[^"]*"', "*", text)
-    return re.sub(r"(key|prn|tk.?)_[0-9a-f]+|\d{4}-\d\d-\d\dT[\d:]+Z|127\.0\.0\.1:\d+", "*", text)
+    return re.sub(r"(key|prn|apr|grt|rul|con|tk.?)_[0-9a-f]+|\d{4}-\d\d-\d\dT[\d:]+Z|127\.0\.0\.1:\d+", "*", text)
 
 
 @pytest.fixture
-def script(write, embedder):
-    return calls(str(write({"a b/café.conf": "port 5432\n", ".env": "PORT=5432\nPASSWORD=x\n", "cron": "-p5432\n"})))
+def script(write, embedder, upstream):
+    root = write({"a b/café.conf": "port 5432\n", ".env": "PORT=5432\nPASSWORD=x\n", "cron": "-p5432\n"})
+    return calls(str(root), upstream.url)
 
 
 @pytest.fixture

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from taikit.commands.output import NOT_DONE, SAID_NO, one_line
-from taikit.commands.render.view import View, counted
+from taikit.commands.render.view import View
 from taikit.core.clock import describe
+from taikit.core.wording import counted, joined
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -83,10 +84,8 @@ def headline(summary: Mapping[str, Any]) -> str:
             else "no dependent was found, but it is not certain"
         )
     names = {name: "other file" if name == "file" and len(dependents) > 1 else name for name in dependents}
-    *first, last = (counted(count, names[name]) for name, count in dependents.items())
-    return (
-        f"{', '.join(first)}{' and ' if first else ''}{last} depend{'s' if sum(dependents.values()) == 1 else ''} on it"
-    )
+    named = joined([counted(count, names[name]) for name, count in dependents.items()])
+    return f"{named} depend{'s' if sum(dependents.values()) == 1 else ''} on it"
 
 
 def is_record(place: Mapping[str, Any]) -> bool:

@@ -21,6 +21,7 @@ _RULES = {
     "default-port": "The line implies the subject as its default port.",
     "range": "The line has a range or network that contains the subject.",
     "mount": "The line mounts or exports a folder above the subject.",
+    "pattern": "The record has a pattern that matches the subject, which is a tool.",
 }
 
 

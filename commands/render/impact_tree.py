@@ -11,7 +11,7 @@ from rich.tree import Tree
 from taikit.commands.output import one_line
 from taikit.commands.render.impact import Hit, ImpactView, because, headline, key_of, shown_text
 from taikit.commands.render.terminal import text
-from taikit.commands.render.view import counted
+from taikit.core.wording import counted
 
 _VERDICTS = {"clear": "bold green", "dependents": "bold red", "uncertain": "bold yellow"}
 _MATCHES = {"exact": "bold red", "indirect": "bold cyan"}

@@ -68,7 +68,9 @@ class RecallView(View):
             console.print(Padding(text(card["snippet"]), (0, 0, 1, 2), expand=False))
 
     def notices(self) -> Iterable[str]:
-        return super().notices() if self.data else ["nothing matches"]
+        yield from super().notices() if self.data else ["nothing matches"]
+        if self.meta and self.meta["unembedded"]:
+            yield "nothing is embedded by this model yet, so this went by words alone: run `taikit embed`"
 
 
 class BriefView(LinesView):

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from taikit.commands.output import SAID_NO, one_line
-from taikit.commands.render.view import View, cell, counted
+from taikit.commands.render.view import View, cell
+from taikit.core.wording import counted
 
 if TYPE_CHECKING:
     from rich.console import Console

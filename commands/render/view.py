@@ -65,7 +65,7 @@ class LinesView(View):
 
 
 def cell(value: Any) -> str:
-    if value is None or value == []:
+    if value is None or value in ([], {}):
         return "-"
     if isinstance(value, str):
         return one_line(value).replace("\t", " ")
@@ -76,7 +76,3 @@ def cell(value: Any) -> str:
     if isinstance(value, dict):
         return ", ".join(f"{name} {cell(item)}" for name, item in value.items())
     return msgspec.json.encode(value).decode()
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

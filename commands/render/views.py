@@ -8,6 +8,8 @@ from taikit.commands.render.view import View
 from taikit.table import table
 
 _OWN = {
+    "approvals.list": "tools.ApprovalsView",
+    "approvals.show": "tools.ApprovalView",
     "brief": "memory.BriefView",
     "config.check": "config.CheckView",
     "config.get": "config.SettingView",
@@ -24,6 +26,7 @@ _OWN = {
     "facts.get": "memory.RecordView",
     "facts.restore": "memory.SavedView",
     "get": "memory.fetched",
+    "guard.explain": "tools.RulingView",
     "impact.github": "impact_formats.GithubView",
     "impact.mermaid": "impact_formats.MermaidView",
     "impact.sarif": "impact_formats.SarifView",
@@ -41,6 +44,15 @@ _OWN = {
     "sessions.get": "memory.RecordView",
     "setup": "keys.NewKeyView",
     "tokens.create": "keys.TokenView",
+    "tools.add": "tools.CatalogView",
+    "tools.call": "tools.OutcomeView",
+    "tools.edit": "tools.ToolView",
+    "tools.import": "tools.CatalogView",
+    "tools.list": "tools.ToolsView",
+    "tools.reload": "tools.CatalogView",
+    "tools.remove": "tools.CatalogView",
+    "tools.search": "tools.ToolsView",
+    "tools.show": "tools.ToolView",
     "vision.edit": "memory.SavedView",
     "vision.get": "memory.RecordView",
     "vision.set": "memory.SavedView",

@@ -4,16 +4,18 @@ import contextlib
 import hmac
 from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from taikit.access import keys, principals, standing, tokens
 from taikit.access.keys import StoredKey
 from taikit.access.tokens import PREFIXES, Token
 from taikit.context import Context
-from taikit.core.caller import OPERATOR, Caller, Credential, Door
+from taikit.core.caller import ADMIN, OPERATOR, Caller, Credential, Door
 from taikit.core.clock import now
 from taikit.core.errors import Forbidden
 from taikit.core.files import locked, write_private
+from taikit.core.power import Power
 from taikit.core.settings import Settings, is_loopback
 from taikit.store.database import Database
 from taikit.store.store import if_it_can
@@ -21,6 +23,44 @@ from taikit.store.store import if_it_can
 OPERATOR_KEY = "operator.key"
 # Finer than this, recording each key's last use would turn every read into a write.
 LAST_USE_SECONDS = 60
+
+
+class Standing(Struct):
+    """A caller without its secret, for work that is done later on its behalf."""
+
+    door: Door
+    principal: str | None
+    credential: Credential | None
+    key: str | None
+    power: Power | None
+    """For a token, which is no longer there to say."""
+
+    @classmethod
+    def of(cls, caller: Caller) -> "Standing":
+        power = caller.power if caller.credential == "token" else None
+        return cls(caller.door, caller.principal, caller.credential, caller.key, power)
+
+    @property
+    def nominal(self) -> Caller:
+        """For an audit row. It holds nothing."""
+        return Caller(door=self.door, principal=self.principal, credential=self.credential, key=self.key)
+
+
+def as_it_stands(db: Database, settings: Settings, was: Standing) -> Caller | None:
+    """An earlier caller, with no more than it holds now. None if its key or principal has stopped working."""
+    if was.key is None or was.key in ("admin_token", "no_auth"):
+        caller = keyless_admin(was.door, was.key) if was.key else Caller.operator(was.door)
+        caller_now = caller if was.key is None or getattr(settings, was.key) else None
+    else:
+        key = keys.by_id(db, was.key)
+        caller_now = standing.of_key(db, key, was.door) if key and key.status == "active" else None
+    user = principals.get(db, was.principal or "")
+    if caller_now is None or user is None or user.disabled_at is not None:
+        return None
+    if was.power is not None:
+        narrowed = replace(caller_now, power=caller_now.power.narrowed_by(was.power))
+        caller_now = standing.narrowed(db, narrowed, ADMIN, (), user, {"id": was.key, "name": user.name})
+    return replace(caller_now, credential=was.credential)
 
 
 def identify(db: Database, settings: Settings, secret: str, door: Door, address: str) -> Caller:

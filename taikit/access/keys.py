@@ -11,13 +11,15 @@ from taikit.core.caller import Condition
 from taikit.core.clock import now
 from taikit.core.errors import Conflict, NotFound
 from taikit.core.page import PageMeta, PageRequest
-from taikit.store.database import Database, Row, as_text
+from taikit.store import mentions
+from taikit.store.database import Database, Row, among, as_text
+from taikit.store.mentions import Mention
 
 Status = Literal["active", "disabled", "expired", "revoked"]
 
 _PLAIN = "id name role minted_by condition hint created_at expires_at rate_limit last_used_at revoked_at".split()
-_COLUMNS = f"k.position, k.lanes, k.inherited, k.{', k.'.join(_PLAIN)}, {principals.COLUMNS}"
-_OWNER = 3 + len(_PLAIN)
+_COLUMNS = f"k.position, k.lanes, k.inherited, k.tools, k.{', k.'.join(_PLAIN)}, {principals.COLUMNS}"
+_OWNER = 4 + len(_PLAIN)
 _SOURCE = "keys k JOIN principals p ON p.id = k.principal_id"
 _read_conditions = msgspec.json.Decoder(list[Condition]).decode
 
@@ -27,6 +29,8 @@ class StoredKey(Struct):
     lanes: list[str]
     inherited: list[Condition]
     """The conditions of the key that minted this one, as they were then."""
+    tools: list[str] | None
+    """Patterns that narrow its role's."""
     id: str
     name: str
     role: str
@@ -55,6 +59,12 @@ class StoredKey(Struct):
     @property
     def conditions(self) -> list[Condition]:
         return self.inherited if self.condition is None else [*self.inherited, self.under(self.condition)]
+
+    @property
+    def mention(self) -> Mention:
+        tools = " ".join(pattern for pattern in self.tools or () if pattern.strip("*"))
+        text = "" if self.revoked_at else " ".join([tools, *(each.expression for each in self.conditions)]).strip()
+        return Mention(f"key:{self.id}", "key", text, "keys:read", None, self.created_at, self.expires_at, tools=tools)
 
     def under(self, expression: str) -> Condition:
         return Condition(expression, self.facts, self.owner.facts)
@@ -99,8 +109,25 @@ def page(
 def save(db: Database, key: StoredKey) -> None:
     values = {name: getattr(key, name) for name in _PLAIN}
     values |= {"principal_id": key.owner.id, "lanes": as_text(key.lanes), "inherited": as_text(key.inherited)}
+    values["tools"] = None if key.tools is None else as_text(key.tools)
     if not db.update("keys", values, id=key.id):
         db.insert("keys", values)
+    mentions.write(db, key.mention)
+
+
+def note_rotation(db: Database, key_id: str, by: str) -> None:
+    earlier = db.value("SELECT rotated_by FROM keys WHERE id = ?", key_id).split()
+    db.update("keys", {"rotated_by": " ".join(dict.fromkeys([*earlier, by]))}, id=key_id)
+
+
+def lineage(db: Database, key_id: str) -> set[str]:
+    """A key, and each that has had its secret in hand: by minting or rotating it, or one that did."""
+    found, waiting = set[str](), {key_id}
+    while waiting:
+        found |= waiting
+        rows = db.rows("SELECT minted_by, rotated_by FROM keys WHERE id IN ?", among(waiting))
+        waiting = {each for minter, rotators in rows for each in (minter, *rotators.split()) if each} - found
+    return found
 
 
 def revoke(db: Database, key: StoredKey) -> None:
@@ -120,4 +147,5 @@ def _select(db: Database, where: str, *parameters: Any) -> list[StoredKey]:
 
 
 def _from_row(row: Row) -> StoredKey:
-    return StoredKey(principals.from_row(row[_OWNER:]), read_lanes(row[1]), _read_conditions(row[2]), *row[3:_OWNER])
+    owner, tools = principals.from_row(row[_OWNER:]), row[3] and read_lanes(row[3])
+    return StoredKey(owner, read_lanes(row[1]), _read_conditions(row[2]), tools, *row[4:_OWNER])

@@ -23,6 +23,11 @@ def power_of(db: Database, role: str, lanes: Sequence[str]) -> Power:
     return roles.get_or_empty(db, role).power.with_lanes(lanes)
 
 
+def own_power(db: Database, key: StoredKey) -> Power:
+    """Before its owner narrows it."""
+    return power_of(db, key.role, key.lanes).with_only(key.tools)
+
+
 def require_above(db: Database, caller: Caller, principal: StoredPrincipal) -> None:
     """Refuse to change, or to act for, a principal that can do something that the caller cannot."""
     if principal.id == OPERATOR:
@@ -34,12 +39,12 @@ def require_above(db: Database, caller: Caller, principal: StoredPrincipal) -> N
         if host := principal.host_id and principals.get(db, principal.host_id):
             require_above(db, caller, host)
         for key in keys.unrevoked(db, principal_id=principal.id):
-            require_holding(caller, power_of(db, key.role, key.lanes))
+            require_holding(caller, own_power(db, key))
 
 
 def require_say_over(db: Database, caller: Caller, key: StoredKey) -> None:
     """Another's key opens that principal's records, so it takes the right to manage principals."""
-    require_holding(caller, power_of(db, key.role, key.lanes))
+    require_holding(caller, own_power(db, key))
     if key.owner.id != caller.principal:
         if not caller.may("principals:write"):
             raise Forbidden("managing the keys of another principal needs principals:write")
@@ -106,7 +111,7 @@ def keeping_an_admin(ctx: Context) -> Iterator[None]:
 def _strongest_admin(db: Database) -> tuple[bool, bool, float, bool]:
     return max(
         (
-            (True, not key.conditions, key.expires_at or float("inf"), not key.rate_limit)
+            (True, not key.conditions and key.tools is None, key.expires_at or float("inf"), not key.rate_limit)
             for key in keys.unrevoked(db, role=ADMIN)
             if key.status == "active" and key.owner.role in (None, ADMIN)
         ),

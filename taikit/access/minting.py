@@ -32,6 +32,7 @@ class Terms(Struct):
     condition: str | None = None
     expires: str | None = None
     rate_limit: str | None = None
+    tools: list[str] | None = None
 
 
 def draft(ctx: Context, minter: Caller, owner: StoredPrincipal, terms: Terms) -> StoredKey:
@@ -45,6 +46,7 @@ def draft(ctx: Context, minter: Caller, owner: StoredPrincipal, terms: Terms) ->
         role=known_role(ctx.db, terms.role),
         lanes=lanes_of(terms.lanes),
         condition=compiled(ctx, terms.condition),
+        tools=terms.tools,
         inherited=list(minter.conditions),
         expires_at=expiry(terms.expires) or minter.expires_at,
         rate_limit=terms.rate_limit or minter.rate_limit,

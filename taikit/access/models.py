@@ -118,6 +118,7 @@ class Key(Record, kw_only=True):
         list[Annotated[str, JQ_CONDITION]],
         About("The conditions of the key that minted this one. They bind this one too."),
     ]
+    tools: Annotated[list[str] | None, About("Patterns that narrow its role's. Null narrows nothing.")]
     rate_limit: str | None
     status: Annotated[Status, About("It is `disabled` while its owner is.")]
     hint: Annotated[str, About("The first characters of the secret, to tell which key a client holds.")]
@@ -146,6 +147,7 @@ def shown_key(stored: StoredKey, kind: type[Shown], **more: Any) -> Shown:
         lanes=stored.lanes,
         condition=stored.condition,
         inherited_conditions=[condition.expression for condition in stored.inherited],
+        tools=stored.tools,
         rate_limit=stored.rate_limit,
         status=stored.status,
         hint=stored.hint,

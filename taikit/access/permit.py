@@ -45,6 +45,9 @@ def standing(caller: Caller, operation: Operation) -> Iterator[Step]:
 
 def for_request(ctx: Context, caller: Caller, operation: Operation, request: Request) -> Iterator[Step]:
     """The steps that depend on the validated input."""
+    if request.is_local_only() and not caller.is_operator:
+        detail = f"with this input, {operation.name} is local only: run it on the server's machine, as the operator"
+        yield Step(check="local-only", passed=False, detail=detail)
     if lanes := request.declared_lanes():
         lacking = [lane for lane in lanes if not caller.holds(lane)]
         detail = f"the key lacks the lane {lacking[0]}" if lacking else "the key holds each lane declared"

@@ -57,6 +57,11 @@ def get(db: Database, reference: str) -> StoredPrincipal | None:
     return next(iter(found), None)
 
 
+def name_of(db: Database, principal_id: str) -> str:
+    """A deleted one's too."""
+    return str(db.value("SELECT name FROM principals WHERE id = ?", principal_id) or principal_id)
+
+
 def of_host(db: Database, host_id: str, subject: str) -> StoredPrincipal | None:
     return next(iter(_select(db, "p.host_id = ? AND p.subject = ?", host_id, subject)), None)
 

@@ -35,25 +35,22 @@ def refund(db: Database, caller: Caller) -> None:
             )
 
 
+def wait_for(db: Database, name: str, rate: str) -> int:
+    """The seconds until a call would be let through: 0 if now."""
+    sql = "SELECT ends_at FROM rates WHERE name = ? AND ends_at > ? AND spent >= ?"
+    ends_at = db.value(sql, f"{name} {rate}", now(), parse(rate)[0])
+    return max(1, math.ceil(ends_at - now())) if ends_at else 0
+
+
 def spend(db: Database, name: str, rate: str, refusal: str) -> None:
     """Count a call, or refuse it. A refusal writes nothing."""
-    calls, period = parse(rate)
-    name = f"{name} {rate}"
-
-    def window() -> tuple[int, float]:
-        row = db.row("SELECT spent, ends_at FROM rates WHERE name = ? AND ends_at > ?", name, now())
-        spent, ends_at = row or (0, now() + period)
-        if spent >= calls:
-            wait = max(1, math.ceil(ends_at - now()))
-            error = RateLimited(f"{refusal} ({rate}): try again in {wait} s")
-            error.headers = {"Retry-After": str(wait)}
-            raise error
-        return spent + 1, ends_at
-
-    window()
-    with db.transaction(durable=False):
-        db.run(
-            "INSERT INTO rates VALUES (?, ?, ?)"
-            " ON CONFLICT (name) DO UPDATE SET spent = excluded.spent, ends_at = excluded.ends_at",
-            *(name, *window()),
-        )
+    if not (wait := wait_for(db, name, rate)):
+        with db.transaction(durable=False):
+            if not (wait := wait_for(db, name, rate)):
+                db.run("DELETE FROM rates WHERE name = ? AND ends_at <= ?", f"{name} {rate}", now())
+                sql = "INSERT INTO rates VALUES (?, 1, ?) ON CONFLICT (name) DO UPDATE SET spent = rates.spent + 1"
+                db.run(sql, f"{name} {rate}", now() + parse(rate)[1])
+                return
+    error = RateLimited(f"{refusal} ({rate}): try again in {wait} s")
+    error.headers = {"Retry-After": str(wait)}
+    raise error

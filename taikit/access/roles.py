@@ -9,7 +9,9 @@ from taikit.core.caller import ADMIN
 from taikit.core.clock import now
 from taikit.core.errors import NotFound
 from taikit.core.power import ALL, Permission, Power
+from taikit.store import mentions
 from taikit.store.database import Database, Row, as_text
+from taikit.store.mentions import Mention
 from taikit.store.versions import History
 
 
@@ -33,21 +35,27 @@ class StoredRole(Struct, frozen=True):
         power = ALL if name == ADMIN else Power.of(definition.permissions, definition.lanes, definition.tools)
         return cls(name, definition, power, version, updated_at)
 
+    @property
+    def mention(self) -> Mention:
+        tools = " ".join(pattern for pattern in self.definition.tools if pattern.strip("*"))
+        text = f"{tools} {self.definition.condition or ''}".strip()
+        return Mention(f"role:{self.name}", "role", text, "roles:read", None, self.updated_at or 0, tools=tools)
+
 
 def _built_in(name: str, description: str, *permissions: Permission) -> StoredRole:
     definition = Definition(description=description, permissions=sorted(permissions), tools=["*"])
     return StoredRole.of(name, definition)
 
 
-_READING: tuple[Permission, ...] = ("activity:read", "docs:read", "memory:read")
-_WRITING: tuple[Permission, ...] = ("docs:write", "memory:write")
+_READING: tuple[Permission, ...] = ("activity:read", "docs:read", "memory:read", "tools:read")
+_WRITING: tuple[Permission, ...] = ("connections:write", "docs:write", "memory:write", "tools:call")
 
 BUILT_IN = {
     role.name: role
     for role in (
         _built_in(ADMIN, "Everything, in every lane.", *ALL.permissions),
-        _built_in("editor", "Reads and changes content.", *_READING, *_WRITING),
-        _built_in("viewer", "Reads content.", *_READING),
+        _built_in("editor", "Reads and changes content, and calls any tool.", *_READING, *_WRITING),
+        _built_in("viewer", "Reads content, and calls the tools that read.", *_READING),
     )
 }
 HISTORY = History("role", Definition)
@@ -81,12 +89,15 @@ def save(db: Database, name: str, definition: Definition, note: str, author: str
     version = HISTORY.add(db, name, definition, note, author)
     db.run("DELETE FROM roles WHERE name = ?", name)
     db.insert("roles", {"name": name, "version": version, "body": as_text(definition), "updated_at": now()})
-    return find(db, name)
+    saved = find(db, name)
+    mentions.write(db, saved.mention)
+    return saved
 
 
 def delete(db: Database, name: str) -> None:
     db.run("DELETE FROM roles WHERE name = ?", name)
     HISTORY.erase(db, name)
+    mentions.erase(db, f"role:{name}")
 
 
 @functools.lru_cache(maxsize=256)

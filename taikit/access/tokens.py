@@ -10,7 +10,7 @@ from msgspec import Struct
 from taikit.core.clock import now
 from taikit.store.database import Database, as_text
 
-Kind = Literal["key", "operator", "login", "token", "claim", "setup"]
+Kind = Literal["key", "operator", "login", "token", "claim", "setup", "state"]
 
 PREFIXES: dict[Kind, str] = {
     "key": "tk_",
@@ -19,6 +19,7 @@ PREFIXES: dict[Kind, str] = {
     "token": "tkt_",
     "claim": "tkc_",
     "setup": "tks_",
+    "state": "tkx_",
 }
 
 

@@ -37,7 +37,7 @@ class AuditEvent(Record, kw_only=True):
     door: Door
     operation: str
     target: Annotated[str | None, About("What it acted on.")]
-    outcome: Annotated[str, About("`ok`, or the failure's code.")]
+    outcome: Annotated[str, About("`ok`, the failure's code, or for a tool its call's status.")]
 
 
 class ActivityPage(Page, kw_only=True):

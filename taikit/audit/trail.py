@@ -16,11 +16,14 @@ def record(ctx: Context) -> None:
     """Write the row of a change, once. Inside the change's transaction, it is kept or lost together with it."""
     if not ctx.audited:
         with ctx.db.transaction():
-            if _insert(ctx, OK) % PRUNE_EVERY == 0:
-                from taikit.jobs.queue import enqueue
-
-                enqueue(ctx, "retention", dedupe_key="")
+            _insert(ctx, ctx.operation, OK)
         ctx.audited = True
+
+
+def note(ctx: Context, operation: str, outcome: str, *, durable: bool = True) -> None:
+    """A row for what is no change of ours, such as a tool's call."""
+    with ctx.db.transaction(durable=durable):
+        _insert(ctx, operation, outcome)
 
 
 @contextlib.contextmanager
@@ -39,11 +42,14 @@ def record_failure(ctx: Context, error: TaikitError) -> None:
     ):
         return
     with ctx.db.transaction(durable=False):
-        _insert(ctx, error.code)
+        _insert(ctx, ctx.operation, error.code)
 
 
-def _insert(ctx: Context, outcome: str) -> int:
+def _insert(ctx: Context, operation: str, outcome: str) -> None:
     caller = ctx.caller
     who = {"principal_id": caller.principal, "key_id": caller.key, "credential": caller.credential, "door": caller.door}
-    what = {"at": now(), "operation": ctx.operation, "target": ctx.target, "outcome": outcome}
-    return int(ctx.db.insert("audit", who | what, returning="id"))
+    what = {"at": now(), "operation": operation, "target": ctx.target, "outcome": outcome}
+    if ctx.db.insert("audit", who | what, returning="id") % PRUNE_EVERY == 0:
+        from taikit.jobs.queue import enqueue
+
+        enqueue(ctx, "retention", dedupe_key="")

@@ -48,6 +48,9 @@ def _entry(operation: Operation, request: Schema) -> Entry:
         reply="content" if operation.media_type else "page" if features.is_paged(operation) else "value",
         http_only=operation.http_only,
         development=operation.development,
+        mutates=operation.mutates,
+        destructive=operation.destructive,
+        mcp=operation.mcp,
         member_action=operation.member_action,
     )
 

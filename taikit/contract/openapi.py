@@ -22,6 +22,7 @@ _FAILURES = {
     429: ("RateLimited", "The key is past its rate limit, or too many wrong credentials came from here."),
     500: ("Internal", "An unexpected error: see error_id."),
     501: ("NotImplemented", "An optional package is not installed."),
+    502: ("Upstream", "A source or a provider did not answer as it should."),
     503: ("Unavailable", "The database cannot be used, or the settings are being reloaded."),
 }
 
@@ -68,6 +69,7 @@ def _entry(operation: Operation, shapes: Shapes) -> dict[str, Any]:
         "parameters": parameters,
         "requestBody": _body(operation, request, rest, shapes) if route.has_body and rest else None,
         "responses": {str(operation.status): {"description": "It was done.", "content": reply}}
+        | ({"303": {"description": "It was done, and the browser is sent on."}} if operation.redirects else {})
         | {str(status): {"$ref": f"#/components/responses/{_FAILURES[status][0]}"} for status in _statuses(operation)},
         "x-taikit-permission": operation.needs,
         "x-taikit-local-only": operation.local_only,

@@ -26,6 +26,7 @@ class Error(Struct):
     error: Annotated[str, About("What went wrong, and the fix.")]
     code: Literal[tuple(CODES)]  # type: ignore[valid-type]
     fields: Annotated[list[FieldFault], About("With status 422.")] | UnsetType = UNSET
+    dependents: Annotated[list[str], About("With status 409: the typed ids of what relies on it.")] | UnsetType = UNSET
     error_id: Annotated[str, About("With status 500: the id of the traceback in the log.")] | UnsetType = UNSET
     reloading: Annotated[bool, About("With status 503: retry after Retry-After.")] | UnsetType = UNSET
 

@@ -101,6 +101,10 @@ class Unimplemented(TaikitError):
     code, status = "not-implemented", 501
 
 
+class Upstream(TaikitError):
+    code, status = "upstream", 502
+
+
 class Unavailable(TaikitError):
     code, status = "unavailable", 503
 
@@ -116,6 +120,12 @@ def some(names: Sequence[str]) -> str:
     """The first few, for a message."""
     more = f" and {len(names) - MAX_NAMED} more" if len(names) > MAX_NAMED else ""
     return ", ".join(names[:MAX_NAMED]) + more
+
+
+def in_use(what: str, dependents: Sequence[str]) -> Conflict:
+    return Conflict(
+        f"{what} is relied on by {some(dependents)}: change that first, or give --force", dependents=list(dependents)
+    )
 
 
 def missing_extra(package: str, extra: str | None) -> Unimplemented:

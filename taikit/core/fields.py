@@ -1,6 +1,6 @@
 """The vocabulary of requests and responses. Each annotation reaches the contract and the CLI."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
@@ -18,6 +18,10 @@ class Request(Struct, rename="camel", forbid_unknown_fields=True, kw_only=True):
         return ()
 
     def is_dry_run(self) -> bool:
+        return False
+
+    def is_local_only(self) -> bool:
+        """Whether this input names a server path or a command, though others of its operation do not."""
         return False
 
 
@@ -56,7 +60,14 @@ def Shaped(pattern: str, rule: str) -> Meta:
 
 
 def Expression(
-    *, label: str, blurb: str, keys: dict[str, str], returns: str, caveats: Sequence[str], sample: Any
+    *,
+    label: str,
+    blurb: str,
+    keys: dict[str, str],
+    returns: str,
+    caveats: Sequence[str],
+    sample: Any,
+    variables: Mapping[str, tuple[str, Any]] = {},
 ) -> Meta:
     """A string that holds jq, described so that a client can offer an editor for it."""
     annotation = {
@@ -68,6 +79,10 @@ def Expression(
         "caveats": list(caveats),
         "sample": sample,
     }
+    if variables:
+        annotation["variables"] = [
+            {"name": name, "blurb": at, "sample": value} for name, (at, value) in variables.items()
+        ]
     return Meta(extra_json_schema={"x-tai42-expression": annotation})
 
 
@@ -88,6 +103,11 @@ Rate = Annotated[str, Shaped("[1-9][0-9]{0,8}/[smhd]", "a rate such as 5/s, 60/m
 Lane = Annotated[str, Shaped(LANE, "a lane name: up to 64 lower-case letters, digits and _ . : -")]
 Lanes = Annotated[list[Lane], Meta(max_length=64)]
 Name = Annotated[str, Shaped(f"{VISIBLE}{PRINTABLE}{{0,127}}", "one line of 1 to 128 characters")]
+ToolName = Annotated[str, Shaped("[A-Za-z0-9_-]{1,48}", "a name of up to 48 letters, digits, _ and -")]
+ToolPatterns = Annotated[
+    list[Annotated[str, Shaped("[A-Za-z0-9_*-]{1,64}", "a tool's name, in which * stands for any text")]],
+    Meta(max_length=256),
+]
 FilePath = Annotated[str, Shaped(r"[^\x00]+", "a path"), Meta(max_length=4096)]
 FilePaths = Annotated[list[FilePath], Meta(min_length=1, max_length=10_000)]
 

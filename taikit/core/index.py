@@ -45,6 +45,9 @@ class Entry(Struct, kw_only=True, omit_defaults=True):
     reply: Literal["value", "page", "content"] = "value"
     http_only: bool = False
     development: bool = False
+    mutates: bool = False
+    destructive: bool = False
+    mcp: bool = False
     member_action: str | None = None
 
     @property

@@ -48,6 +48,7 @@ class Content(Struct, frozen=True):
     body: bytes
     media_type: str
     headers: tuple[tuple[str, str], ...] = ()
+    status: int | None = None
 
 
 class Operation(Struct, frozen=True, kw_only=True):
@@ -66,6 +67,7 @@ class Operation(Struct, frozen=True, kw_only=True):
     offline: bool
     member_action: str | None
     batched: bool
+    redirects: bool
     upload: bool
     mcp: bool
     media_type: str | None
@@ -93,6 +95,7 @@ def operation(
     offline: bool = False,
     member_action: str | None = None,
     batched: bool = False,
+    redirects: bool = False,
     upload: bool = False,
     mcp: bool = False,
     media_type: str | None = None,
@@ -110,6 +113,7 @@ def operation(
     member_action  It is also offered as the member action of this name.
     batched        It runs long, and so commits in steps, one of them through `trail.change`.
                    Otherwise it shares one transaction with its audit row.
+    redirects      It may answer 303.
     upload         Its body may be as large as an upload.
     media_type     It returns Content of this type.
     columns        The fields of a list that a table shows.
@@ -133,6 +137,7 @@ def operation(
             offline=offline,
             member_action=member_action,
             batched=batched or offline,
+            redirects=redirects,
             upload=upload,
             mcp=mcp,
             media_type=media_type,

@@ -1,13 +1,24 @@
-"""All outbound HTTP, with its timeouts. Redirects are never followed, so a credential goes nowhere else."""
+"""All outbound HTTP: its timeouts, its cap on a reply, its redirects, and which addresses it may reach."""
 
+import ipaddress
+import socket
+import time
 from collections.abc import Mapping
+from typing import Literal
+from urllib.parse import urljoin
 
 import urllib3
 from msgspec import Struct
+from urllib3.exceptions import ConnectTimeoutError, HTTPError, NewConnectionError, ProtocolError, ReadTimeoutError
+from urllib3.util import Url, parse_url
 
 from taikit.core.errors import Unavailable
 
 CONNECT_TIMEOUT = 10
+MAX_REDIRECTS = 5
+
+_PORTS = {"http": 80, "https": 443}
+_NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
 
 class Reply(Struct, frozen=True):
@@ -16,23 +27,143 @@ class Reply(Struct, frozen=True):
     body: bytes
 
 
-class Outbound:
-    def __init__(self, timeout: float) -> None:
-        limits = urllib3.Timeout(connect=min(CONNECT_TIMEOUT, timeout), read=timeout)
-        self._pool = urllib3.PoolManager(timeout=limits, retries=False, maxsize=16)
+class NoReply(Unavailable):
+    """Only with `unreachable` is it certain that nothing was sent."""
 
-    def send(self, method: str, url: str, headers: dict[str, str], body: bytes | None) -> Reply:
-        try:
-            reply = self._pool.request(method, url, headers=headers, body=body, redirect=False)
-        except urllib3.exceptions.HTTPError as error:
-            origin = "/".join(url.split("/")[:3])
-            cause = getattr(error.__cause__, "strerror", None) or _describe(error)
-            raise Unavailable(f"no answer from {origin} ({cause}): is the server running?") from None
-        return Reply(reply.status, reply.headers, reply.data)
+    def __init__(self, why: Literal["unreachable", "timeout", "too-large", "upstream"], message: str) -> None:
+        super().__init__(message)
+        self.why = why
+
+
+class Limits(Struct, frozen=True):
+    timeout: float
+    """For the whole exchange."""
+    max_bytes: int | None = None
+    public_only: bool = False
+    """For an address that someone other than an admin chose."""
+    redirects: bool = False
+
+
+class Outbound:
+    def __init__(self) -> None:
+        self._pools = urllib3.PoolManager(num_pools=64, retries=False, maxsize=16)
+
+    def send(self, method: str, url: str, headers: Mapping[str, str], body: bytes | None, limits: Limits) -> Reply:
+        """Headers and a body go to the first origin alone. Only a GET is ever sent twice."""
+        deadline = time.monotonic() + limits.timeout
+        for hop in range(MAX_REDIRECTS + 1):
+            try:
+                reply = self._exchange(method, url, headers, body, limits, deadline)
+            except NoReply as error:
+                raise NoReply("upstream", error.message) if hop and error.why == "unreachable" else error from None
+            if not limits.redirects or reply.status not in (301, 302, 303, 307, 308) or "location" not in reply.headers:
+                return reply
+            try:
+                following = urljoin(url, reply.headers["location"])
+            except ValueError:
+                return reply
+            same_origin = origin_of(following) == origin_of(url)
+            if reply.status == 303 or method == "GET":
+                method, body = "GET", None
+            elif not same_origin or reply.status < 307:
+                return reply
+            url, headers = following, headers if same_origin else {}
+        raise NoReply("upstream", f"{origin_of(url)} redirects more than {MAX_REDIRECTS} times")
 
     def close(self) -> None:
-        self._pool.clear()
+        self._pools.clear()
+
+    def _exchange(
+        self, method: str, url: str, headers: Mapping[str, str], body: bytes | None, limits: Limits, deadline: float
+    ) -> Reply:
+        parts = _parsed(url)
+        if parts is None:
+            raise NoReply("unreachable", "that is not an http:// or https:// address")
+        host, pinned = parts.host or "", {}
+        if limits.public_only:
+            # The connection goes to the very address that was judged, so a second lookup cannot give another.
+            pinned = {"server_hostname": host} if parts.scheme == "https" else {}
+            headers, host = {**headers, "Host": parts.netloc or ""}, _public_address(host)
+        pool = self._pools.connection_from_host(host, parts.port, parts.scheme, pinned)
+        for last in (method != "GET", True):
+            left = max(0.001, deadline - time.monotonic())
+            timeout = urllib3.Timeout(connect=min(CONNECT_TIMEOUT, left), read=left)
+            try:
+                reply = pool.urlopen(
+                    method, parts.request_uri, body, headers, timeout=timeout, redirect=False, preload_content=False
+                )
+                return Reply(reply.status, reply.headers, _read(reply, limits.max_bytes, deadline, url))
+            except HTTPError as error:
+                # A server that was restarted has dropped the connections that we kept.
+                if last or not isinstance(error, ProtocolError):
+                    raise _no_reply(error, url) from None
+        raise AssertionError
 
 
-def _describe(error: urllib3.exceptions.HTTPError) -> str:
-    return "timed out" if isinstance(error, urllib3.exceptions.TimeoutError) else str(error)
+def origin_of(url: str) -> str:
+    """In one spelling, so that origins can be compared. Empty if it is no address."""
+    parts = _parsed(url)
+    if parts is None:
+        return ""
+    return f"{parts.scheme}://{parts.host}" + (
+        f":{parts.port}" if parts.port not in (None, _PORTS[parts.scheme or ""]) else ""
+    )
+
+
+def is_public(address: str) -> bool:
+    found = ipaddress.ip_address(address.partition("%")[0])
+    if isinstance(found, ipaddress.IPv6Address):
+        carried = ipaddress.IPv4Address(int(found) & 0xFFFF_FFFF) if found in _NAT64 or int(found) < 2**32 else None
+        found = found.ipv4_mapped or found.sixtofour or carried or found
+    return found.is_global and not found.is_multicast and not getattr(found, "is_site_local", False)
+
+
+def _public_address(host: str) -> str:
+    try:
+        addresses = [str(each[4][0]) for each in socket.getaddrinfo(host.strip("[]"), None, type=socket.SOCK_STREAM)]
+    except (OSError, UnicodeError):
+        raise NoReply("unreachable", f"the name {host} is unknown") from None
+    if not all(map(is_public, addresses)):
+        raise NoReply("unreachable", f"{host} is a private address, which only what an admin has set up may reach")
+    return min(addresses, key=lambda address: ":" in address)
+
+
+def _parsed(url: str) -> Url | None:
+    try:
+        parts = parse_url(url)
+    except HTTPError:
+        return None
+    return parts if parts.scheme in _PORTS and parts.host and not parts.auth else None
+
+
+def _read(reply: urllib3.BaseHTTPResponse, max_bytes: int | None, deadline: float, url: str) -> bytes:
+    chunks, size = [], 0
+    try:
+        while chunk := reply.read1(65_536, decode_content=True):
+            chunks.append(chunk)
+            if max_bytes is not None and (size := size + len(chunk)) > max_bytes:
+                raise NoReply("too-large", f"the reply of {origin_of(url)} is over {max_bytes:,} bytes")
+            if time.monotonic() > deadline:
+                raise NoReply("timeout", f"no whole answer from {origin_of(url)} (timed out)")
+    except BaseException:
+        reply.close()
+        raise
+    finally:
+        reply.release_conn()
+    return b"".join(chunks)
+
+
+def _no_reply(error: HTTPError, url: str) -> NoReply:
+    """The library's own text may hold the query, and with it a credential."""
+    start = f"no answer from {origin_of(url)}"
+    if isinstance(error, NewConnectionError | ConnectTimeoutError):
+        cause = getattr(error.__cause__, "strerror", None) or "timed out"
+        return NoReply("unreachable", f"{start} ({cause}): is the server running?")
+    if isinstance(error, ReadTimeoutError):
+        return NoReply("timeout", f"{start} (timed out)")
+    cause = (
+        "TLS failed: check its certificate"
+        if isinstance(error, urllib3.exceptions.SSLError)
+        else "the connection broke"
+    )
+    return NoReply("upstream", f"{start} ({cause})")

@@ -7,8 +7,12 @@ from msgspec import Struct
 
 Permission = Literal[
     "activity:read",
+    "approvals:decide",
+    "connections:write",
     "docs:read",
     "docs:write",
+    "guard:read",
+    "guard:write",
     "keys:read",
     "keys:write",
     "memory:read",
@@ -21,6 +25,9 @@ Permission = Literal[
     "system:read",
     "system:write",
     "tokens:write",
+    "tools:call",
+    "tools:read",
+    "tools:write",
 ]
 
 GLOBAL = "global"
@@ -40,33 +47,42 @@ class Power(Struct, frozen=True):
         return cls(frozenset(permissions), frozenset({GLOBAL, *lanes}), (tuple(tools),))
 
     def with_lanes(self, lanes: Iterable[str]) -> "Power":
+        if self.is_admin:
+            return self
         return Power(self.permissions, self.lanes.union(lanes), self.tools, self.is_admin)
 
+    def with_only(self, tools: Iterable[str] | None) -> "Power":
+        """An admin that is held to some tools is still an admin in all else."""
+        return (
+            self if tools is None else Power(self.permissions, self.lanes, (*self.tools, tuple(tools)), self.is_admin)
+        )
+
     def narrowed_by(self, other: "Power") -> "Power":
+        if self is ALL or other is ALL:
+            return other if self is ALL else self
         if self.is_admin or other.is_admin:
-            return other if self.is_admin else self
+            rest = other if self.is_admin else self
+            return Power(rest.permissions, rest.lanes, self.tools + other.tools, rest.is_admin)
         return Power(self.permissions & other.permissions, self.lanes & other.lanes, self.tools + other.tools)
 
     def holds(self, lane: str) -> bool:
         return self.is_admin or lane in self.lanes
 
     def reaches(self, tool: str) -> bool:
-        return all(_matches(patterns, tool) for patterns in self.tools)
+        return all(matches(patterns, tool) for patterns in self.tools)
 
     def lacks(self, other: "Power") -> str | None:
         """Something that `other` holds and this does not, in words."""
-        if self.is_admin:
-            return None
-        if other.is_admin:
+        if other.is_admin and not self.is_admin:
             return "the role admin"
         if permissions := other.permissions - self.permissions:
             return f"the permission {min(permissions)}"
-        if lanes := other.lanes - self.lanes:
+        if not self.is_admin and (lanes := other.lanes - self.lanes):
             return f"the lane {min(lanes)}"
         # A star in another's pattern is matched only by a star of ours, so what that pattern admits, ours does.
         for ours in self.tools:
-            if not any(all(_matches(ours, pattern) for pattern in theirs) for theirs in other.tools):
-                wanted = next(pattern for pattern in other.tools[0] if not _matches(ours, pattern))
+            if not any(all(matches(ours, pattern) for pattern in theirs) for theirs in other.tools):
+                wanted = next(pattern for pattern in other.tools[0] if not matches(ours, pattern))
                 return f"the tools {wanted} (a role holds them by --tool '{wanted}')"
         return None
 
@@ -74,7 +90,7 @@ class Power(Struct, frozen=True):
 ALL = Power(frozenset(get_args(Permission)), tools=(("*",),), is_admin=True)
 
 
-def _matches(patterns: Iterable[str], name: str) -> bool:
+def matches(patterns: Iterable[str], name: str) -> bool:
     from fnmatch import fnmatchcase
 
     return any(fnmatchcase(name, pattern) for pattern in patterns)

@@ -67,6 +67,17 @@ class Settings(Struct, frozen=True, kw_only=True):
     upload_max_age: Annotated[Duration, _is("An older uploaded root cannot give a `clear` verdict.")] = "7d"
     copy_max_age: Annotated[Duration, _is("The same, for a root that another machine on the database reads.")] = "15m"
     audit_retention: Annotated[Span, _is("How long audit events are kept.")] = "90d"
+    approval_lifetime: Annotated[Span, _is("How long a parked call waits for a person.")] = "60m"
+    tool_call_rate: Annotated[Rate | None, _is("The most tool calls of one principal.")] = None
+    tool_write_rate: Annotated[Rate, _is("The most of them that write to a source.")] = "120/m"
+    host_origin: Annotated[Url | None, _is("The one origin that tools call with the caller's own identity.")] = None
+    callback_origins: Annotated[
+        tuple[Url, ...], _is("Other origins that a browser may return to after connecting.")
+    ] = ()
+    secret_key: Annotated[
+        Annotated[str, Meta(min_length=32)] | None,
+        _is("What credentials are encrypted under; by default `secret.key` in the home.", "own", secret=True),
+    ] = None
     embed_provider: Annotated[
         Provider, _is("`none`, `local`, or an OpenAI-compatible address, up to its `/v1`.", "own")
     ] = "none"

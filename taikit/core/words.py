@@ -27,14 +27,14 @@ shall she should so some such than that the their them then there these they thi
 us very was we were what when where whether which while who whom whose why will with would you your
 """
 
-_SEPARATORS = bytes(byte for byte in range(128) if chr(byte) not in string.ascii_letters + string.digits)
+_SEPARATORS = bytes(byte for byte in range(128) if chr(byte) not in string.ascii_letters + string.digits + "'")
 _TO_SPACES = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
 # Scripts that are written without spaces, and Korean, whose words carry their particles.
 _UNSPACED = regex(
     "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff]"
 )
-_ACCENT_OR_APOSTROPHE = regex("[\u0300-\u036f\u2019]")
-_HUMP = regex("(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_ACCENT = regex("[\u0300-\u036f]")
+_HUMP = regex("(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[A-Za-z]{4})(?=[0-9]{1,4}$)")
 
 _stemming = threading.Lock()
 
@@ -46,8 +46,9 @@ class _Terms(dict[bytes, str]):
         if len(self) > MAX_CACHED:
             self.clear()
         word = token.decode(errors="replace")
-        parts = _HUMP.split(word) if len(word) <= MAX_TERM and not word.islower() else ()
-        self[token] = found = " ".join(_stems(" ".join([word, *parts]) if len(parts) > 1 else word))
+        parts = _HUMP.split(word) if len(word) <= MAX_TERM and not (word.islower() and word.isalpha()) else ()
+        unnumbered = [word.rstrip(string.digits)] if len(parts) > 2 and parts[-1].isdigit() else []
+        self[token] = found = " ".join(_stems(" ".join([word, *unnumbered, *parts]) if len(parts) > 1 else word))
         return found
 
 
@@ -65,13 +66,20 @@ def typed_terms(text: str) -> list[str]:
 
 def phrases(query: str) -> list[Phrase]:
     """What to look for, whatever was typed. Words such as `the` count only if there is nothing else."""
-    found = list(dict.fromkeys(phrase for word in query.split() for phrase in _phrases(typed_terms(word))))
+    found = list(dict.fromkeys(phrase for word in query.split() for phrase in _spellings(word)))
     return ([phrase for phrase in found if phrase not in stop_terms()] or found)[:MAX_PHRASES]
 
 
 @functools.cache
 def stop_terms() -> frozenset[str]:
     return frozenset(typed_terms(_STOP_WORDS))
+
+
+def _spellings(word: str) -> Iterator[Phrase]:
+    yield from _phrases(typed_terms(word))
+    # `getUserById` may be written `get_user_by_id`.
+    if word.isalpha() and word[0].islower() and len(parts := _HUMP.split(word)) > 1:
+        yield " ".join(typed_terms(" ".join(parts[:MAX_PHRASES])))
 
 
 def _phrases(parts: list[str]) -> Iterator[Phrase]:
@@ -87,18 +95,20 @@ def _phrases(parts: list[str]) -> Iterator[Phrase]:
 
 
 def _tokens(text: str) -> list[bytes]:
-    return text.encode(errors="replace").translate(_TO_SPACES, b"'").split()
+    """A possessive's ending goes, and any other apostrophe joins."""
+    spaced = f"{text} ".replace("\u2019", "'").encode(errors="replace").translate(_TO_SPACES)
+    return spaced.replace(b"'s ", b" ").replace(b"'", b"").split()
 
 
 def _stems(text: str) -> list[str]:
     folded = fold(text)
     if not folded.isascii():
-        composed = unicodedata.normalize("NFC", _ACCENT_OR_APOSTROPHE.sub("", folded))
+        composed = unicodedata.normalize("NFC", _ACCENT.sub("", folded))
         kept = "".join(each if unicodedata.category(each)[0] in "LMN" else " " for each in composed)
         folded = _UNSPACED.sub(r" \g<0> ", kept)
     with _stemming:
         return [
-            _stemmer().stemWord(word) if len(word) > 3 else word
+            _stemmer().stemWord(word) if len(word) > 2 else word
             for word in re.findall(rf"(\S{{1,{MAX_TERM}}})\S*", folded)
         ]
 

@@ -6,20 +6,44 @@ past the home's own.
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
+from taikit.access.roles import Definition
+from taikit.connections.connectors import Connector
 from taikit.core.errors import Conflict, Invalid
 from taikit.core.text import read_lines
 from taikit.db.exporting import KIND, Values
+from taikit.guard.rules import StoredRule
+from taikit.memory.facts import Content
 from taikit.store import sqlite
 from taikit.store.database import Database
 from taikit.store.migrations import VERSION
 from taikit.store.tables import TABLES, Table
+from taikit.tools.definition import Draft
+from taikit.tools.sources import Source
+from taikit.tools.stored import Edits
 
 _EXPORTED = {table.name: table for table in TABLES if table.identities}
+
+
+_TOPIC = "SELECT 1 FROM facts WHERE scope = ? AND topic_key = ?"
+# The JSON whose types belong to features, by table, or for a version by its kind.
+_DOCUMENTS: dict[Any, dict[str, Any]] = {
+    "fact": {"body": Content},
+    "role": {"body": Definition},
+    "roles": {"body": Definition},
+    "sources": {"body": Source},
+    "tools": {"draft": Draft, "edits": Edits},
+    "connectors": {"body": Connector},
+    "rules": {"body": StoredRule},
+}
+
+
+class _Weighed(Struct):
+    importance: Annotated[float, Meta(ge=0, le=1)]
 
 
 class _Line(Struct):
@@ -35,6 +59,7 @@ class Import:
         self._db = db
         self.added: Counter[str] = Counter()
         self.kept: Counter[str] = Counter()
+        self.notices: list[str] = []
         self._types = sqlite.column_types()
         self._present = {name: _identities(db, table) for name, table in _EXPORTED.items()}
         self._shifts = {name: self._shift(table) for name, table in _EXPORTED.items()}
@@ -64,6 +89,9 @@ class Import:
         row = self._typed(table, line.row)
         if table.name == "roots" and not row["machine"]:
             row["machine"] = self._db.machine
+        if table.name == "facts":
+            row["digest"] = Content(row["fact"], row["scope"]).digest
+            msgspec.convert({"importance": row["importance"]}, _Weighed)
         if table.owner:
             row[table.owner] = self._same.get(("principals", row[table.owner]), row[table.owner])
         parent, column = table.parent(row) or ("", "")
@@ -78,13 +106,19 @@ class Import:
             return
         if numbered := table.key if table.serial else table.numbered:
             row[numbered] += self._shifts[table.name]
+        if table.name == "facts" and self._db.row(_TOPIC, row["scope"], row.get("topic_key")):
+            # The home's fact keeps the topic, and this one is not lost for that.
+            row["topic_key"] = None
+            self.notices.append(f"fact:{row['id']} came without its topic key, which another fact of its scope has")
         self._db.insert(table.name, row)
         self.added[table.name] += 1
 
     def _typed(self, table: Table, given: Values) -> Values:
         """An export of an earlier format lacks the later columns, which then take their defaults."""
         row = msgspec.to_builtins(msgspec.convert(given, self._types[table.name]))
-        for name, kind in table.documents.items():
+        for name, kind in (
+            table.documents | _DOCUMENTS.get(row.get("kind") if table.name == "versions" else table.name, {})
+        ).items():
             try:
                 msgspec.json.decode(row.get(name, "[]"), type=kind)
             except (ValueError, RecursionError):
@@ -115,8 +149,10 @@ def _lines(path: str) -> Iterator[tuple[int, _Line]]:
             continue
         try:
             line = msgspec.json.decode(text, type=_Line)
-        except (ValueError, RecursionError):
-            raise Invalid(f"{path}, line {number}: this is no line of an export. Nothing was imported") from None
+        except (ValueError, RecursionError) as error:
+            raise Invalid(
+                f"{path}, line {number}: this is no line of an export ({error}). Nothing was imported"
+            ) from None
         if not started:
             _check_header(path, line)
             started = True

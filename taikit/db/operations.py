@@ -16,6 +16,7 @@ from taikit.core.operation import operation
 from taikit.core.settings import DatabaseUrl
 from taikit.db import backups, exporting, importing
 from taikit.docs import index, roots
+from taikit.guard import upkeep as guard_upkeep
 from taikit.memory import upkeep
 from taikit.store import copying, servers
 from taikit.store.database import Kind
@@ -66,6 +67,7 @@ class Exported(Record, kw_only=True):
 class Imported(Record, kw_only=True):
     added: Annotated[dict[str, int], About("Rows by table.")]
     kept: Annotated[dict[str, int], About("The rows that the home had already, and keeps as it had them.")]
+    notices: list[str]
 
 
 class RunningServer(Record, kw_only=True):
@@ -197,7 +199,8 @@ def import_(ctx: Context, request: Load) -> Imported:
         loading.read(path)
         index.mend(ctx.db)
         upkeep.mend(ctx.db)
-    return Imported(added=dict(loading.added), kept=dict(loading.kept))
+        guard_upkeep.mend(ctx.db)
+    return Imported(added=dict(loading.added), kept=dict(loading.kept), notices=loading.notices)
 
 
 def _absolute(path: str) -> str:

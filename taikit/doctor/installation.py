@@ -6,6 +6,7 @@ import stat
 from collections.abc import Iterator
 
 from taikit.access.credentials import OPERATOR_KEY
+from taikit.connections.cipher import KEY_FILE
 from taikit.context import Context
 from taikit.core.errors import TaikitError, some
 from taikit.core.jq.pool import JqError
@@ -14,7 +15,7 @@ from taikit.doctor.finding import Result, ok, problem
 
 MIN_ADMIN_TOKEN = 24
 
-_PRIVATE_FILES = ("config.toml", "taikit.db", "taikit.db-wal", "taikit.db-shm", OPERATOR_KEY)
+_PRIVATE_FILES = ("config.toml", "taikit.db", "taikit.db-wal", "taikit.db-shm", OPERATOR_KEY, KEY_FILE)
 
 
 def check_settings(ctx: Context) -> Iterator[Result]:

@@ -1,12 +1,14 @@
-"""Checks of what the processes on one database share: the job queue, versions, and PostgreSQL itself."""
+"""Checks of what the processes on one database share: jobs, versions, the guard, the key, and PostgreSQL itself."""
 
 from collections.abc import Iterator
 
 import taikit
+from taikit.connections import stored
 from taikit.context import Context
 from taikit.core.clock import now
-from taikit.core.errors import some
+from taikit.core.errors import Unavailable, some
 from taikit.doctor.finding import Result, ok, problem
+from taikit.guard import rules
 from taikit.store import servers
 from taikit.store.database import Database
 
@@ -22,8 +24,22 @@ def check(ctx: Context, db: Database) -> Iterator[Result]:
     if others := [f"{at.url} on {at.machine}" for at in servers.running(db) if at.version != taikit.__version__]:
         message = f"another version of taikit runs on this database: {some(others)}"
         yield problem("warn", "servers-mixed", message, "upgrade the older ones")
+    if rules.frozen_for(db) is not None:
+        yield problem("warn", "guard-frozen", "every tool is frozen", "run `taikit guard unfreeze`")
+    if unreadable := [each.id for each in stored.select(db, "sealed <> ''") if not _opens(ctx, each)]:
+        message = f"{some(unreadable)} cannot be decrypted with this home's key"
+        yield problem(
+            "fail", "secret-key-wrong", message, "set secret_key to that of the home that stored it, or connect again"
+        )
     if ctx.store.is_shared:
         yield from _check_postgres(db)
+
+
+def _opens(ctx: Context, connection: stored.StoredConnection) -> bool:
+    try:
+        return bool(connection.secrets(ctx.settings))
+    except Unavailable:
+        return False
 
 
 def _check_postgres(db: Database) -> Iterator[Result]:

@@ -130,7 +130,16 @@ class _Wire:
         counts = Counter(kind for kind, _ in dependents)
         by_type = dict(sorted(counts.items(), key=lambda item: (item[0] == "file", -item[1], item[0])))
         return SubjectSummary(
-            subject=inquiry.subject.text, verdict=verdict, available=len(inquiry.hits), dependents=by_type
+            subject=inquiry.subject.text,
+            verdict=verdict,
+            available=len(inquiry.hits),
+            dependents=by_type,
+            mentions=dict(
+                Counter(
+                    "file" if at == "doc" else at
+                    for at in map(_source_type, dict.fromkeys(hit.doc for hit in inquiry.hits))
+                )
+            ),
         )
 
     def _within(self, finding: Finding) -> Within | None:

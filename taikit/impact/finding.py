@@ -10,7 +10,7 @@ from taikit.docs.passage import Span
 from taikit.impact.boundaries import Match
 from taikit.impact.kinds import Kind
 
-ViaReason = Literal["variable", "service", "default-port", "range", "mount"]
+ViaReason = Literal["variable", "service", "default-port", "range", "mount", "pattern"]
 
 
 class Finding(Struct, eq=False, gc=False):

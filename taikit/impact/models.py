@@ -158,6 +158,7 @@ class SubjectSummary(Record, kw_only=True):
     verdict: Verdict
     available: int
     dependents: Annotated[dict[str, int], About("How many services, units, cron jobs and so on, and other files.")]
+    mentions: Annotated[dict[str, int], About("How many files, and how many records of each type, have hits.")]
 
 
 class ImpactMeta(PageMeta, kw_only=True):

@@ -1,14 +1,14 @@
 """Say what depends on something."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 from taikit.context import Context
 from taikit.core.operation import operation
 from taikit.docs import sync
 from taikit.docs.corpus import Indexed, OnDisk
 from taikit.impact.answer import answer
-from taikit.impact.models import Impact, ImpactOfMany, ImpactPage, IndexedQuestion, Scan
+from taikit.impact.models import Impact, ImpactOfMany, ImpactPage, IndexedQuestion, Question, Scan
 from taikit.impact.records import Records
 from taikit.impact.shelf import Shelf
 from taikit.impact.subject import Subject
@@ -19,7 +19,7 @@ from taikit.store.mentions import SOURCE_TYPES
 def impact(ctx: Context, request: Impact) -> ImpactPage:
     """Say what depends on a port, host, path or name, before it is changed.
 
-    It answers from the indexed files as they are now, and from facts, sessions and vision.
+    It answers from the indexed files as they are now, and from every record, such as facts and grants.
     The verdict is clear, dependents or uncertain.
 
     Example: taikit impact 5432
@@ -46,12 +46,24 @@ def scan(ctx: Context, request: Scan) -> ImpactPage:
     return answer(ctx, request, subjects, Shelf(corpus), is_empty=not corpus.count)
 
 
+def each_on_its_own(
+    ctx: Context, typed: Sequence[str], scopes: list[str], limit: int
+) -> Iterator[tuple[str, ImpactPage]]:
+    """An answer for each subject, after one look at the files."""
+    seen, question = sync.refresh(ctx), Question(scopes=scopes, limit=limit, exact=True)
+    homes = [root.user_home for root, _ in seen]
+    with ctx.db.snapshot():
+        shelf = Shelf(Indexed(ctx.db, seen), Records(ctx, SOURCE_TYPES, None))
+        for text in dict.fromkeys(typed):
+            yield text, answer(ctx, question, _subjects([text], homes), shelf, is_empty=not shelf.corpus.count)
+
+
 def _from_index(ctx: Context, question: IndexedQuestion, typed: list[str]) -> ImpactPage:
     types = question.sources or SOURCE_TYPES
     seen = sync.refresh(ctx, lambda root: "doc" in types and question.project in (None, root.project))
     subjects = _subjects(typed, [root.user_home for root, _ in seen])
     with ctx.db.snapshot():
-        corpus, records = Indexed(ctx.db, seen), Records(ctx.db, ctx.caller, types, question.project)
+        corpus, records = Indexed(ctx.db, seen), Records(ctx, types, question.project)
         # A few facts do not vouch for files that nobody has indexed.
         is_empty = not corpus.count if "doc" in types else not records.exist()
         return answer(ctx, question, subjects, Shelf(corpus, records), is_empty=is_empty)

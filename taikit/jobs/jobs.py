@@ -15,7 +15,10 @@ BATCH = 2000
 def prune(ctx: Context, payload: NoInput) -> None:
     for table in reversed(TABLES):
         if rule := table.retention:
-            cutoff, old = now() - seconds(rule.keep(ctx.settings)), f"{rule.column} < ? AND {rule.condition}"
+            cutoff, old = (
+                now() - seconds(rule.keep(ctx.settings)),
+                f"{rule.column} < ? AND {rule.condition.format(now=now())}",
+            )
             while rows := ctx.db.rows(f"SELECT {table.key} FROM {table.name} WHERE {old} LIMIT {BATCH}", cutoff):
                 with ctx.db.transaction(durable=False):
                     keys = among(row[0] for row in rows)

@@ -10,7 +10,7 @@ from msgspec.structs import asdict
 from taikit.core.clock import now
 from taikit.core.errors import NotFound
 from taikit.core.page import PageMeta, PageRequest
-from taikit.memory.fields import AUTHOR, project_of
+from taikit.memory.fields import AUTHOR, named_by, project_of
 from taikit.store import mentions
 from taikit.store.database import Database, Row, among
 from taikit.store.mentions import Mention
@@ -44,7 +44,7 @@ class Content(Struct):
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(self.text.encode()).hexdigest()[:32]
+        return hashlib.sha256(self.fact.encode()).hexdigest()[:32]
 
 
 class StoredFact(Struct):
@@ -64,6 +64,7 @@ class StoredFact(Struct):
 HISTORY = History("fact", Content)
 
 _COLUMNS = f"id, version, author, {AUTHOR}, created_at, updated_at, {', '.join(Content.__struct_fields__)}"
+ACTIVE = "archived = 0 AND (expires_at IS NULL OR expires_at > ?)"
 _UNEXPIRED = "live = 1 AND (expires_at IS NULL OR expires_at > ?)"
 _HAS_STATUS = {"active": _UNEXPIRED, "expired": "archived = 0 AND expires_at <= ?", "archived": "archived = 1"}
 
@@ -141,7 +142,8 @@ def index(db: Database, fact: StoredFact) -> None:
     mention = Mention(
         fact.typed_id, "fact", content.text, "memory:read", project, fact.updated_at, content.expires_at, weight
     )
-    mentions.write(db, mention, " ".join(filter(None, [content.topic_key, content.category])))
+    mention.scope, mention.about = content.scope, " ".join(filter(None, [named_by(content.scope), content.topic_key]))
+    mentions.write(db, mention, " ".join(filter(None, [project, content.category])))
 
 
 def delete(db: Database, fact_id: int) -> bool:
@@ -160,6 +162,8 @@ def retire_expired(db: Database) -> None:
 
 
 def recount(db: Database) -> None:
+    """Inside a transaction: say again which facts are live, and count them."""
+    db.run(f"UPDATE facts SET live = 1 - live WHERE live <> CASE WHEN {ACTIVE} THEN 1 ELSE 0 END", now())
     db.run("DELETE FROM fact_counts")
     db.run("INSERT INTO fact_counts SELECT scope, count(*) FROM facts WHERE live = 1 GROUP BY scope")
 

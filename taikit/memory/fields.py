@@ -36,6 +36,11 @@ def project_of(scope: str) -> str | None:
     return name if kind == "project" else None
 
 
+def named_by(scope: str) -> str:
+    """A machine or an agent, which a record need not name again. A project is only where it belongs."""
+    return "" if scope == GLOBAL or project_of(scope) else scope
+
+
 def given(request: Request) -> dict[str, Any]:
     """The fields that a request sets, with text as it would be had it been typed on any system."""
     return {

@@ -62,7 +62,8 @@ def save(db: Database, session: StoredSession) -> StoredSession:
 def index(db: Database, session: StoredSession) -> None:
     text = "\n".join(filter(None, [session.summary, session.details]))
     mention = Mention(f"session:{session.id}", "session", text, "memory:read", session.project, session.created_at)
-    mentions.write(db, mention, " ".join(session.tags))
+    mention.about = " ".join([*([f"machine:{session.machine}"] if session.machine else []), *session.tags])
+    mentions.write(db, mention, " ".join(filter(None, [session.project, session.agent])))
 
 
 def delete(db: Database, session_id: int) -> bool:

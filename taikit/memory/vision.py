@@ -7,7 +7,7 @@ from msgspec import Struct
 from taikit.core.clock import now
 from taikit.core.errors import NotFound
 from taikit.core.page import PageMeta, PageRequest
-from taikit.memory.fields import AUTHOR, number_of, project_of
+from taikit.memory.fields import AUTHOR, named_by, number_of, project_of
 from taikit.store import mentions
 from taikit.store.database import Database
 from taikit.store.mentions import Mention
@@ -62,8 +62,11 @@ def save(db: Database, before: StoredVision | None, scope: str, text: str, autho
 
 
 def index(db: Database, vision: StoredVision) -> None:
-    project = project_of(vision.scope)
-    mentions.write(db, Mention(f"vision:{vision.id}", "vision", vision.text, "memory:read", project, vision.updated_at))
+    project, about = project_of(vision.scope), named_by(vision.scope)
+    mention = Mention(
+        f"vision:{vision.id}", "vision", vision.text, "memory:read", project, vision.updated_at, about=about
+    )
+    mentions.write(db, mention, project or "")
 
 
 def delete(db: Database, vision: StoredVision) -> None:

@@ -11,7 +11,18 @@ from taikit.store.word_index import WORDS
 _TEXT_ROWS = 50
 _ROWS = 2000
 # What a new database has, or comes to have by being served and asked.
-_SCAFFOLDING = ("audit", "jobs", "rates", "reloads", "servers", "tokens", "vectors", "word_totals", "fact_counts")
+_SCAFFOLDING = (
+    "audit",
+    "jobs",
+    "rates",
+    "reloads",
+    "servers",
+    "tokens",
+    "vectors",
+    "word_totals",
+    "fact_counts",
+    "mentions",
+)
 
 
 def is_unused(db: Database) -> bool:

@@ -3,7 +3,8 @@
 `impact` and `recall` read these and no feature's own tables.
 """
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from typing import Literal, get_args
 
 from msgspec import Struct
@@ -11,20 +12,24 @@ from msgspec.structs import asdict
 
 from taikit.core.clock import now
 from taikit.core.folding import index_terms
-from taikit.core.power import Permission
+from taikit.core.power import Permission, matches
 from taikit.store.database import Database, among
 from taikit.store.text_index import MENTIONS
+from taikit.store.word_index import WORDS
 
-RecordType = Literal["fact", "session", "vision"]
-SourceType = Literal["doc", RecordType]
+RecalledType = Literal["doc", "fact", "session", "vision"]
+SourceType = Literal[RecalledType, "source", "connection", "grant", "key", "role", "rule"]
+RECALLED_TYPES: tuple[RecalledType, ...] = get_args(RecalledType)
 SOURCE_TYPES: tuple[SourceType, ...] = get_args(SourceType)
 
 MAX_TITLE = 120
 
+_RELYING = ("grant", "key", "role", "rule")
+
 
 class Mention(Struct):
     typed_id: str
-    source_type: RecordType
+    source_type: SourceType
     text: str
     reader: Permission
     """To a caller without this, it is citation-only."""
@@ -33,6 +38,17 @@ class Mention(Struct):
     expires_at: float | None = None
     weight: float = 0.5
     """From 0 to 1: how much it matters, beside others that match as well."""
+    scope: str | None = None
+    about: str = ""
+    """What else it names, such as its machine. It is searched as one more line."""
+    tools: str = ""
+    """The patterns of the tools that it relies on, with spaces between."""
+    owner: str | None = None
+    """The principal that may read it whatever it holds."""
+
+    @property
+    def searched(self) -> str:
+        return f"{self.text}\n{self.about}" if self.about else self.text
 
     @property
     def title(self) -> str:
@@ -40,7 +56,8 @@ class Mention(Struct):
 
     def applies(self, project: str | None) -> bool:
         """It has not expired, and is not another project's."""
-        return (self.expires_at is None or self.expires_at > now()) and (not project or self.project in (None, project))
+        is_ours = not project or not self.project or self.project.casefold() == project.casefold()
+        return is_ours and (self.expires_at is None or self.expires_at > now())
 
 
 _COLUMNS = ", ".join(Mention.__struct_fields__)
@@ -55,33 +72,57 @@ def clipped(text: str, length: int) -> str:
 
 
 def write(db: Database, mention: Mention, labels: str = "") -> None:
-    """`labels` are found by `recall`, but are no part of the text."""
-    from taikit.core.words import terms
-    from taikit.store.word_index import WORDS
-
+    """One with no text is erased. `labels` are found by `recall` alone."""
     mention.text = mention.text.replace("\0", " ")
     before = db.row("SELECT id, text FROM mentions WHERE typed_id = ?", mention.typed_id)
     if before and before[1] == mention.text:
         # It keeps its id, and so its vectors.
         mention_id = before[0]
         db.update("mentions", asdict(mention), id=mention_id)
-        WORDS[mention.source_type].remove(db, [mention_id])
+        _unindex(db, mention_id, mention.source_type)
     else:
         if before:
             erase(db, mention.typed_id)
+        if not mention.text:
+            return
         mention_id = db.insert("mentions", asdict(mention), returning="id")
-        MENTIONS.add(db, {mention_id: index_terms(mention.text)})
-    WORDS[mention.source_type].add(db, {mention_id: terms(f"{mention.text}\n{labels}")})
+    MENTIONS.add(db, {mention_id: index_terms(mention.searched)})
+    if mention.source_type in WORDS:
+        from taikit.core.words import terms
+
+        WORDS[mention.source_type].add(db, {mention_id: terms(f"{mention.searched}\n{labels}")})
 
 
 def erase(db: Database, typed_id: str) -> None:
-    from taikit.store.word_index import WORDS
-
     for mention_id, source_type in db.rows(
         "DELETE FROM mentions WHERE typed_id = ? RETURNING id, source_type", typed_id
     ):
-        MENTIONS.remove(db, [mention_id])
+        _unindex(db, mention_id, source_type)
+
+
+def _unindex(db: Database, mention_id: int, source_type: str) -> None:
+    MENTIONS.remove(db, [mention_id])
+    if source_type in WORDS:
         WORDS[source_type].remove(db, [mention_id])
+
+
+def relying_on(db: Database, tools: Sequence[str]) -> dict[str, list[Mention]]:
+    """By tool: what matches it by a pattern, or names it in a condition. A bare `*` relies on no tool in particular."""
+    rows = (
+        db.rows(f"SELECT {_COLUMNS} FROM mentions WHERE source_type IN ? ORDER BY id", among(_RELYING)) if tools else []
+    )
+    found: dict[str, list[Mention]] = {tool: [] for tool in tools}
+    for mention in (mention for row in rows if (mention := Mention(*row)).applies(None)):
+        patterns = [pattern for pattern in mention.tools.split() if "*" in pattern and pattern.strip("*")]
+        named = found.keys() & {*mention.tools.split(), *re.findall(r'"([\w-]+)"', mention.text)}
+        for tool in named.union(tool for tool in (found if patterns else ()) if matches(patterns, tool)):
+            found[tool].append(mention)
+    return found
+
+
+def owned_by(db: Database, principal: str) -> list[str]:
+    sql = "SELECT typed_id FROM mentions WHERE owner = ? AND (expires_at IS NULL OR expires_at > ?) ORDER BY id"
+    return [row[0] for row in db.rows(sql, principal, now())]
 
 
 def by_id(db: Database, ids: Iterable[int]) -> dict[int, Mention]:
@@ -90,8 +131,7 @@ def by_id(db: Database, ids: Iterable[int]) -> dict[int, Mention]:
 
 
 def indexed(db: Database) -> dict[str, bool]:
-    """By typed id, whether each mention is in both of its indexes."""
-    from taikit.store.word_index import WORDS
-
-    both = MENTIONS.ids(db) & {row_id for kind in get_args(RecordType) for row_id in WORDS[kind].ids(db)}
-    return {typed_id: row_id in both for row_id, typed_id in db.each("SELECT id, typed_id FROM mentions")}
+    """By typed id, whether each mention is in its indexes."""
+    spelled, worded = MENTIONS.ids(db), {kind: index.ids(db) for kind, index in WORDS.items() if kind != "doc"}
+    rows = db.each("SELECT id, typed_id, source_type FROM mentions")
+    return {typed_id: at in spelled and at in worded.get(kind, spelled) for at, typed_id, kind in rows}

@@ -280,6 +280,8 @@ CREATE TABLE mentions (
     weight DOUBLE PRECISION NOT NULL,
     expires_at DOUBLE PRECISION,
     updated_at DOUBLE PRECISION NOT NULL,
+    scope TEXT,
+    about TEXT NOT NULL DEFAULT '',
     text TEXT NOT NULL
 );
 CREATE INDEX mentions_by_expiry ON mentions (expires_at) WHERE expires_at IS NOT NULL;
@@ -319,7 +321,114 @@ postgresql: CREATE INDEX {name}_words ON {name}_word_index USING gin (bag);
     for name in ("doc", "fact", "session", "vision")
 )
 
-MIGRATIONS = (_FIRST, _TEAMS, _MEMORY)
+_TOOLS = """
+ALTER TABLE keys ADD tools TEXT;
+ALTER TABLE keys ADD rotated_by TEXT NOT NULL DEFAULT '';
+
+ALTER TABLE mentions ADD tools TEXT NOT NULL DEFAULT '';
+ALTER TABLE mentions ADD owner TEXT;
+CREATE INDEX mentions_by_type ON mentions (source_type);
+CREATE INDEX mentions_by_owner ON mentions (owner) WHERE owner IS NOT NULL;
+INSERT INTO mentions (typed_id, source_type, reader, weight, expires_at, updated_at, text)
+SELECT 'key:' || id, 'key', 'keys:read', 0.5, expires_at, created_at, condition FROM keys
+WHERE condition IS NOT NULL AND revoked_at IS NULL;
+INSERT INTO mention_index (rowid, terms
+    postgresql: , marks
+) SELECT id, ' ' || lower(text) || ' '
+    postgresql: , '{{}}'
+FROM mentions WHERE source_type = 'key';
+
+CREATE TABLE sources (
+    name TEXT PRIMARY KEY,
+    body TEXT NOT NULL
+);
+CREATE TABLE tools (
+    name TEXT PRIMARY KEY,
+    source TEXT NOT NULL REFERENCES sources,
+    risk TEXT NOT NULL,
+    description TEXT NOT NULL,
+    edits TEXT NOT NULL,
+    updated_at DOUBLE PRECISION NOT NULL,
+    draft TEXT NOT NULL
+);
+CREATE INDEX tools_by_source ON tools (source);
+
+CREATE TABLE connectors (
+    source TEXT PRIMARY KEY REFERENCES sources ON DELETE CASCADE,
+    body TEXT NOT NULL,
+    client_secret TEXT NOT NULL
+);
+CREATE TABLE connections (
+    position {serial},
+    id TEXT NOT NULL UNIQUE,
+    source TEXT NOT NULL REFERENCES sources,
+    owner TEXT REFERENCES principals,
+    kind TEXT NOT NULL,
+    status TEXT NOT NULL,
+    recipient TEXT NOT NULL,
+    sub_services TEXT NOT NULL,
+    sealed TEXT NOT NULL,
+    refreshing_until DOUBLE PRECISION NOT NULL,
+    created_at DOUBLE PRECISION NOT NULL,
+    updated_at DOUBLE PRECISION NOT NULL
+);
+CREATE INDEX connections_by_source ON connections (source, owner);
+
+CREATE TABLE switches (
+    name TEXT PRIMARY KEY,
+    note TEXT NOT NULL,
+    at DOUBLE PRECISION NOT NULL
+);
+CREATE TABLE rules (
+    id TEXT PRIMARY KEY,
+    body TEXT NOT NULL
+);
+CREATE TABLE asks (
+    position {serial},
+    id TEXT NOT NULL UNIQUE,
+    owner TEXT NOT NULL REFERENCES principals,
+    continuation TEXT NOT NULL,
+    answer TEXT,
+    answered_by TEXT,
+    answered_at DOUBLE PRECISION,
+    created_at DOUBLE PRECISION NOT NULL,
+    expires_at DOUBLE PRECISION NOT NULL
+);
+CREATE INDEX asks_by_expiry ON asks (expires_at);
+CREATE TABLE approvals (
+    id TEXT PRIMARY KEY REFERENCES asks (id) ON DELETE CASCADE,
+    owner TEXT NOT NULL,
+    key_id TEXT NOT NULL,
+    tool TEXT NOT NULL,
+    tool_digest TEXT NOT NULL,
+    args_digest TEXT NOT NULL,
+    approved INTEGER,
+    denies_until DOUBLE PRECISION,
+    denies_all INTEGER NOT NULL DEFAULT 0,
+    running_until DOUBLE PRECISION,
+    finished_at DOUBLE PRECISION,
+    parked TEXT NOT NULL,
+    outcome TEXT
+);
+CREATE INDEX approvals_by_call ON approvals (args_digest, tool_digest, owner);
+CREATE INDEX approvals_denying ON approvals (owner, tool, denies_until);
+CREATE TABLE grants (
+    position {serial},
+    id TEXT NOT NULL UNIQUE,
+    owner TEXT NOT NULL REFERENCES principals,
+    key_id TEXT,
+    tool TEXT NOT NULL,
+    tool_digest TEXT NOT NULL,
+    args_digest TEXT,
+    approval_id TEXT NOT NULL,
+    granted_by TEXT NOT NULL,
+    created_at DOUBLE PRECISION NOT NULL,
+    expires_at DOUBLE PRECISION
+);
+CREATE INDEX grants_by_tool ON grants (tool, owner);
+"""
+
+MIGRATIONS = (_FIRST, _TEAMS, _MEMORY, _TOOLS)
 VERSION = len(MIGRATIONS)
 
 _WORDS: dict[Kind, dict[str, str]] = {

@@ -10,7 +10,7 @@ from taikit.core.settings import Settings
 
 
 class Retention(Struct, frozen=True):
-    """Rows go once the time in `column` is `keep` in the past, if they also meet `condition`."""
+    """Rows go once the time in `column` is `keep` in the past, if they meet `condition`, in which {now} is the time."""
 
     column: str
     keep: Callable[[Settings], str] = lambda settings: "0s"
@@ -45,6 +45,8 @@ class Table(Struct, frozen=True, kw_only=True):
         return self.columns.split()[0]
 
 
+_ORPHANED = "owner IN (SELECT id FROM principals WHERE deleted_at IS NOT NULL)"
+_DENIES_NOTHING = "NOT EXISTS (SELECT 1 FROM approvals a WHERE a.id = asks.id AND a.denies_until > {now})"
 _VERSIONED = {"role": "roles", "fact": "facts"}
 
 _OWNED = (
@@ -58,7 +60,7 @@ _OWNED = (
     Table(
         name="keys",
         columns="position id name principal_id minted_by role lanes condition inherited hint created_at expires_at"
-        " last_used_at revoked_at rate_limit",
+        " last_used_at revoked_at rate_limit tools rotated_by",
         serial=True,
         identities=("id",),
         secrets=("hint",),
@@ -66,7 +68,7 @@ _OWNED = (
         owner="principal_id",
     ),
     Table(name="milestones", columns="name", identities=()),
-    Table(name="roles", columns="name version body updated_at", identities=("name",), documents={"body": dict}),
+    Table(name="roles", columns="name version body updated_at", identities=("name",)),
     Table(name="rates", columns="name spent ends_at", identities=(), retention=Retention("ends_at")),
     Table(
         name="audit",
@@ -115,7 +117,7 @@ _OWNED = (
         columns="id fact detail scope category topic_key pinned importance archived expires_at live digest version"
         " author created_at updated_at",
         serial=True,
-        identities=("created_at", "scope topic_key", "scope digest"),
+        identities=("created_at", "scope digest archived"),
         owner="author",
     ),
     Table(name="fact_counts", columns="scope facts", identities=()),
@@ -139,14 +141,59 @@ _OWNED = (
         columns="id kind record_id number body note author created_at",
         serial=True,
         identities=("kind record_id number",),
-        documents={"body": dict},
         parent=lambda row: (_VERSIONED.get(row["kind"], ""), "record_id"),
     ),
     Table(
         name="mentions",
-        columns="id typed_id source_type reader project weight expires_at updated_at text",
+        columns="id typed_id source_type reader project weight expires_at updated_at text scope about tools owner",
         serial=True,
         identities=(),
+    ),
+    Table(name="sources", columns="name body", identities=("name",)),
+    Table(
+        name="tools",
+        columns="name source risk description edits updated_at draft",
+        identities=("name",),
+        parent=lambda row: ("sources", "source"),
+    ),
+    Table(
+        name="connectors",
+        columns="source body client_secret",
+        identities=("source",),
+        secrets=("client_secret",),
+        parent=lambda row: ("sources", "source"),
+    ),
+    Table(
+        name="connections",
+        columns="position id source owner kind status recipient sub_services sealed refreshing_until"
+        " created_at updated_at",
+        serial=True,
+        identities=(),
+        owner="owner",
+        retention=Retention("updated_at", condition=_ORPHANED),
+    ),
+    Table(name="switches", columns="name note at", identities=("name",)),
+    Table(name="rules", columns="id body", identities=("id",)),
+    Table(
+        name="asks",
+        columns="position id owner continuation answer answered_by answered_at created_at expires_at",
+        serial=True,
+        identities=(),
+        owner="owner",
+        retention=Retention("expires_at", lambda settings: "7d", _DENIES_NOTHING),
+    ),
+    Table(
+        name="approvals",
+        columns="id owner key_id tool tool_digest args_digest approved denies_until denies_all running_until"
+        " finished_at parked outcome",
+        identities=(),
+    ),
+    Table(
+        name="grants",
+        columns="position id owner key_id tool tool_digest args_digest approval_id granted_by created_at expires_at",
+        serial=True,
+        identities=("id",),
+        owner="owner",
     ),
     Table(name="vectors", columns="id model doc_id mention_id refusal lines data", serial=True, identities=()),
 )

@@ -96,7 +96,7 @@ def test_every_jq_field_is_annotated_with_a_sample_like_the_real_input(kit, new_
         schema.get("items", schema)
         for component in json.loads(schemas.read(schemas.OPENAPI))["components"]["schemas"].values()
         for name, schema in component["properties"].items()
-        if name.lower().endswith(("condition", "conditions"))
+        if name.lower().endswith(("condition", "conditions")) and "Rule" not in component["title"]
     ]
     assert len(fields) == 12
     for field in fields:

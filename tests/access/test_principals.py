@@ -56,7 +56,7 @@ def test_signing_out_everywhere_leaves_keys_working(kit, credentials):
 
 
 def test_deleting_needs_force_while_it_has_keys_and_frees_the_name(kit, credentials):
-    with pytest.raises(taikit.TaikitError, match="still has keys"):
+    with pytest.raises(taikit.TaikitError, match="relied on by key:"):
         kit.call("principals.delete", id="host")
     old = kit.call("principals.delete", id="host", force=True)["data"]["id"]
     assert credentials() == [401] * 4

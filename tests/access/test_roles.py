@@ -61,7 +61,7 @@ def test_built_in_roles_and_roles_in_use_stay(kit, new_key):
     assert {refusal(kit, f"roles.{verb}", name="viewer") for verb in ("create", "edit", "delete")} == {409}
     kit.call("roles.create", name="ops")
     new_key(name="ci", role="ops")
-    with pytest.raises(taikit.TaikitError, match="in use by key_"):
+    with pytest.raises(taikit.TaikitError, match="relied on by key:key_"):
         kit.call("roles.delete", name="ops")
     kit.call("keys.revoke", id="ci")
     kit.call("roles.delete", name="ops")

@@ -20,6 +20,7 @@ def test_both_names_work():
 @pytest.mark.databases
 def test_every_help_has_an_example():
     commands = {name for name, entry in table().entries.items() if not entry.http_only}
+    commands |= {"approvals.approve", "approvals.deny", "approvals.watch"}
     names = {*commands, *table().groups, "serve", ""} - {"doctor.fix", "impact.many", "impact.scan"}
     for name in names:
         assert "Example:\n    taikit " in taikit(*filter(None, name.split(".")), "--help").out, name
@@ -133,7 +134,9 @@ def test_a_closed_pipe_is_quiet_and_keeps_the_verdict(ingest):
 
 def test_ctrl_c_is_quiet(tmp_path):
     os.mkfifo(tmp_path / "input")
-    with subprocess.Popen([TAIKIT, "impact", "--file", tmp_path / "input"], stderr=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        ["env", "--default-signal=INT", TAIKIT, "impact", "--file", tmp_path / "input"], stderr=subprocess.PIPE
+    ) as process:
         with (tmp_path / "input").open("w"):
             process.send_signal(signal.SIGINT)
             assert process.wait() == 130

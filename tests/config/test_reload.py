@@ -98,14 +98,14 @@ def test_a_shut_gate_holds_every_mutation_back_and_lets_reads_through(db, server
     plausible = {"name": "x", "id": "x", "token": "x", "key": "x", "value": "x", "action": "x", "version": 1}
     plausible |= {"paths": ["x"], "machine": "x", "path": "x", "to": "sqlite:///x", "subject": "x", "subjects": []}
     plausible |= {"id": "1", "typedId": "x", "fact": "x", "summary": "x", "text": "x", "query": "x"}
+    plausible |= {"toolkit": "x", "command": ["x"], "ids": ["x"], "decision": {"approve": True}, "action": "ask"}
     for entry in table().entries.values():
         route, mutates = entry.route, table().load(entry.name).mutates
         body = {
             at.name: plausible.get(at.name) for at in entry.fields if at.required and at.name not in route.parameters
         }
-        reply = server.request(
-            route.method, route.path(plausible), body if route.has_body else None, server.operator_key, headers
-        )
+        path = route.path(plausible) + "?state=x" * (entry.name == "connections.callback")
+        reply = server.request(route.method, path, body if route.has_body else None, server.operator_key, headers)
         assert (reply.status == 503) == mutates, entry.name
         assert not mutates or (reply.json["reloading"], reply.headers["Retry-After"]) == (True, "1")
     gate.release(db, proposal)

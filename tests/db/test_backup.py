@@ -10,7 +10,7 @@ from taikit.store.tables import TABLES
 
 
 @pytest.fixture
-def filled(kit, ingest, new_key, remember):
+def filled(kit, ingest, new_key, remember, box):
     """Something in every table that is exported. Gives a key."""
     ingest({"a.conf": "port 5432\nDB_PASSWORD=hunter2", ".env": "PRIVATE_HOST=5432"})
     kit.call("docs.upload", machine="nas", path="/etc", files=[{"path": "exports", "text": "db:5432"}])
@@ -18,11 +18,26 @@ def filled(kit, ingest, new_key, remember):
     remember("gone"), kit.call("facts.delete", id=1)
     remember("Port 5433", topicKey="port"), remember("Port 5432 \0 \u2028 迁移", topicKey="port")
     kit.call("sessions.add", summary="Moved 5432", tags=["db"]), kit.call("vision.set", text="Retire 5432")
+    kit.call(
+        "connections.configure",
+        toolkit="box",
+        clientId="a",
+        clientSecret="hunter2",
+        tokenUrl=box.url,
+        authorizeUrl=box.url,
+        required=False,
+    )
+    asked = kit.call("tools.call", name="box_remove", args={"name": "hunter2"})["data"]["approvalId"]
+    kit.call("approvals.decide", ids=[asked], decision={"approve": True, "remember": {"reach": "tool"}})
+    kit.call("rules.add", action="ask"), kit.call("guard.freeze")
     return new_key(name="ci", role="ops")
 
 
 def memory(kit):
-    lists = [kit.call(f"{noun}.list")["data"] for noun in ("facts", "sessions", "vision", "roles", "principals")]
+    lists = [
+        kit.call(f"{noun}.list")["data"]
+        for noun in ("facts", "sessions", "vision", "roles", "principals", "tools", "rules", "grants")
+    ]
     return [*lists, kit.call("facts.history", id=2)["data"], kit.call("brief")["data"]]
 
 
@@ -154,8 +169,21 @@ def test_a_wrong_export_is_named_and_changes_nothing(kit, filled, elsewhere, dat
         (text.replace('"author":"prn_operator"', '"author":"nobody"'), "refers to a row that is missing"),
         (text.replace('"table":"visions"', '"table":"tokens"'), "no table that is exported"),
         (text.replace('"format":', '"format":99'), "upgrade taikit"),
+        (text.replace('"body":"{\\"fact', '"body":"{\\"fict'), "`body`"),
         ('{"fact": "x"}', "does not begin"),
     ]:
         ran = taikit("import", "-", stdin=wrong.encode())
         assert (ran.status in (2, 3), told in ran.err) == (True, True), ran.err
     assert [empty.call(f"{noun}.list")["data"] for noun in ("facts", "keys", "docs")] == [[], [], []]
+
+
+def test_an_import_loses_no_fact_to_one_of_the_homes(kit, remember, elsewhere, database, tmp_path):
+    remember("Port 7777 is metrics"), remember("Port 8889 is the wiki", topicKey="wiki")
+    kit.call("export", path=tmp_path / "e.jsonl")
+    used = elsewhere(database)
+    (
+        used.call("facts.add", fact="Port 7777 is metrics", status="archived"),
+        used.call("facts.add", fact="Gone", topicKey="wiki"),
+    )
+    assert "without its topic key" in used.call("import", path=tmp_path / "e.jsonl")["data"]["notices"][0]
+    assert used.call("impact.many", subjects=["7777", "8889"])["meta"]["available"] == 2

@@ -128,3 +128,11 @@ def test_as_a_hook_it_never_blocks_the_agent(checkout):
             started, ran = time.monotonic(), taikit("brief", "--hook", **variables)
             assert (ran.status, ran.out, "no brief" in ran.err, time.monotonic() - started < 60) == (0, "", True, True)
     assert [taikit("brief", "--hook", *wrong).status for wrong in (["--budget", "1"], ["--nope"])] == [0, 0]
+
+
+def test_a_query_finds_its_fact_among_those_of_other_scopes(kit, db, remember):
+    with db.transaction():
+        [remember(f"Backup {number} of the backup host", scope=f"machine:m{number}") for number in range(60)]
+        [remember(f"Unrelated {number}") for number in range(30)]
+    wanted = remember("Before you touch the nightly backup, ask who owns the drill", importance=0.1)
+    assert brief(kit, query="backup", budget=100)["facts"]["data"][0]["id"] == wanted["id"]

@@ -58,7 +58,7 @@ def test_private_text_and_secrets_never_reach_a_provider(kit, hybrid, embedder, 
     assert [word in embedder.seen for word in ("visible", "hunter2", "hidden")] == [True, False, False]
 
 
-@pytest.mark.parametrize("status", [400, 500])
+@pytest.mark.parametrize("status", [400, 403, 500])
 def test_one_refused_text_stalls_nothing(kit, hybrid, embedder, ingest, status):
     ingest({f"f{number}": "poison" if number == 5 else f"text {number}" for number in range(70)})
     embedder.status_for = lambda texts: status if "poison" in texts else 200
@@ -143,3 +143,11 @@ def test_what_is_missing_is_named(write, tmp_path):
     )
     assert (json.loads(ran.out)["code"], "[embed]" in ran.out) == ("not-implemented", True)
     assert "no model.onnx" in taikit("embed", TAIKIT_EMBED_PROVIDER="local", TAIKIT_EMBED_MODEL=str(tmp_path)).err
+
+
+@pytest.mark.parametrize("status", [500, 503])
+def test_a_passing_failure_refuses_no_text(hybrid, embedder, status):
+    failures = [status]
+    embedder.status_for = lambda texts: failures.pop() if failures and texts == ["car"] else 200
+    hybrid.call("facts.add", fact="car"), hybrid.call("embed")
+    assert (failures, found(hybrid, "automobile")) == ([], [("fact:1", "semantic")])

@@ -51,6 +51,12 @@ def test_a_card_cites_the_best_place_of_its_file(kit, ingest):
         ("max connections", "maxConnections = 3"),
         ("db_port", "DB_PORT=1"),
         ("10.0.0.5", "host 10.0.0.5:80"),
+        ("keys", "one key"),
+        ("postgres", "Postgres's port"),
+        ("redis’s", "it is Redis"),
+        ("retry", "const retryDelay = 5"),
+        ("getUserById", "def get_user_by_id"),
+        ("postgresql", "PostgreSQL16"),
         ("policies", "one policy"),
         ('NEAR("wal* OR -x) ^col:', "the wal"),
     ],
@@ -160,3 +166,8 @@ def test_both_databases_rank_alike(kit, write, new_database, monkeypatch, tmp_pa
     with taikit.open(tmp_path / "other") as other:
         [each.call("docs.ingest", paths=[root]) for each in (kit, other)]
         assert sum(found(kit, query) == found(other, query) for query in queries) >= 28
+
+
+def test_the_match_is_shown_though_much_that_is_like_it_comes_first(kit, ingest):
+    ingest({"a": "".join(f"host 10.0.0.{number} restart\n" for number in range(10, 1210)) + "restore 10.0.0.5"})
+    assert [kit.call("recall", query=query)["data"][0]["line"] for query in ("10.0.0.5", "restore")] == [1201, 1201]

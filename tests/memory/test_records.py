@@ -172,3 +172,32 @@ def test_a_broken_record_index_is_found_and_mended(kit, db, remember):
     assert "records-broken" in taikit("doctor").out
     assert kit.call("doctor.fix")["data"]["repaired"] == ["records-broken"]
     assert whereabouts(kit, "zebra") == [3, 3, 1]
+
+
+def test_a_record_depends_on_the_machine_and_the_topic_that_it_is_about(kit, remember):
+    (
+        remember("Never power it off", scope="machine:db01", topicKey="pgbouncer"),
+        remember("Mount /srv", scope="project:Shop"),
+    )
+    kit.call("sessions.add", summary="Installed cron", machine="db01", project="shop")
+    assert [kit.call("impact", subject=each)["meta"]["available"] for each in ("db01", "pgbouncer", "shop")] == [
+        2,
+        1,
+        0,
+    ]
+    assert kit.call("impact", subject="/srv", project="shop")["meta"]["verdict"] == "dependents"
+    assert [kit.call("recall", query=each)["meta"]["available"] for each in ("db01", "shop")] == [2, 2]
+
+
+@pytest.mark.parametrize("topic", [{}, {"topicKey": "freeze"}])
+def test_saying_a_fact_again_to_pin_it_keeps_its_detail_and_expiry(kit, remember, topic):
+    first = remember("A freeze is on", detail="ticket 12", expiresAt="30d", **topic)
+    again = remember("A freeze is on", pinned=True, **topic)
+    assert [again[name] for name in ("id", "detail", "expiresAt", "outcome")] == [
+        1,
+        "ticket 12",
+        first["expiresAt"],
+        "updated",
+    ]
+    with pytest.raises(library.TaikitError, match="fact:1 says that already"):
+        kit.call("facts.edit", id=remember("Another")["id"], fact="A freeze is on")

@@ -10,7 +10,12 @@ def test_status_follows_the_real_state(serve, new_key, database):
     new_key(role="admin")
     status = server.get("/api/status", viewer).json["data"]
     assert (status["posture"], status["version"], status["database"]) == ("keys", library.__version__, database)
-    assert [block for block, mounted in status["blocks"].items() if mounted] == ["store"]
+    assert [block for block, mounted in status["blocks"].items() if mounted] == [
+        "store",
+        "actions",
+        "guard",
+        "connections",
+    ]
     assert serve("--no-auth").get("/api/status").json["data"]["posture"] == "open"
 
 
@@ -23,7 +28,7 @@ def test_organisations_answer_402_before_any_credential(server):
     ]:
         reply = server.request(method, path, body)
         assert (reply.status, reply.json["code"]) == (402, "cloud-required")
-    assert {server.get(path).status for path in ("/api/orgsx", "/api/grants?organ=7")} == {404}
+    assert {server.get(path).status for path in ("/api/orgsx", "/api/grants?organ=7")} == {404, 401}
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,7 @@ def taikit(*arguments, stdin=b"", cwd=None, unprivileged=False, **variables):
     return Ran(done.returncode, done.stdout.decode(), done.stderr.decode())
 
 
-def in_terminal(*arguments):
+def in_terminal(*arguments, typed=b""):
     """All that the command writes to a real terminal."""
     ours, theirs = pty.openpty()
     termios.tcsetwinsize(theirs, (50, 120))
@@ -49,6 +49,7 @@ def in_terminal(*arguments):
     command = [TAIKIT, *map(str, arguments)]
     with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, env=variables):
         os.close(theirs)
+        os.write(ours, typed)
         written = b""
         try:
             while chunk := os.read(ours, 65536):

@@ -26,7 +26,20 @@ from taikit.context import Context
 from taikit.core.caller import OPERATOR
 from taikit.core.clock import moment, seconds
 from taikit.core.errors import Conflict, Invalid, Malformed, MethodNotAllowed, NotFound
-from taikit.core.fields import About, Argument, Duration, Expiry, Lanes, Name, Option, Rate, Record, Request, Timestamp
+from taikit.core.fields import (
+    About,
+    Argument,
+    Duration,
+    Expiry,
+    Lanes,
+    Name,
+    Option,
+    Rate,
+    Record,
+    Request,
+    Timestamp,
+    ToolPatterns,
+)
 from taikit.core.operation import Operation, operation
 from taikit.core.page import Page, PageRequest
 
@@ -37,6 +50,7 @@ KeyReference = Annotated[Name, Argument("The key's id or name.", metavar="KEY")]
 _ROLE = role_option("What the key may do: admin, editor, viewer or a role of your own.")
 _LANES = lane_option("A lane that the key holds. Every key can read global.")
 _EXPIRES = Option("When the key stops working: a duration from now, or a date in UTC.", metavar="WHEN")
+_TOOLS = Option("Of its role's tools, only these, such as docker_*.", "--tool", metavar="PATTERN")
 _RATE = Option("The most calls in a second, minute, hour or day, such as 60/m.", metavar="RATE")
 
 
@@ -45,6 +59,7 @@ class KeyLimits(Request, kw_only=True):
     condition: Annotated[ConditionText | None, CONDITION, JQ_CONDITION] = None
     expires: Annotated[Expiry | None, _EXPIRES] = None
     rate_limit: Annotated[Rate | None, _RATE] = None
+    tools: Annotated[ToolPatterns | None, _TOOLS] = None
 
 
 class CreateKey(KeyLimits, kw_only=True):
@@ -75,6 +90,7 @@ class EditKey(OneKey, kw_only=True):
     condition: Annotated[ConditionText | UnsetType | None, CONDITION, JQ_CONDITION] = UNSET
     expires: Annotated[Expiry | UnsetType | None, _EXPIRES] = UNSET
     rate_limit: Annotated[Rate | UnsetType | None, _RATE] = UNSET
+    tools: Annotated[ToolPatterns | UnsetType | None, _TOOLS] = UNSET
 
 
 class RotateKey(OneKey, kw_only=True):
@@ -127,7 +143,9 @@ def create_key(ctx: Context, request: CreateKey) -> NewKey:
 
     Example: taikit keys create ci --condition '.operation == "impact"' --expires 30d
     """
-    terms = Terms(request.name, request.role, request.lanes, request.condition, request.expires, request.rate_limit)
+    terms = Terms(
+        request.name, request.role, request.lanes, request.condition, request.expires, request.rate_limit, request.tools
+    )
     key = minting.draft(ctx, ctx.caller, _owner(ctx, request), terms)
     ctx.target = key.id
     secret = minting.new_secret(ctx.db, key)
@@ -146,7 +164,7 @@ def invite(ctx: Context, request: Invite) -> Invitation:
         principals.save(ctx.db, person)
     ctx.target = person.id
     role, lanes = request.role or person.role or "viewer", request.lanes or person.lanes
-    terms = Terms(person.name[:128], role, lanes, request.condition, request.expires, request.rate_limit)
+    terms = Terms(person.name[:128], role, lanes, request.condition, request.expires, request.rate_limit, request.tools)
     minting.draft(ctx, ctx.caller, person, terms)
     ttl = minting.lifetime(request.ttl, LONGEST_INVITATION)
     token, expires_at = credentials.issue_under(ctx, "claim", person.id, ttl, terms=terms)
@@ -198,6 +216,8 @@ def edit_key(ctx: Context, request: EditKey) -> Key:
         key.expires_at = minting.expiry(request.expires)
     if request.rate_limit is not UNSET:
         key.rate_limit = request.rate_limit
+    if request.tools is not UNSET:
+        key.tools = request.tools
     require_within(ctx.db, ctx.caller, key)
     with keeping_an_admin(ctx):
         minting.save(ctx.db, key)
@@ -214,6 +234,8 @@ def rotate_key(ctx: Context, request: RotateKey) -> NewKey:
     if key.status == "expired":
         raise Conflict("this key has expired: give it a new expiry with `taikit keys edit` first")
     require_within(ctx.db, ctx.caller, key)
+    if ctx.caller.key:
+        keys.note_rotation(ctx.db, key.id, ctx.caller.key)
     tokens.retire(ctx.db, key.id, after=seconds(request.overlap))
     secret = minting.new_secret(ctx.db, key)
     return shown_key(key, NewKey, key=secret)

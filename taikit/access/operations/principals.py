@@ -20,10 +20,11 @@ from taikit.access.roles import StoredRole
 from taikit.context import Context
 from taikit.core.caller import OPERATOR
 from taikit.core.clock import now
-from taikit.core.errors import Conflict, Invalid, some
+from taikit.core.errors import Conflict, Invalid, in_use
 from taikit.core.fields import About, Argument, Lanes, Name, Option, Record, Request
 from taikit.core.operation import operation
 from taikit.core.page import Page, PageRequest
+from taikit.store import mentions
 
 _ROLE = role_option("The most that its keys can do.")
 _LANES = lane_option("A lane that its keys can hold, beside its role's.")
@@ -52,7 +53,7 @@ class EditPrincipal(OnePrincipal, kw_only=True):
 
 
 class DeletePrincipal(OnePrincipal, kw_only=True):
-    force: Annotated[bool, Option("Revoke the keys that it still has.")] = False
+    force: Annotated[bool, Option("Though it has keys, grants or connections, which then end.")] = False
 
 
 class PrincipalPage(Page, kw_only=True):
@@ -180,13 +181,16 @@ def delete_principal(ctx: Context, request: DeletePrincipal) -> DeletedPrincipal
     """
     principal = _changeable(ctx, request.id)
     held = keys.unrevoked(ctx.db, principal_id=principal.id)
-    if held and not request.force:
-        raise Conflict(f"it still has keys ({some([key.id for key in held])}): revoke them, or give --force")
+    owned = mentions.owned_by(ctx.db, principal.id)
+    if (held or owned) and not request.force:
+        raise in_use("the principal", [*(f"key:{key.id}" for key in held), *owned])
     with keeping_an_admin(ctx):
         for key in held:
             keys.revoke(ctx.db, key)
         tokens.end_all_but_keys(ctx.db, principal.id)
         principals.delete(ctx.db, principal)
+        for typed_id in owned:
+            mentions.erase(ctx.db, typed_id)
     return DeletedPrincipal(id=principal.id, deleted=True)
 
 

@@ -11,17 +11,24 @@ from taikit.access.models import CONDITION, JQ_CONDITION, ConditionText, RoleNam
 from taikit.access.roles import BUILT_IN, HISTORY, Definition, StoredRole
 from taikit.context import Context
 from taikit.core.clock import moment, optional_moment
-from taikit.core.errors import Conflict, Invalid, some
-from taikit.core.fields import PRINTABLE, About, Argument, Lanes, Option, Record, Request, Shaped, Timestamp
+from taikit.core.errors import Conflict, Invalid, in_use
+from taikit.core.fields import (
+    PRINTABLE,
+    About,
+    Argument,
+    Lanes,
+    Option,
+    Record,
+    Request,
+    Shaped,
+    Timestamp,
+    ToolPatterns,
+)
 from taikit.core.operation import operation
 from taikit.core.page import Page, PageRequest, page_of
 from taikit.core.power import Permission
 
 Permissions = Annotated[list[Permission], Meta(max_length=256)]
-ToolPatterns = Annotated[
-    list[Annotated[str, Shaped("[A-Za-z0-9_*-]{1,64}", "a tool's name, in which * stands for any text")]],
-    Meta(max_length=256),
-]
 Description = Annotated[str, Shaped(f"{PRINTABLE}{{0,500}}", "one line of up to 500 characters")]
 RoleReference = Annotated[RoleName, Argument("The role's name.")]
 
@@ -68,6 +75,10 @@ class ListRoleVersions(PageRequest, kw_only=True):
     name: RoleReference
 
 
+class DeleteRole(OneRole, kw_only=True):
+    force: Annotated[bool, Option("Though keys or principals have it, which then hold nothing.")] = False
+
+
 class RoleContents(Record, kw_only=True):
     version: int
     description: str
@@ -112,7 +123,12 @@ def create_role(ctx: Context, request: CreateRole) -> Role:
     if roles.get(ctx.db, request.name):
         raise Conflict("a role already has that name: edit it, or choose another")
     definition = _changed(ctx, Definition(), asdict(request))
-    require_holding(ctx.caller, StoredRole.of(request.name, definition).power)
+    role = StoredRole.of(request.name, definition)
+    require_holding(ctx.caller, role.power)
+    if _holders(ctx, role.name):
+        require_may_replace(
+            ctx, roles.get_or_empty(ctx.db, role.name), role, lambda key: role.name in (key.role, key.owner.role)
+        )
     return _shown(roles.save(ctx.db, request.name, definition, "created", ctx.caller.principal))
 
 
@@ -205,18 +221,21 @@ def roll_back(ctx: Context, request: RollBackRole) -> Role:
 
 
 @operation("roles.delete", "DELETE /api/auth/roles/{name}", needs="roles:write", destructive=True)
-def delete_role(ctx: Context, request: OneRole) -> DeletedRole:
-    """Delete a role that nothing has, with its history.
+def delete_role(ctx: Context, request: DeleteRole) -> DeletedRole:
+    """Delete a role, with its history.
 
     Example: taikit roles delete auditor
     """
     role = _editable(ctx, request.name)
-    holders = [each.id for each in principals.with_role(ctx.db, role.name)]
-    holders += [each.id for each in keys.unrevoked(ctx.db, role=role.name)]
-    if holders:
-        raise Conflict(f"the role is in use by {some(holders)}: give them another first")
+    if (holders := _holders(ctx, role.name)) and not request.force:
+        raise in_use("the role", holders)
     roles.delete(ctx.db, role.name)
     return DeletedRole(name=role.name, deleted=True)
+
+
+def _holders(ctx: Context, name: str) -> list[str]:
+    holders = [f"principal:{each.id}" for each in principals.with_role(ctx.db, name)]
+    return holders + [f"key:{each.id}" for each in keys.unrevoked(ctx.db, role=name)]
 
 
 def _editable(ctx: Context, name: str) -> StoredRole:

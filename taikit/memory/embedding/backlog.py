@@ -1,5 +1,6 @@
 """Embedding what is pending, a batch at a time. Each batch is saved, so the work can stop and go on at any point."""
 
+import contextlib
 import time
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
@@ -128,6 +129,8 @@ def _each_vector(settings: Settings, texts: Sequence[str]) -> "list[Vectors | st
         # Some servers answer 500 for a text that is too long. One that refuses a plain word too is down.
         embed(settings, ["hello"])
         if len(texts) == 1:
+            with contextlib.suppress(Refused):
+                return list(embed(settings, texts))
             return [refusal.message]
     half = len(texts) // 2
     return _each_vector(settings, texts[:half]) + _each_vector(settings, texts[half:])

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Struct
 
 from taikit.core.errors import Unavailable
-from taikit.core.outbound import Outbound
+from taikit.core.outbound import Limits, NoReply, Outbound
 from taikit.memory.embedding.provider import Refused
 
 if TYPE_CHECKING:
@@ -16,9 +16,8 @@ if TYPE_CHECKING:
 
 _FIXES = {
     401: "check embed_key",
-    403: "check embed_key",
     404: "check embed_model, and that embed_provider ends in /v1",
-    429: "try again later",
+    **dict.fromkeys((408, 429, 502, 503, 504), "try again later"),
 }
 
 
@@ -40,19 +39,20 @@ class Endpoint:
             if not key.isascii() or not key.isprintable():
                 raise Unavailable("embed_key holds characters that no key has: copy it again")
             self._headers["Authorization"] = f"Bearer {key}"
-        self._outbound = Outbound(timeout)
+        self._outbound, self._limits = Outbound(), Limits(timeout)
 
     def embed(self, texts: Sequence[str]) -> "Vectors":
-        reply = self._outbound.send(
-            "POST", self._url, self._headers, msgspec.json.encode({**self._model, "input": texts})
-        )
+        try:
+            body = msgspec.json.encode({**self._model, "input": texts})
+            reply = self._outbound.send("POST", self._url, self._headers, body, self._limits)
+        except NoReply as error:
+            raise Unavailable(f"the embedding provider is down ({error.message.partition(': is')[0]})") from None
         # Its own message is not passed on: it may repeat the text, or the key.
         if reply.status in _FIXES:
             raise Unavailable(f"the embedding provider answered {reply.status}: {_FIXES[reply.status]}")
         if reply.status != 200:
-            raise Refused(
-                f"the embedding provider answered {reply.status}" + ("" if self._model else ": set embed_model")
-            )
+            fix = ": check embed_key" if reply.status == 403 else "" if self._model else ": set embed_model"
+            raise Refused(f"the embedding provider answered {reply.status}{fix}")
         try:
             items = sorted(msgspec.json.decode(reply.body, type=_Reply).data, key=lambda item: item.index)
             vectors = np.array([item.embedding for item in items], dtype=np.float32)

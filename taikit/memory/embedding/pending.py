@@ -6,7 +6,8 @@ from taikit.core.settings import Settings
 from taikit.memory.embedding.provider import is_remote, model_of
 from taikit.store.database import Database, Row
 
-_RECORDS = """FROM mentions m WHERE (expires_at IS NULL OR expires_at > ?)
+_RECORDS = """FROM mentions m WHERE source_type IN ('fact', 'session', 'vision')
+AND (expires_at IS NULL OR expires_at > ?)
 AND NOT EXISTS (SELECT 1 FROM vectors WHERE mention_id = m.id AND model = ?)"""
 _DOCS = """FROM laned_docs d WHERE state = 'text' AND lane <> ?
 AND NOT EXISTS (SELECT 1 FROM vectors WHERE doc_id = d.id AND model = ?)"""

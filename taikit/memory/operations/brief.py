@@ -22,7 +22,7 @@ from taikit.memory.operations.facts import Fact
 from taikit.memory.operations.recall import Query
 from taikit.memory.operations.sessions import SessionPage
 from taikit.memory.operations.vision import VisionPage
-from taikit.memory.recall.reach import Reach, reach_of
+from taikit.memory.recall.reach import Reach, facts_in, reach_of
 from taikit.memory.recall.search import Card, search
 from taikit.store.mentions import clipped
 
@@ -96,7 +96,7 @@ def brief(ctx: Context, request: GetBrief) -> Brief:
     wants_docs = not request.skip_docs and (request.query or project)
     doc_reach = reach_of(ctx, ["doc"], _with_roots(ctx, project), request.scopes or [GLOBAL]) if wants_docs else {}
     with ctx.db.snapshot():
-        ranked, available = _ranked(ctx, request, project, scopes), facts.count(ctx.db, scopes)
+        ranked, available = _ranked(ctx, request, scopes), facts.count(ctx.db, scopes)
         visions = vision.of_scopes(ctx.db, scopes)
         recent, logged = sessions.page(
             ctx.db, PageRequest(limit=RECENT_SESSIONS), {"coalesce(project = ?, true)": project}
@@ -144,15 +144,15 @@ def _with_roots(ctx: Context, project: str | None) -> str | None:
     return project if ctx.db.row("SELECT 1 FROM roots WHERE project = ?", project) else None
 
 
-def _ranked(ctx: Context, request: GetBrief, project: str | None, scopes: list[str]) -> list[StoredFact]:
+def _ranked(ctx: Context, request: GetBrief, scopes: list[str]) -> list[StoredFact]:
     """The pinned first, then those that the query finds, then by importance, and among equals the newest."""
     most = request.budget // SHORTEST_LINE + NAMED_DROPPED
     found = [fact for scope in scopes for fact in facts.foremost(ctx.db, scope, most)]
     places: dict[int, int] = {}
     if request.query:
-        cards, _ = search(ctx.db, reach_of(ctx, ["fact"], project, ()), request.query, PageRequest(limit=RELATED_FACTS))
+        cards, _ = search(ctx.db, facts_in(scopes), request.query, PageRequest(limit=RELATED_FACTS))
         places = {number_of(card.typed_id): at for at, card in enumerate(cards)}
-        found += [fact for fact in facts.by_ids(ctx.db, list(places)) if fact.content.scope in scopes]
+        found += facts.by_ids(ctx.db, list(places))
     return sorted(
         {fact.id: fact for fact in found}.values(),
         key=lambda at: (

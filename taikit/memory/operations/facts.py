@@ -135,10 +135,11 @@ def add_fact(ctx: Context, request: AddFact) -> AddedFact:
     outcome: Outcome = "created"
     if before:
         old = before.content
-        kept = old.expires_at if old.text == content.text and old.status != "expired" else None
-        fresh = {"detail": None, "archived": False, "expires_at": kept}
+        is_same = old.fact == content.fact
+        fresh: dict[str, Any] = {"archived": False} | ({} if is_same else {"detail": None})
+        fresh |= {} if is_same and old.status != "expired" else {"expires_at": None}
         content = replace(old, **fresh | changes | {"topic_key": content.topic_key or old.topic_key})
-        outcome = "unchanged" if content == old else "updated" if content.text == old.text else "superseded"
+        outcome = "unchanged" if content == old else "updated" if is_same else "superseded"
     return AddedFact(outcome=outcome, **_shown(_save(ctx, before, content, outcome)))
 
 
@@ -175,7 +176,11 @@ def edit_fact(ctx: Context, request: EditFact) -> Fact:
     Example: taikit facts edit 1 --importance 0.9 --no-pinned
     """
     before = facts.find(ctx.db, number_of(request.id))
-    return shown(_save(ctx, before, replace(before.content, **_changes(request)), "edited"))
+    content = replace(before.content, **_changes(request))
+    moved = (content.scope, content.fact) != (before.content.scope, before.content.fact)
+    if moved and (twin := facts.twin(ctx.db, content)) and twin.content.status == "active":
+        raise Conflict(f"{twin.typed_id} says that already: delete or archive one of them")
+    return shown(_save(ctx, before, content, "edited"))
 
 
 @operation(

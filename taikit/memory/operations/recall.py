@@ -20,7 +20,7 @@ from taikit.memory.operations.sessions import OneSession, Session, get_session
 from taikit.memory.operations.vision import OneVision, Vision, get_vision
 from taikit.memory.recall.reach import reach_of
 from taikit.memory.recall.search import Card, search
-from taikit.store.mentions import SourceType
+from taikit.store.mentions import RecalledType
 
 Query = Annotated[str, Meta(max_length=4096)]
 
@@ -28,7 +28,7 @@ Query = Annotated[str, Meta(max_length=4096)]
 class Recall(PageRequest, kw_only=True):
     query: Annotated[Query, Argument("A question or some words. Any text will do.")]
     limit: Limit = 10
-    sources: Annotated[list[SourceType], Meta(max_length=16), Option("Only this type of source.", "--source")] = []
+    sources: Annotated[list[RecalledType], Meta(max_length=16), Option("Only this type of source.", "--source")] = []
     project: Annotated[Name | None, Option("Only the roots of this project, and no other project's records.")] = None
     scopes: Annotated[
         Lanes,
@@ -55,8 +55,9 @@ class Embed(Request, kw_only=True):
 
 
 class RecallMeta(PageMeta, kw_only=True):
-    by_source: Annotated[dict[SourceType, int], About("The available matches by sourceType.")]
+    by_source: Annotated[dict[RecalledType, int], About("The available matches by sourceType.")]
     hybrid: Annotated[bool, About("Whether vectors were searched too.")]
+    unembedded: Annotated[bool, About("They would have been, but the provider's model has embedded nothing yet.")]
 
 
 class RecallPage(Page, kw_only=True):
@@ -89,13 +90,16 @@ def recall(ctx: Context, request: Recall) -> RecallPage:
     except (Unavailable, Unimplemented) as error:
         raise type(error)(f"{error.message}; to search by words alone, send lexicalOnly (--lexical-only)") from None
     with ctx.db.snapshot():
-        hybrid = hybrid and nearest.is_calibrated(ctx)
+        unembedded = hybrid and not nearest.is_calibrated(ctx)
+        hybrid = hybrid and not unembedded
         cards, by_source = search(
             ctx.db, reach, request.query, request, nearest.nearest(ctx, vector, reach) if hybrid else None
         )
     available, end = sum(by_source.values()), request.position + len(cards)
     meta = page_meta(request, len(cards), available, end if end < available else None)
-    return RecallPage(data=cards, meta=RecallMeta(**asdict(meta), by_source=by_source, hybrid=hybrid))
+    return RecallPage(
+        data=cards, meta=RecallMeta(**asdict(meta), by_source=by_source, hybrid=hybrid, unembedded=unembedded)
+    )
 
 
 @operation("get", "GET /api/get/{typedId:path}", needs="credential", mcp=True)

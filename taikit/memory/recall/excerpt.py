@@ -12,7 +12,9 @@ MAX_SNIPPET = 199
 ELLIPSIS = "…"
 LEAD = 60
 # Each phrase's first occurrences are tried, the rarest phrase first.
-PLACES_EACH, PLACES = 25, 60
+PLACES_EACH, PLACES, TRIES = 25, 60, 10_000
+
+_REST_OF_WORD = re.compile(r"\S{0,64}")
 
 
 class _Folded(dict[int, str]):
@@ -64,14 +66,13 @@ def _start(text: str, at: int) -> int:
 
 
 def _occurrences(text: str, folded: str, phrase: Phrase) -> Iterator[int]:
-    first = phrase.partition(" ")[0]
+    parts = [part.translate(_FOLDED) for part in phrase.split()]
     # A stem may end otherwise than its word, as `polici` does. A ligature leaves only its first letter to go by.
-    beginning = (first[: max(3, len(first) - 2)] if first.isalpha() else first).translate(_FOLDED)
-    beginning = beginning if beginning in folded else beginning[0]
-    for found in islice(re.finditer(re.escape(beginning), folded), 40 * PLACES_EACH):
+    beginnings = [part[: max(2, len(part) - 1)] if part.isalpha() else part for part in parts]
+    pattern = r"[^\W\d_]{0,12}[\W_]{0,8}".join(map(re.escape, beginnings))
+    for found in islice(re.finditer(pattern if re.search(pattern, folded) else re.escape(parts[0][0]), folded), TRIES):
         at = found.start()
-        begins_word = not at or not text[at - 1].isalnum() or text[at].isupper() or not text[at].isascii()
-        if begins_word and f"{' '.join(words.typed_terms(text[at : at + len(phrase) * 2 + 24]))} ".startswith(
-            f"{phrase} "
-        ):
+        begins = not at or not text[at - 1].isalnum() or not text[at].islower() or not text[at].isascii()
+        rest = _REST_OF_WORD.match(text, found.end())
+        if begins and rest and f" {phrase} " in f" {words.terms(text[at : rest.end()])} ":
             yield at

@@ -13,7 +13,7 @@ from taikit.core import words
 from taikit.core.words import Phrase
 from taikit.memory.recall.reach import Key, Reach
 from taikit.store.database import Database
-from taikit.store.mentions import SourceType
+from taikit.store.mentions import RecalledType
 from taikit.store.word_index import WORDS
 
 POOL = 50
@@ -37,7 +37,7 @@ class Lexical:
         self.phrases = words.phrases(query)
         self.rarity = self._rarity_of(self.phrases)
         """Of each phrase that occurs anywhere."""
-        self.available: dict[SourceType, int] = dict.fromkeys(reach, 0)
+        self.available: dict[RecalledType, int] = dict.fromkeys(reach, 0)
 
     def rank(self, depth: int) -> tuple[dict[Key, float], list[Key]]:
         """The scores of the first rows of each source; and in order, the rest of the first `depth`."""

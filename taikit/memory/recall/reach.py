@@ -7,21 +7,26 @@ from taikit.core.clock import now
 from taikit.core.power import GLOBAL
 from taikit.docs import index, sync
 from taikit.store.database import among
-from taikit.store.mentions import SOURCE_TYPES, SourceType
+from taikit.store.mentions import RECALLED_TYPES, RecalledType
 from taikit.store.word_index import Filter
 
-Reach = dict[SourceType, Filter]
-Key = tuple[SourceType, int]
+Reach = dict[RecalledType, Filter]
+Key = tuple[RecalledType, int]
 """The type of an item, and the id of its doc or its mention."""
 
 
-def reach_of(ctx: Context, types: Sequence[SourceType], project: str | None, scopes: Sequence[str]) -> Reach:
+def reach_of(ctx: Context, types: Sequence[RecalledType], project: str | None, scopes: Sequence[str]) -> Reach:
     """It brings the docs up to date, so call it before the snapshot."""
-    wanted = [each for each in SOURCE_TYPES if each in (types or SOURCE_TYPES)]
+    wanted = [each for each in RECALLED_TYPES if each in (types or RECALLED_TYPES)]
     reach: Reach = {each: _records(project) for each in wanted if each != "doc"}
     if "doc" in wanted and ctx.caller.may("docs:read"):
         reach["doc"] = _docs(ctx, project, scopes)
     return reach
+
+
+def facts_in(scopes: Sequence[str]) -> Reach:
+    ours = "SELECT 1 FROM mentions m WHERE m.id = w.rowid AND m.scope IN ? AND coalesce(m.expires_at > ?, true)"
+    return {"fact": Filter(f"EXISTS ({ours})", [among(scopes), now()])}
 
 
 def _docs(ctx: Context, project: str | None, scopes: Sequence[str]) -> Filter:

@@ -16,7 +16,7 @@ from taikit.memory.recall.lexical import POOL, Lexical
 from taikit.memory.recall.reach import Key, Reach
 from taikit.store import mentions
 from taikit.store.database import Database
-from taikit.store.mentions import Mention, SourceType
+from taikit.store.mentions import Mention, RecalledType
 
 if TYPE_CHECKING:
     from taikit.memory.embedding.nearest import Near
@@ -33,7 +33,7 @@ FRESHNESS, HALF_LIFE, WEIGHT = 0.05, "30d", 0.1
 class Card(Record, kw_only=True):
     """A record or a file that matches."""
 
-    source_type: SourceType
+    source_type: RecalledType
     typed_id: str
     title: str
     score: Annotated[float, About("Higher is better. It compares only with the others of this search.")]
@@ -46,7 +46,7 @@ class Card(Record, kw_only=True):
 
 def search(
     db: Database, reach: Reach, query: str, page: PageRequest, near: "Mapping[Key, Near] | None" = None
-) -> tuple[list[Card], dict[SourceType, int]]:
+) -> tuple[list[Card], dict[RecalledType, int]]:
     """Inside one snapshot. Gives the page's cards, and how many match in each source."""
     lexical, near, end = Lexical(db, reach, query), near or {}, page.position + page.limit
     scores, rest = lexical.rank(end)
@@ -89,7 +89,7 @@ def _fused(*rankings: list[Key]) -> dict[Key, float]:
 
 def _placed(scores: Mapping[Key, float], limit: int, end: int) -> list[Key]:
     """Page by page, so that no source crowds the others' fair matches out. A place is never left empty for that."""
-    waiting: dict[SourceType, list[Key]] = {}
+    waiting: dict[RecalledType, list[Key]] = {}
     for key in reversed(_in_order(scores)):
         waiting.setdefault(key[0], []).append(key)
     share, placed = math.ceil(limit * SOURCE_SHARE), list[Key]()
@@ -116,6 +116,7 @@ def _card(db: Database, key: Key, rarity: Mapping[Phrase, float], line: int) -> 
     else:
         record = mentions.by_id(db, [row_id])[row_id]
         typed_id, title, text = record.typed_id, record.title, record.text
+
     at = excerpt.best_place(text, rarity)
     snippet, line = excerpt.around(text, excerpt.start_of_line(text, line) if at is None else at)
     return Card(

@@ -1,0 +1,113 @@
+"""`taikit approvals`, with `approve`, `deny` and `watch` beside its operations."""
+
+import functools
+import sys
+import time
+from typing import Any
+
+import click
+
+from taikit.commands import output
+from taikit.commands.generated import example, group_for
+from taikit.commands.invocation import Invocation, shared_options
+from taikit.commands.polling import Poll
+from taikit.core.page import MAX_LIMIT
+
+WAIT_SECONDS = 120
+
+
+def _decide(approve: bool, ids: tuple[str, ...], remember: str | None, duration: str | None, **shared: Any) -> int:
+    if duration and not remember:
+        raise click.UsageError("--for goes with --remember.")
+    remembered = remember and {"reach": remember} | ({"duration": duration} if duration else {})
+    with Invocation(**shared) as invocation:
+        reply = invocation.send(
+            "approvals.decide", {"ids": ids, "decision": {"approve": approve, "remember": remembered}}
+        )
+        if invocation.wants_json or not approve:
+            return invocation.show("approvals.decide", reply)
+        output.notices(f"It is remembered as {grant}." for grant in reply["data"]["grants"])
+        return max(_outcome_of(invocation, each) for each in reply["data"]["ids"])
+    return invocation.failure
+
+
+def _outcome_of(invocation: Invocation, approval_id: str) -> int:
+    deadline = time.monotonic() + WAIT_SECONDS
+    while (reply := invocation.send("approvals.show", {"id": approval_id}))["data"]["state"] == "pending":
+        if time.monotonic() > deadline:
+            break
+        time.sleep(0.1)
+    return invocation.show("approvals.show", reply)
+
+
+def _watch(**shared: Any) -> int:
+    from taikit.commands.render.tools import request_lines
+
+    with Invocation(**shared) as invocation:
+        poll, seen = Poll(invocation), set[str]()
+        asks = sys.stdin.isatty() and sys.stdout.isatty() and not invocation.wants_json
+        waiting = invocation.send("approvals.list", {"limit": MAX_LIMIT, "skipImpact": True})["data"]
+        while True:
+            for new in (each["id"] for each in waiting if each["id"] not in seen):
+                for request in filter(None, [(poll.send("approvals.show", {"id": new}) or {}).get("request")]):
+                    if invocation.wants_json:
+                        invocation.print_json({"data": request})
+                    else:
+                        output.write(request_lines(request))
+                    if asks:
+                        _ask(invocation, new)
+            seen = {each["id"] for each in waiting}
+            if poll.reader_has_left():
+                return 0
+            waiting = poll.send("approvals.list", {"limit": MAX_LIMIT, "skipImpact": True}) or []
+    return invocation.failure
+
+
+def _ask(invocation: Invocation, approval_id: str) -> None:
+    from taikit.core.errors import TaikitError
+
+    answer = click.prompt("Approve", type=click.Choice(["yes", "no", "skip"]), default="skip")
+    try:
+        if answer != "skip":
+            invocation.send("approvals.decide", {"ids": [approval_id], "decision": {"approve": answer == "yes"}})
+    except TaikitError as error:
+        output.failure(error, as_json=False)
+
+
+def _deciding(name: str, summary: str, remembering: str, sample: str) -> click.Command:
+    parameters: list[click.Parameter] = [
+        click.Argument(["ids"], nargs=-1, required=True, metavar="ID..."),
+        click.Option(["--remember"], type=click.Choice(["tool", "exact"]), help=remembering),
+        click.Option(
+            ["--for", "duration"], metavar="DURATION", help="How long that holds, or `standing`. [default: 30d]"
+        ),
+    ]
+    callback = functools.partial(_decide, name == "approve")
+    return click.Command(
+        name, callback=callback, params=parameters + shared_options(), help=summary, epilog=example(sample)
+    )
+
+
+command = group_for("approvals", {})
+for _each in (
+    _deciding(
+        "approve",
+        "Approve calls, all or none, and show how each ends.",
+        "Also grant this key the tool, or this exact call.",
+        "taikit approvals approve ID --remember tool --for 7d",
+    ),
+    _deciding(
+        "deny",
+        "Deny calls, all or none. Each is blocked until `approvals revoke`.",
+        "Deny the whole tool, or this exact call, for a time.",
+        "taikit approvals deny ID",
+    ),
+    click.Command(
+        "watch",
+        callback=_watch,
+        params=shared_options(),
+        help="Print each call that waits, as it comes. A terminal is asked to decide it.",
+        epilog=example("taikit approvals watch"),
+    ),
+):
+    command.add_command(_each)

@@ -1,0 +1,1 @@
+"""Changing the catalog, with an eye on all that relies on it."""

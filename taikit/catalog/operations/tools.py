@@ -1,0 +1,223 @@
+"""Import, find and call tools."""
+
+import math
+from collections import Counter
+from typing import Annotated, Any
+
+from msgspec import UNSET, Meta, UnsetType
+from msgspec.structs import asdict, replace
+
+from taikit.access.limits import require_holding
+from taikit.catalog import changes
+from taikit.catalog.operations.sources import Description
+from taikit.context import Context
+from taikit.core.errors import Conflict, Invalid, NotFound
+from taikit.core.fields import About, Argument, Expression, Option, Record, Request, ToolName
+from taikit.core.jq.pool import JqError
+from taikit.core.operation import operation
+from taikit.core.page import Limit, Page, PageMeta, PageRequest, page_of
+from taikit.core.power import Power
+from taikit.guard.call import Call, Outcome, may_call
+from taikit.guard.running import call_tool
+from taikit.store import mentions
+from taikit.tools import stored
+from taikit.tools.definition import Risk
+from taikit.tools.stored import StoredTool, Summary
+
+_JQ = Expression(
+    label="output",
+    blurb="What the tool gave.",
+    keys={},
+    returns="The output that callers get. Several values become a list.",
+    caveats=["After an error the caller gets none of the output."],
+    sample=[{"id": 1, "name": "redis-cache", "labels": {}}],
+)
+_COLUMNS = ("name", "risk", "description")
+
+
+class OneTool(Request, kw_only=True):
+    name: Annotated[ToolName, Argument("The tool's name.")]
+
+
+class CallTool(OneTool, kw_only=True):
+    args: Annotated[dict[str, Any], Option("Its arguments.")] = {}
+    yes: Annotated[
+        bool, Option("As the operator, consent to this call now, if the guard would ask.", "-y", "--yes")
+    ] = False
+
+    def is_local_only(self) -> bool:
+        return self.yes
+
+
+class EditTool(OneTool, kw_only=True):
+    description: Annotated[Description | UnsetType | None, Option("In place of its source's.")] = UNSET
+    risk: Annotated[Risk | UnsetType | None, Option("In place of its source's.")] = UNSET
+    confirm_each: Annotated[bool | UnsetType, Option("Ask about every call, whatever is granted.")] = UNSET
+    filter: Annotated[
+        Annotated[str, Meta(min_length=1, max_length=8192)] | UnsetType | None,
+        Option("Trim its output.", metavar="JQ"),
+        _JQ,
+    ] = UNSET
+
+
+class ListTools(PageRequest, kw_only=True):
+    source: Annotated[ToolName | None, Option("Only those of this source.")] = None
+    risk: Annotated[Risk | None, Option("Only those of this risk.")] = None
+
+
+class SearchTools(ListTools, kw_only=True):
+    query: Annotated[str, Meta(max_length=4096), Argument("Words of a tool's name or description.")]
+    limit: Limit = 10
+
+
+class ImpactOfTools(Request, kw_only=True):
+    tools: Annotated[list[ToolName], Meta(max_length=200), Argument("Names of tools.", metavar="TOOL")]
+
+
+class Tool(Record, kw_only=True):
+    name: str
+    source: str
+    description: str
+    risk: Risk
+    confirm_each: bool
+    filter: Annotated[str | None, _JQ]
+    input_schema: dict[str, Any]
+    output_schema: Annotated[dict[str, Any] | None, About("Null if its source gives none, or it has a filter.")]
+
+
+class ToolPage(Page, kw_only=True):
+    data: list[Tool]
+
+
+class ToolImpact(Record, kw_only=True):
+    """How many of each name a tool, or match it by a pattern."""
+
+    tool: str
+    apps: int
+    automations: int
+    grants: int
+    keys: int
+    roles: int
+    rules: int
+
+
+class ToolImpactPage(Page, kw_only=True):
+    data: list[ToolImpact]
+
+
+@operation("tools.list", "GET /api/tools", needs="tools:read", columns=_COLUMNS)
+def list_tools(ctx: Context, request: ListTools) -> ToolPage:
+    """List the tools that you may call or manage, by name.
+
+    Example: taikit tools list --risk destructive
+    """
+    return _page(ctx, request, _usable(ctx, request))
+
+
+@operation("tools.search", "GET /api/tools/search", needs="tools:read", columns=_COLUMNS)
+def search_tools(ctx: Context, request: SearchTools) -> ToolPage:
+    """Find tools by the words of their names and descriptions, the best first.
+
+    Example: taikit tools search "size of a folder"
+    """
+    from taikit.core import words
+
+    usable, phrases = _usable(ctx, request), words.phrases(request.query)
+    texts = [(f" {words.terms(each.name)} ", f" {words.terms(each.description[:2000])} ") for each in usable]
+    scores = [float(each.name.lower() == request.query.strip().lower()) * 1000 for each in usable]
+    for needle in (f" {phrase} " for phrase in phrases):
+        # A word counts twice in the name, and more the fewer tools have it.
+        weights = [2 * (needle in name) + (needle in description) for name, description in texts]
+        rarity = math.log(1 + len(usable) / (sum(map(bool, weights)) or 1))
+        scores = [score + weight * rarity for score, weight in zip(scores, weights, strict=True)]
+    ranked = sorted((-score, len(each.name), each) for score, each in zip(scores, usable, strict=True) if score)
+    return _page(ctx, request, [each for _, _, each in ranked])
+
+
+@operation("tools.show", "GET /api/tools/{name}", needs="tools:read")
+def show_tool(ctx: Context, request: OneTool) -> Tool:
+    """Show a tool, with its schemas.
+
+    Example: taikit tools show disk-use
+    """
+    tool = stored.find(ctx, request.name)
+    if not _may_see(ctx, tool.name, tool.risk):
+        raise NotFound("no tool has that name: see `taikit tools search`")
+    return _shown(tool)
+
+
+@operation("tools.edit", "PATCH /api/tools/{name}", needs="tools:write")
+def edit_tool(ctx: Context, request: EditTool) -> Tool:
+    """Change a tool. Edits outlast a reload, and a new description or risk voids its grants.
+
+    Example: taikit tools edit disk-use --filter .stdout
+    """
+    before = stored.find(ctx, request.name)
+    ctx.target = before.name
+    require_holding(ctx.caller, Power.of([], [], [before.name]))
+    if before.source.kind == "built-in":
+        raise Conflict("taikit's own tools cannot be changed: use `taikit rules add`")
+    if request.filter:
+        try:
+            ctx.jq.compile(request.filter)
+        except JqError as error:
+            raise Invalid.field("filter", f"does not compile as jq: {error}", "jq") from None
+    given = {name: value for name, value in asdict(request).items() if value is not UNSET and name != "name"}
+    pair = before, StoredTool(before.name, before.source, before.draft, replace(before.edits, **given))
+    changes.apply(ctx, [pair], changes.describe(ctx, [pair]), force=True)
+    return _shown(pair[1])
+
+
+@operation("tools.call", "POST /api/tools/{name}/call", needs="tools:read", mutates=False)
+def call(ctx: Context, request: CallTool) -> Outcome:
+    """Call a tool, through the guard. The outcome is ok, error, pending-approval, blocked or connect-required.
+
+    After pending-approval, make the very same call again: it gives the outcome once a person has approved.
+
+    Example: taikit tools call disk-use --args '{"path": "examples"}' --yes
+    """
+    return call_tool(ctx, Call(ctx.caller, stored.find(ctx, request.name), request.args, consented=request.yes))
+
+
+@operation("tools.impact", "POST /api/sync/impact", needs="tools:read", mutates=False)
+def impact_of_tools(ctx: Context, request: ImpactOfTools) -> ToolImpactPage:
+    """Count what relies on each of some tools, across the whole deployment. `taikit impact TOOL` lists it.
+
+    Example: taikit tools impact disk-use facts_add
+    """
+    relying, shown = mentions.relying_on(ctx.db, request.tools), []
+    for name in request.tools:
+        counts = Counter(f"{each.source_type}s" for each in relying.get(name, ()))
+        shown.append(ToolImpact(tool=name, **{kind: counts[kind] for kind in ToolImpact.__struct_fields__[1:]}))
+    return ToolImpactPage(
+        data=shown, meta=PageMeta(returned=len(shown), available=len(shown), truncated=False, limit=200)
+    )
+
+
+def _may_see(ctx: Context, name: str, risk: Risk) -> bool:
+    return may_call(ctx.caller, name, risk) or (ctx.caller.may("tools:write") and ctx.caller.power.reaches(name))
+
+
+def _usable(ctx: Context, request: ListTools) -> list[Summary]:
+    wanted = (
+        at for at in stored.summaries(ctx) if request.source in (None, at.source) and request.risk in (None, at.risk)
+    )
+    return [each for each in wanted if _may_see(ctx, each.name, each.risk)]
+
+
+def _page(ctx: Context, request: PageRequest, found: list[Summary]) -> ToolPage:
+    page, meta = page_of(request, found)
+    return ToolPage(data=[_shown(tool) for each in page if (tool := stored.get(ctx, each.name))], meta=meta)
+
+
+def _shown(tool: StoredTool) -> Tool:
+    return Tool(
+        name=tool.name,
+        source=tool.source.name,
+        description=tool.description,
+        risk=tool.risk,
+        confirm_each=tool.edits.confirm_each,
+        filter=tool.edits.filter,
+        input_schema=tool.draft.input_schema,
+        output_schema=None if tool.edits.filter else tool.draft.output_schema,
+    )

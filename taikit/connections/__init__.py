@@ -1,0 +1,1 @@
+"""The credentials with which tools reach their sources."""

@@ -1,0 +1,1 @@
+"""Connecting, and proving what goes to the host."""

@@ -1,0 +1,392 @@
+"""Connect to the sources of tools."""
+
+from typing import Annotated, Any
+from urllib.parse import urlencode
+
+import msgspec
+from msgspec import UNSET, Meta, UnsetType
+from msgspec.structs import asdict, replace
+
+from taikit.access import principals, tokens
+from taikit.audit import trail
+from taikit.connections import connectors, oauth, stored
+from taikit.connections.connectors import Connector, Kind, Placement, Scopes, SubService
+from taikit.connections.stored import Status, StoredConnection
+from taikit.context import Context
+from taikit.core.clock import moment
+from taikit.core.errors import Forbidden, Invalid, NotFound, Unauthorized, Upstream, in_use
+from taikit.core.fields import About, Argument, Name, Option, Record, Request, Secret, Shaped, Timestamp
+from taikit.core.operation import Content, operation
+from taikit.core.outbound import origin_of
+from taikit.core.page import Page, PageRequest, page_of
+from taikit.store import mentions
+from taikit.tools import sources
+from taikit.tools.sources import Source
+
+Address = Annotated[str, Meta(max_length=2048), Shaped(r"https?://[!-\[\]-~]+", "an http:// or https:// address")]
+SecretText = Annotated[str, Meta(min_length=1, max_length=16_384)]
+Toolkit = Annotated[Name, Argument("The source's name.", metavar="SOURCE")]
+SubServices = Annotated[list[Name], Meta(max_length=256)]
+
+
+class Connecting(Request, kw_only=True):
+    api_key: Annotated[SecretText | None, Secret("The API key. For basic, user:password.")] = None
+    callback_url: Annotated[
+        Address | None, Option("Where the browser goes once the person has consented.", metavar="URL")
+    ] = None
+
+
+class Initiate(Connecting, kw_only=True):
+    toolkit: Toolkit
+    connector: Annotated[Kind | None, Option("By default api-key if one is given, and otherwise oauth2.")] = None
+    sub_services: Annotated[SubServices | None, Option("A sub-service; by default all.", "--sub-service")] = None
+    shared: Annotated[bool, Option("For every caller who has none of their own. It needs tools:write.")] = False
+
+
+class OneConnection(Request, kw_only=True):
+    id: Annotated[Name, Argument("The connection's id.")]
+
+
+class Reconnect(Connecting, kw_only=True):
+    id: Annotated[Name, Argument("The connection's id.")]
+
+
+class ChooseSubServices(OneConnection, kw_only=True):
+    sub_services: Annotated[SubServices, Option("A sub-service. Those not named are given up.", "--sub-service")] = []
+    callback_url: Annotated[Address | None, Option("Where the browser goes, if consent is needed.", metavar="URL")] = (
+        None
+    )
+
+
+class Disconnect(OneConnection, kw_only=True):
+    force: Annotated[bool, Option("Though something relies on it.")] = False
+
+
+class ListConnections(PageRequest, kw_only=True):
+    pass
+
+
+class Configure(Request, kw_only=True):
+    toolkit: Toolkit
+    auth: Annotated[Placement | UnsetType | None, Option("Where an API key goes, such as header:X-Api-Key.")] = UNSET
+    required: Annotated[bool | UnsetType, Option("Send no call without a connection.")] = UNSET
+    client_id: Annotated[Name | UnsetType | None, Option("The OAuth client that you have registered there.")] = UNSET
+    client_secret: Annotated[SecretText | None, Secret("That client's secret, if it has one.")] = None
+    authorize_url: Annotated[Address | UnsetType, Option("By default the document's.", metavar="URL")] = UNSET
+    token_url: Annotated[Address | UnsetType, Option("By default the document's.", metavar="URL")] = UNSET
+    scopes: Annotated[Scopes | UnsetType, Option("An OAuth scope that every connection asks for.", "--oauth-scope")] = (
+        UNSET
+    )
+    sub_services: Annotated[
+        Annotated[list[SubService], Meta(max_length=256)] | UnsetType, Option("A list of {name, scopes, tools}.")
+    ] = UNSET
+
+
+class Callback(Request, kw_only=True, forbid_unknown_fields=False):
+    """A provider may add parameters of its own."""
+
+    state: Annotated[SecretText, Option("As it was sent.")]
+    code: Annotated[SecretText | None, Option("Unless the person declined.")] = None
+
+
+class Connection(Record, kw_only=True):
+    """A credential for a source. It is never shown."""
+
+    id: str
+    toolkit: str
+    connector: Kind
+    status: Status
+    owner: Annotated[str | None, About("A principal's id, or null if it is shared.")]
+    sub_services: list[str]
+    created_at: Timestamp
+    updated_at: Timestamp
+
+
+class Initiated(Connection, kw_only=True):
+    redirect_url: Annotated[
+        str | None, About("Where the person has to consent, within 10 minutes. Null if they need not.")
+    ]
+
+
+class Connectable(Record, kw_only=True):
+    toolkit: str
+    connector: Annotated[Kind | None, About("The first of `connectors`.")]
+    connectors: list[Kind]
+    auth: Annotated[str | None, About("Where an API key goes.")]
+    required: bool
+    sub_services: list[SubService]
+
+
+class ConnectionPage(Page, kw_only=True):
+    data: list[Connection]
+
+
+class ConnectablePage(Page, kw_only=True):
+    data: list[Connectable]
+
+
+class Disconnected(Record, kw_only=True):
+    id: str
+    deleted: bool
+
+
+@operation("connections.initiate", "POST /api/connections/initiate", needs="connections:write", creates=True)
+def initiate(ctx: Context, request: Initiate) -> Initiated:
+    """Connect to a source, with an API key or through OAuth. It replaces the connection that you have to it.
+
+    Example: echo "$KEY" | taikit connections initiate self --api-key-stdin
+    """
+    source = sources.find(ctx.db, request.toolkit)
+    if principals.find(ctx.db, ctx.principal).expires_at is not None:
+        raise Forbidden("an ephemeral principal cannot keep a connection")
+    kind = request.connector or ("api-key" if request.api_key else "oauth2")
+    connection = stored.of(ctx.db, source, None if request.shared else ctx.principal, kind)
+    _require_say_over(ctx, connection)
+    every = [each.name for each in connectors.get(ctx.db, source.name).sub_services]
+    return _connect(
+        ctx, source, connection, kind, request, every if request.sub_services is None else request.sub_services
+    )
+
+
+@operation(
+    "connections.list",
+    "GET /api/connections",
+    needs="tools:read",
+    columns=("id", "toolkit", "connector", "status", "owner"),
+)
+def list_connections(ctx: Context, request: ListConnections) -> ConnectionPage:
+    """List your connections and the shared ones, or for an admin all.
+
+    Example: taikit connections list
+    """
+    found, meta = stored.page(ctx.db, request, None if ctx.caller.is_admin else ctx.principal)
+    return ConnectionPage(data=[Connection(**_shown(each)) for each in found], meta=meta)
+
+
+@operation(
+    "connections.catalog",
+    "GET /api/connections/catalog",
+    needs="tools:read",
+    columns=("toolkit", "connectors", "auth", "required"),
+)
+def catalog(ctx: Context, request: ListConnections) -> ConnectablePage:
+    """List the sources that can be connected to, and how.
+
+    Example: taikit connections catalog
+    """
+    offered = (_connectable(source, connectors.get(ctx.db, source.name)) for source in sources.every(ctx.db))
+    found, meta = page_of(request, [each for each in offered if each.connectors])
+    return ConnectablePage(data=found, meta=meta)
+
+
+@operation("connections.configure", "PUT /api/connections/catalog/{toolkit}", needs="tools:write")
+def configure(ctx: Context, request: Configure) -> Connectable:
+    """Say how a source is connected to. What is not given stays as it is.
+
+    Example: taikit connections configure self --auth header:x-api-key --required
+    """
+    source, before = sources.find(ctx.db, request.toolkit), connectors.get(ctx.db, request.toolkit)
+    ctx.target = source.name
+    given = {
+        name: at for name, at in asdict(request).items() if at is not UNSET and name in Connector.__struct_fields__
+    }
+    if given.get("auth") != before.auth and (given.get("auth") or "").startswith("env:") and not ctx.caller.is_operator:
+        raise Forbidden("choosing a command's variable is local only: run it on the server's machine, as the operator")
+    connector = replace(before, **given)
+    if connector.client_id:
+        connector.authorize_url = connector.authorize_url or source.declared.authorize_url
+        connector.token_url = connector.token_url or source.declared.token_url
+        connector.required = given.get("required", before.required or not before.client_id)
+        if not origin_of(connector.authorize_url or "") or not origin_of(connector.token_url or ""):
+            raise Invalid.field(
+                "tokenUrl", "and authorizeUrl are needed, since the source declares no code flow", "required"
+            )
+    moved = (connector.token_url, connector.client_id) != (before.token_url, before.client_id)
+    if moved:
+        # What one provider issued is never sent to another.
+        connector.public_only = not ctx.caller.is_admin
+        ctx.db.update("connections", {"status": "expired"}, source=source.name, kind="oauth2", status="active")
+        ctx.db.run("DELETE FROM tokens WHERE family IN (SELECT id FROM connections WHERE source = ?)", source.name)
+    connectors.save(ctx.db, source.name, connector)
+    if request.client_secret or moved:
+        connectors.set_client_secret(ctx.db, ctx.settings, source.name, (request.client_secret or "").strip())
+    return _connectable(source, connector)
+
+
+@operation("connections.show", "GET /api/connections/{id}", needs="tools:read")
+def show_connection(ctx: Context, request: OneConnection) -> Connection:
+    """Show a connection. While a person consents, ask until it is active.
+
+    Example: taikit connections show "$(taikit connections list --jq .data[0].id)"
+    """
+    return Connection(**_shown(_visible(ctx, request.id)))
+
+
+@operation("connections.reconnect", "POST /api/connections/{id}/reconnect", needs="connections:write")
+def reconnect(ctx: Context, request: Reconnect) -> Initiated:
+    """Give a connection a new API key, or consent again. Its old credential serves until then.
+
+    Example: echo "$KEY" | taikit connections reconnect "$(taikit connections list --jq .data[0].id)" --api-key-stdin
+    """
+    connection = _visible(ctx, request.id)
+    _require_say_over(ctx, connection)
+    kind = "api-key" if request.api_key else connection.kind
+    offered = [each.name for each in connectors.get(ctx.db, connection.source).sub_services]
+    chosen = [name for name in offered if name in connection.sub_services or not connection.sealed]
+    return _connect(ctx, sources.find(ctx.db, connection.source), connection, kind, request, chosen)
+
+
+@operation("connections.sub-services", "POST /api/connections/{id}/sub-services", needs="connections:write")
+def choose_sub_services(ctx: Context, request: ChooseSubServices) -> Initiated:
+    """Choose a connection's sub-services. Those that it gives up stop at once, and new scopes need consent.
+
+    Example: taikit connections sub-services "$(taikit connections list --jq .data[0].id)"
+    """
+    connection = _visible(ctx, request.id)
+    _require_say_over(ctx, connection)
+    source, connector = sources.find(ctx.db, connection.source), connectors.get(ctx.db, connection.source)
+    _require_offered(connector, request.sub_services)
+    granted = connection.secrets(ctx.settings).scopes if connection.kind == "oauth2" and connection.sealed else []
+    if connection.kind == "oauth2" and not set(connector.scopes_for(source, request.sub_services)) <= set(granted):
+        connection.sub_services = [name for name in connection.sub_services if name in request.sub_services]
+        return _connect(
+            ctx, source, connection, "oauth2", Connecting(callback_url=request.callback_url), request.sub_services
+        )
+    connection.sub_services = list(dict.fromkeys(request.sub_services))
+    tokens.retire(ctx.db, connection.id)
+    stored.save(ctx.db, connection)
+    return Initiated(**_shown(connection), redirect_url=None)
+
+
+@operation("connections.delete", "DELETE /api/connections/{id}", needs="connections:write", destructive=True)
+def disconnect(ctx: Context, request: Disconnect) -> Disconnected:
+    """Delete a connection and its credential.
+
+    Example: taikit connections delete "$(taikit connections list --jq .data[0].id)" --force
+    """
+    connection = _visible(ctx, request.id)
+    _require_say_over(ctx, connection, deleting=True)
+    names = [row[0] for row in ctx.db.rows("SELECT name FROM tools WHERE source = ?", connection.source)]
+    relying = {
+        each.typed_id
+        for found in mentions.relying_on(ctx.db, names).values()
+        for each in found
+        if each.owner and (used := stored.usable_by(ctx.db, connection.source, each.owner)) and used.id == connection.id
+    }
+    if relying and not request.force:
+        raise in_use("the connection", sorted(relying))
+    stored.delete(ctx.db, connection)
+    return Disconnected(id=connection.id, deleted=True)
+
+
+@operation(
+    "connections.callback",
+    f"GET {oauth.CALLBACK}",
+    needs=None,
+    mutates=True,
+    http_only=True,
+    batched=True,
+    redirects=True,
+    media_type="text/plain",
+)
+def callback(ctx: Context, request: Callback) -> Content:
+    """Receive a person back from a provider, and send them on to the callbackUrl with `connection` and `status`.
+
+    Example: curl -L "$REDIRECT_URL"
+    """
+    with ctx.db.transaction():
+        state = tokens.spend(ctx.db, "state", request.state)
+    found = stored.select(ctx.db, "id = ?", state.family) if state else []
+    if not state or not found:
+        raise Unauthorized("that attempt to connect is used, expired or unknown: start again")
+    ctx.caller, ctx.target = replace(ctx.caller, principal=state.principal_id, credential="link"), state.family
+    flow, secrets, told = msgspec.convert(state.details, oauth.Flow), None, "the provider did not give its consent"
+    try:
+        secrets = oauth.redeem(ctx, found[0].source, flow, request.state, request.code) if request.code else None
+    except Upstream as error:
+        told = error.message
+    with trail.change(ctx):
+        for connection in stored.select(ctx.db, "id = ?", state.family):
+            source = sources.find(ctx.db, connection.source)
+            if secrets and source.recipient == flow.recipient:
+                connection.activate(ctx.settings, source, "oauth2", secrets)
+                connection.sub_services, told = flow.sub_services, ""
+            elif not connection.sealed:
+                connection.status = "failed"
+            stored.save(ctx.db, connection)
+    text = f"It is not connected: {told}.\n" if told else "It is connected. You can close this page.\n"
+    if flow.callback_url is None:
+        return Content(text.encode(), "text/plain; charset=utf-8")
+    address, mark, fragment = flow.callback_url.partition("#")
+    query = urlencode({"connection": state.family, "status": "failed" if told else "active"})
+    onward = f"{address}{'&' if '?' in address else '?'}{query}{mark}{fragment}"
+    return Content(text.encode(), "text/plain; charset=utf-8", (("Location", onward),), status=303)
+
+
+def _connect(
+    ctx: Context, source: Source, connection: StoredConnection, kind: Kind, request: Connecting, chosen: list[str]
+) -> Initiated:
+    connector = connectors.get(ctx.db, source.name)
+    _require_offered(connector, chosen)
+    allowed = (ctx.settings.public_url, ctx.settings.host_origin or "", *ctx.settings.callback_origins)
+    if request.callback_url and origin_of(request.callback_url) not in filter(None, map(origin_of, allowed)):
+        raise Invalid.field("callbackUrl", "must be at this server, host_origin or one of callback_origins")
+    if kind not in connector.kinds(source):
+        fix = "give an apiKey (--api-key-stdin), or set a client" if kind == "oauth2" else "say where its key goes"
+        raise Invalid.field(
+            "connector", f"{kind} is not set up for this source: {fix} with `taikit connections configure`"
+        )
+    if kind == "api-key":
+        connection.activate(ctx.settings, source, kind, stored.api_key(request.api_key or ""))
+        connection.sub_services = list(dict.fromkeys(chosen))
+    elif not connection.sealed:
+        connection.status = "initiated"
+    stored.save(ctx.db, connection)
+    redirect = oauth.begin(ctx, source, connection, chosen, request.callback_url) if kind == "oauth2" else None
+    return Initiated(**_shown(connection), redirect_url=redirect)
+
+
+def _require_offered(connector: Connector, chosen: list[str]) -> None:
+    offered = [each.name for each in connector.sub_services]
+    if not set(chosen) <= set(offered):
+        raise Invalid.field("subServices", f"must be among the source's: {', '.join(offered) or 'it has none'}", "enum")
+
+
+def _visible(ctx: Context, connection_id: str) -> StoredConnection:
+    for found in stored.select(ctx.db, "id = ?", connection_id):
+        if ctx.caller.is_admin or found.owner in (None, ctx.principal):
+            return found
+    raise NotFound("no connection of yours has that id: see `taikit connections list`")
+
+
+def _require_say_over(ctx: Context, connection: StoredConnection, *, deleting: bool = False) -> None:
+    ctx.target = connection.id
+    if connection.owner is None and not ctx.caller.may("tools:write"):
+        raise Forbidden("a shared connection needs tools:write")
+    if connection.owner not in (None, ctx.principal) and not deleting:
+        raise Forbidden("only its owner can change a connection")
+
+
+def _connectable(source: Source, connector: Connector) -> Connectable:
+    kinds = connector.kinds(source)
+    return Connectable(
+        toolkit=source.name,
+        connector=next(iter(kinds), None),
+        connectors=kinds,
+        auth=connector.placement(source),
+        required=connector.required,
+        sub_services=connector.sub_services,
+    )
+
+
+def _shown(connection: StoredConnection) -> dict[str, Any]:
+    return {
+        "id": connection.id,
+        "toolkit": connection.source,
+        "connector": connection.kind,
+        "status": connection.status,
+        "owner": connection.owner,
+        "sub_services": connection.sub_services,
+        "created_at": moment(connection.created_at),
+        "updated_at": moment(connection.updated_at),
+    }

@@ -1,0 +1,1 @@
+"""The switch, rules, approvals and grants."""

@@ -1,0 +1,246 @@
+"""Decide the calls that wait for a person."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import UNSET, Meta, UnsetType
+
+from taikit.access import keys, principals
+from taikit.context import Context
+from taikit.core.caller import Caller, Door
+from taikit.core.clock import DURATION, moment, now, seconds
+from taikit.core.errors import Conflict, Forbidden, NotFound
+from taikit.core.fields import About, Argument, Name, Option, Record, Request, Shaped, Timestamp
+from taikit.core.ids import new_id
+from taikit.core.operation import operation
+from taikit.core.page import Page, PageRequest, page_of
+from taikit.guard import approvals, consequences, grants
+from taikit.guard.approvals import State, StoredApproval
+from taikit.guard.call import Outcome, Presence, may_call
+from taikit.guard.consequences import Consequence
+from taikit.guard.grants import StoredGrant
+from taikit.inbox import asks
+from taikit.store.database import among
+from taikit.tools import stored
+from taikit.tools.definition import Risk
+
+STANDING = "standing"
+FOR_EVER = 1e11
+
+
+class Remember(Record, kw_only=True, forbid_unknown_fields=True):
+    reach: Annotated[Literal["tool", "exact"], About("Any arguments, or these alone.")]
+    duration: Annotated[str, Shaped(f"{DURATION}|{STANDING}", f"a duration such as 12h, or {STANDING}")] = "30d"
+
+
+class Decision(Record, kw_only=True, forbid_unknown_fields=True):
+    approve: bool
+    remember: Annotated[Remember | None, About("Make a grant of a yes, or widen or limit a no.")] = None
+
+
+class Decide(Request, kw_only=True):
+    ids: Annotated[list[Name], Meta(min_length=1, max_length=200), Argument("The approvals.", metavar="ID")]
+    decision: Annotated[Decision, Option("{approve, remember?: {reach, duration}}")]
+
+
+class ListApprovals(PageRequest, kw_only=True):
+    denials: Annotated[bool, Option("List the denials that stand, and not what waits.")] = False
+    skip_impact: Annotated[bool, Option("Leave their impact out, and so look at no file.")] = False
+
+
+class OneApproval(Request, kw_only=True):
+    id: Annotated[Name, Argument("The approval's id.")]
+
+
+class ApprovalRequest(Record, kw_only=True):
+    """A call that was parked for a person."""
+
+    id: str
+    tool: str
+    description: str
+    risk: Risk
+    args: dict[str, Any]
+    principal: Annotated[str, About("The caller's name.")]
+    principal_id: str
+    key: str | None
+    door: Door
+    presence: Presence
+    reason: Annotated[str, About("Why the guard asks.")]
+    summary: Annotated[str, About("The tool and its impact, in one line.")]
+    impact: Annotated[list[Consequence], About("Of its identifier-like arguments, within the reader's lanes.")]
+    created_at: Timestamp
+    expires_at: Timestamp
+
+
+class Approval(Record, kw_only=True):
+    id: str
+    state: Annotated[State, About("`pending` with no request means that it is approved, and running.")]
+    request: ApprovalRequest | UnsetType = UNSET
+    outcome: Outcome | UnsetType = UNSET
+
+
+class ApprovalPage(Page, kw_only=True):
+    data: list[ApprovalRequest]
+
+
+class Decided(Record, kw_only=True):
+    ids: list[str]
+    grants: Annotated[list[str], About("The ids of those that it made.")]
+
+
+class RevokedDenial(Record, kw_only=True):
+    id: str
+
+
+@operation(
+    "approvals.list", "GET /api/approvals", needs="credential", columns=("id", "principal", "risk", "args", "summary")
+)
+def list_approvals(ctx: Context, request: ListApprovals) -> ApprovalPage:
+    """List the calls that wait, oldest first: your own, and those that you may decide.
+
+    Example: taikit approvals list
+    """
+    theirs = None if ctx.caller.may("approvals:decide") else ctx.principal
+    where = f"{'a.denies_until > ?' if request.denials else asks.WAITING} AND a.owner = coalesce(?, a.owner)"
+    rows = ctx.db.rows(
+        f"SELECT a.id, a.owner, a.tool FROM {approvals.SOURCE} WHERE {where} ORDER BY asks.position", now(), theirs
+    )
+    ids, meta = page_of(request, [row[0] for row in rows if _sees(ctx.caller, row[1], row[2])])
+    found = approvals.select(ctx.db, "a.id IN ? ORDER BY asks.position", among(ids))
+    return ApprovalPage(data=_requests(ctx, found, with_impact=not request.skip_impact), meta=meta)
+
+
+@operation("approvals.show", "GET /api/approvals/{id}", needs="credential")
+def show_approval(ctx: Context, request: OneApproval) -> Approval:
+    """Show where a parked call stands: pending, executed with its outcome, declined or expired.
+
+    Example: taikit approvals show "$(taikit approvals list --jq .data[0].id)"
+    """
+    found = _visible(ctx, request.id)
+    waiting = _requests(ctx, [found])[0] if found.is_waiting else UNSET
+    return Approval(id=found.id, state=found.state, request=waiting, outcome=found.outcome or UNSET)
+
+
+@operation("approvals.decide", "POST /api/approvals/decide", needs="credential")
+def decide(ctx: Context, request: Decide) -> Decided:
+    """Approve or deny calls, all of them or none. Each that is approved then runs, once.
+
+    It takes the permission approvals:decide, or the caller's own principal signed in with another key. A call is
+    never decided by the key that made it, or by one that this minted.
+
+    Example: taikit approvals decide "$(taikit approvals list --jq .data[0].id)" --decision '{"approve": false}'
+    """
+    ids, decision = list(dict.fromkeys(request.ids)), request.decision
+    ctx.target = (
+        f"{'approved' if decision.approve else 'denied'} {', '.join(ids)}"
+        if all(at.startswith("apr_") for at in ids)
+        else None
+    )
+    made = []
+    for approval in [_visible(ctx, each) for each in ids]:
+        _require_may_decide(ctx, approval)
+        if not asks.answer(ctx, approval.id, decision):
+            raise Conflict(
+                f"{approval.id} is {'expired' if approval.approved is None else 'decided already'}, so none was decided"
+            )
+        made += (
+            _approve(ctx, approval, decision.remember) if decision.approve else _deny(ctx, approval, decision.remember)
+        )
+    return Decided(ids=ids, grants=made)
+
+
+@operation("approvals.revoke", "DELETE /api/approvals/{id}", needs="credential")
+def revoke_denial(ctx: Context, request: OneApproval) -> RevokedDenial:
+    """Revoke a denial, so that the call can be asked about again.
+
+    Example: taikit approvals revoke "$(taikit approvals list --denials --jq .data[0].id)"
+    """
+    approval = _visible(ctx, request.id)
+    ctx.target = approval.id
+    _require_may_decide(ctx, approval)
+    if approval.state != "declined":
+        raise Conflict("only a denial can be revoked")
+    ctx.db.update("approvals", {"denies_until": None}, id=approval.id)
+    return RevokedDenial(id=approval.id)
+
+
+def _approve(ctx: Context, approval: StoredApproval, remember: Remember | None) -> list[str]:
+    tool = stored.get(ctx, approval.tool)
+    if tool is None or tool.digest != approval.tool_digest:
+        raise Conflict(
+            f"{approval.tool} has changed since {approval.id} was asked, so none was decided: it has to ask again"
+        )
+    ctx.db.update("approvals", {"approved": 1}, id=approval.id)
+    if remember is None:
+        return []
+    args, key = approval.args_digest if remember.reach == "exact" else None, approval.parked.standing.key
+    until = None if remember.duration == STANDING else now() + seconds(remember.duration)
+    grant = StoredGrant(
+        new_id("grt"), approval.owner, key, tool.name, tool.digest, args, approval.id, ctx.principal, now(), until
+    )
+    grants.add(ctx.db, grant)
+    return [grant.id]
+
+
+def _deny(ctx: Context, approval: StoredApproval, remember: Remember | None) -> list[str]:
+    remember = remember or Remember(reach="exact", duration=STANDING)
+    until = FOR_EVER if remember.duration == STANDING else now() + seconds(remember.duration)
+    ctx.db.update(
+        "approvals", {"approved": 0, "denies_until": until, "denies_all": remember.reach == "tool"}, id=approval.id
+    )
+    return []
+
+
+def _sees(caller: Caller, owner: str, tool: str) -> bool:
+    return owner == caller.principal or (caller.may("approvals:decide") and caller.power.reaches(tool))
+
+
+def _visible(ctx: Context, approval_id: str) -> StoredApproval:
+    found = approvals.get(ctx.db, approval_id)
+    if found is None or not _sees(ctx.caller, found.owner, found.tool):
+        raise NotFound("no approval of yours has that id: see `taikit approvals list`")
+    return found
+
+
+def _require_may_decide(ctx: Context, approval: StoredApproval) -> None:
+    caller, asker = ctx.caller, approval.parked.standing.key
+    if caller.is_operator:
+        return
+    if asker and caller.key and asker in keys.lineage(ctx.db, caller.key):
+        raise Forbidden("a call is never decided by the key that made it, or by one that this minted: ask a person")
+    if not caller.may("approvals:decide") and caller.credential != "login":
+        raise Forbidden("deciding needs approvals:decide, or the call's owner signed in")
+    if not may_call(caller, approval.tool, approval.parked.risk):
+        raise Forbidden("a caller cannot decide a call that it could not make itself")
+
+
+def _requests(ctx: Context, found: list[StoredApproval], *, with_impact: bool = True) -> list[ApprovalRequest]:
+    subjects = {
+        at.id: consequences.subjects_of(at.parked.args if with_impact and at.parked.risk != "read" else {})
+        for at in found
+    }
+    impact = consequences.of_subjects(ctx, [subject for listed, _ in subjects.values() for subject in listed])
+    shown = []
+    for approval in found:
+        (listed, more), parked = subjects[approval.id], approval.parked
+        own = [impact[subject] for subject in listed if subject in impact]
+        told = [each.summary for each in own] + ["more arguments were not looked up"] * (more or len(own) < len(listed))
+        shown.append(
+            ApprovalRequest(
+                id=approval.id,
+                tool=approval.tool,
+                description=parked.description,
+                risk=parked.risk,
+                args=parked.args,
+                principal=principals.name_of(ctx.db, approval.owner),
+                principal_id=approval.owner,
+                key=parked.standing.key,
+                door=parked.standing.door,
+                presence=parked.presence,
+                reason=parked.reason,
+                summary=f"{approval.tool} {'; '.join(told)}".strip(),
+                impact=own,
+                created_at=moment(approval.created_at),
+                expires_at=moment(approval.expires_at),
+            )
+        )
+    return shown

@@ -1,0 +1,89 @@
+"""Sources as they are stored: an OpenAPI document, an MCP server, or one command."""
+
+import functools
+import shlex
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from taikit.core.clock import now
+from taikit.core.errors import NotFound
+from taikit.core.outbound import Limits, origin_of
+from taikit.core.settings import MIB
+from taikit.store import mentions
+from taikit.store.database import Database, as_text
+from taikit.store.mentions import Mention
+
+Kind = Literal["openapi", "mcp", "command", "built-in"]
+
+
+class Declared(Struct, frozen=True, omit_defaults=True):
+    """What a document says of credentials."""
+
+    placement: str | None = None
+    authorize_url: str | None = None
+    token_url: str | None = None
+    scopes: list[str] = []
+
+
+class Source(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    name: str
+    kind: Kind
+    location: str | None = None
+    """The document's path or address. None if it was uploaded."""
+    url: str | None = None
+    """Where calls go."""
+    url_is_given: bool = False
+    command: list[str] = []
+    cwd: str | None = None
+    trusted: bool = False
+    public_only: bool = False
+    timeout: float = 30
+    max_bytes: int = 4 * MIB
+    declared: Declared = msgspec.field(default_factory=Declared)
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(self.timeout, self.max_bytes, self.public_only, redirects=True)
+
+    @property
+    def recipient(self) -> str:
+        """Who gets its credentials. A connection is good for this one alone."""
+        return origin_of(self.url) if self.url else shlex.join(self.command)
+
+    @property
+    def mention(self) -> Mention:
+        text = "\n".join(filter(None, [self.url, shlex.join(self.command), self.cwd, self.location]))
+        return Mention(f"source:{self.name}", "source", text, "tools:write", None, now())
+
+
+@functools.lru_cache(maxsize=256)
+def decoded(body: str) -> Source:
+    return msgspec.json.decode(body, type=Source)
+
+
+def get(db: Database, name: str) -> Source | None:
+    body = db.value("SELECT body FROM sources WHERE name = ?", name)
+    return decoded(body) if body else None
+
+
+def find(db: Database, name: str) -> Source:
+    if found := get(db, name):
+        return found
+    raise NotFound("no source has that name: see `taikit tools sources`")
+
+
+def every(db: Database) -> list[Source]:
+    return [decoded(row[0]) for row in db.rows("SELECT body FROM sources ORDER BY name")]
+
+
+def save(db: Database, source: Source) -> None:
+    if not db.update("sources", {"body": as_text(source)}, name=source.name):
+        db.insert("sources", {"name": source.name, "body": as_text(source)})
+    mentions.write(db, source.mention)
+
+
+def delete(db: Database, name: str) -> None:
+    db.run("DELETE FROM sources WHERE name = ?", name)
+    mentions.erase(db, f"source:{name}")

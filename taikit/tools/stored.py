@@ -1,0 +1,138 @@
+"""Tools as they are stored, and taikit's own, which are not."""
+
+import functools
+import hashlib
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from taikit.context import Context, Operations
+from taikit.core.clock import now
+from taikit.core.errors import NotFound
+from taikit.core.index import Entry
+from taikit.store.database import Database, among, as_text
+from taikit.tools import sources
+from taikit.tools.definition import Draft, Risk
+from taikit.tools.sources import Source
+
+BUILT_IN = Source(name="taikit", kind="built-in")
+# `/api/tools/<word>` is a route of its own for each of these.
+RESERVED = ("import", "reload", "remove", "search", "sources")
+
+_encode = msgspec.json.Encoder(order="sorted").encode
+
+
+class Edits(Struct, frozen=True, omit_defaults=True):
+    """What the operator has said of a tool. It outlasts imports."""
+
+    description: str | None = None
+    risk: Risk | None = None
+    confirm_each: bool = False
+    filter: str | None = None
+
+
+class StoredTool(Struct, dict=True):
+    name: str
+    source: Source
+    draft: Draft
+    edits: Edits = msgspec.field(default_factory=Edits)
+
+    @property
+    def description(self) -> str:
+        return self.edits.description or self.draft.description
+
+    @property
+    def risk(self) -> Risk:
+        return self.edits.risk or self.draft.risk
+
+    @functools.cached_property
+    def stored_draft(self) -> bytes:
+        return msgspec.json.encode(self.draft)
+
+    @functools.cached_property
+    def digest(self) -> str:
+        """Of all that consent was given to: what it says that it does, what it takes and gives, and where it goes."""
+        source = self.source
+        rest = _encode([self.name, self.description, self.risk, source.url, source.command, source.cwd])
+        return hashlib.sha256(self.stored_draft + rest).hexdigest()[:32]
+
+    @functools.cached_property
+    def check(self) -> Callable[[dict[str, Any]], None]:
+        from taikit.tools.arguments import checker
+
+        return checker(self.draft.input_schema)
+
+
+class Summary(NamedTuple):
+    name: str
+    source: str
+    risk: Risk
+    description: str
+
+
+def get(ctx: Context, name: str) -> StoredTool | None:
+    if name in own_names(ctx.table):
+        return _own(ctx.table, name)
+    row = ctx.db.row(f"{_SELECT} WHERE t.name = ?", name)
+    return _from_row(*row) if row else None
+
+
+def find(ctx: Context, name: str) -> StoredTool:
+    if found := get(ctx, name):
+        return found
+    raise NotFound("no tool has that name: see `taikit tools search`")
+
+
+def of_source(db: Database, source: str) -> list[StoredTool]:
+    return [_from_row.__wrapped__(*row) for row in db.rows(f"{_SELECT} WHERE t.source = ? ORDER BY t.name", source)]
+
+
+def summaries(ctx: Context) -> list[Summary]:
+    """Of every tool, by name."""
+    own = (Summary(name, BUILT_IN.name, _risk(entry), entry.summary) for name, entry in own_names(ctx.table).items())
+    return sorted([*own, *map(Summary._make, ctx.db.rows("SELECT name, source, risk, description FROM tools"))])
+
+
+def save(db: Database, tools: Iterable[StoredTool]) -> None:
+    rows = [
+        (at.name, at.source.name, at.risk, at.description, as_text(at.edits), now(), at.stored_draft.decode())
+        for at in tools
+    ]
+    delete(db, [row[0] for row in rows])
+    db.run_many("INSERT INTO tools VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+
+
+def delete(db: Database, names: Iterable[str]) -> None:
+    db.run("DELETE FROM tools WHERE name IN ?", among(names))
+
+
+@functools.cache
+def own_names(table: Operations) -> dict[str, Entry]:
+    return {name.replace(".", "_"): entry for name, entry in table.entries.items() if entry.mcp}
+
+
+@functools.cache
+def _own(table: Operations, name: str) -> StoredTool:
+    entry = own_names(table)[name]
+    description, schema = f"{entry.summary} {entry.description}".strip(), table.input_schema(entry.name)
+    return StoredTool(
+        name,
+        BUILT_IN,
+        Draft(key=entry.name, name=name, description=description, input_schema=schema, risk=_risk(entry)),
+    )
+
+
+def _risk(entry: Entry) -> Risk:
+    return "destructive" if entry.destructive else "write" if entry.mutates else "read"
+
+
+_SELECT = "SELECT t.name, s.body, t.draft, t.edits FROM tools t JOIN sources s ON s.name = t.source"
+
+
+@functools.lru_cache(maxsize=256)
+def _from_row(name: str, source: str, draft: str, edits: str) -> StoredTool:
+    """Kept by its whole text, so that its validator is built once and can never be stale."""
+    decode = msgspec.json.decode
+    return StoredTool(name, sources.decoded(source), decode(draft, type=Draft), decode(edits, type=Edits))
