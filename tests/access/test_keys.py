@@ -73,8 +73,8 @@ def test_rotation_ends_the_old_secret_at_once_or_after_the_overlap(kit, server, 
 def test_last_use_is_recorded(kit, server, new_key):
     key = new_key(name="ci")
     assert kit.call("keys.show", id="ci")["data"]["lastUsedAt"] is None
-    works(server, key)
-    assert kit.call("keys.show", id="ci")["data"]["lastUsedAt"]
+    # A read does not wait for another writer, such as the upkeep of a server that has just started.
+    wait_until(lambda: works(server, key) and kit.call("keys.show", id="ci")["data"]["lastUsedAt"], seconds=10)
 
 
 def test_an_edit_changes_only_what_it_names(new_key):

@@ -116,6 +116,8 @@ def test_schemathesis_finds_no_error_and_no_reply_outside_the_contract(serve, in
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{server.url}/openapi.json", "--seed", "1"]
     command += ["-H", "x-api-key: a-token-that-no-call-can-revoke", "--checks", checks, "--max-examples", "15"]
     command += ["--phases", "coverage,fuzzing", "--suppress-health-check", "all"]
+    # These take an address to connect to, and one that a fuzzer makes up could be anybody's.
+    command += ["--exclude-operation-id", "tools.import", "--exclude-operation-id", "connections.configure"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-6000:]
     assert server.log.count(" 200 ") > 50
