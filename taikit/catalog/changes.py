@@ -53,6 +53,7 @@ def apply(ctx: Context, pairs: Sequence[Pair], changes: Sequence[ToolChange], *,
     grants.revoke(ctx.db, grants.of_tools(ctx.db, voided))
     for approval in approvals.select(ctx.db, f"a.tool IN ? AND {asks.WAITING}", among(voided), now()):
         asks.withdraw(ctx.db, approval.id)
+    approvals.move_denials(ctx.db, {each.tool: each.renamed_to for each in changes if each.renamed_to})
     stored.delete(ctx.db, voided)
     stored.save(ctx.db, [after for before, after in pairs if after and not _is_same(before, after)])
 

@@ -10,8 +10,8 @@ DURATION = "[0-9]{1,7}[smhdwy]"
 
 
 def seconds(duration: str) -> int:
-    """The length of a duration that matches DURATION, such as `30d`."""
-    return int(duration[:-1]) * _UNITS[duration[-1]]
+    """The length of a duration that matches DURATION, such as `30d`. Past the calendar's end it would be no date."""
+    return min(int(duration[:-1]) * _UNITS[duration[-1]], 5000 * _UNITS["y"])
 
 
 def describe(span: float) -> str:

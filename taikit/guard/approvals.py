@@ -9,7 +9,7 @@ from taikit.access.credentials import Standing
 from taikit.core.clock import now
 from taikit.guard.call import Call, CallError, Outcome, Presence
 from taikit.inbox import asks
-from taikit.store.database import Database, Row, as_text
+from taikit.store.database import Database, Row, among, as_text
 from taikit.tools.definition import Risk
 
 State = Literal["pending", "executed", "declined", "expired"]
@@ -89,6 +89,13 @@ def denial(db: Database, call: Call) -> str | None:
     sql += " AND (denies_all = 1 OR args_digest = ?)"
     found: str | None = db.value(f"{sql} LIMIT 1", call.caller.principal, call.tool.name, now(), call.args_digest)
     return found
+
+
+def move_denials(db: Database, renamed: dict[str, str]) -> None:
+    """All are read before any is written, since two tools may swap names."""
+    sql = "SELECT id, tool FROM approvals WHERE tool IN ? AND denies_until > ?"
+    for approval_id, tool in db.rows(sql, among(renamed), now()):
+        db.update("approvals", {"tool": renamed[tool]}, id=approval_id)
 
 
 def for_call(db: Database, call: Call) -> StoredApproval | None:

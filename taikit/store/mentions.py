@@ -25,6 +25,9 @@ SOURCE_TYPES: tuple[SourceType, ...] = get_args(SourceType)
 MAX_TITLE = 120
 
 _RELYING = ("grant", "key", "role", "rule")
+_PARTIAL_TEST = re.compile(
+    r"\b(startswith|endswith|contains|test|match|capture|scan|r?index|[lr]trimstr|splits?)\b|:\d*\]"
+)
 
 
 class Mention(Struct):
@@ -114,10 +117,25 @@ def relying_on(db: Database, tools: Sequence[str]) -> dict[str, list[Mention]]:
     found: dict[str, list[Mention]] = {tool: [] for tool in tools}
     for mention in (mention for row in rows if (mention := Mention(*row)).applies(None)):
         patterns = [pattern for pattern in mention.tools.split() if "*" in pattern and pattern.strip("*")]
+        patterns += [f"*{part}*" for part in _parts_of_names(mention.text)]
         named = found.keys() & {*mention.tools.split(), *re.findall(r'"([\w-]+)"', mention.text)}
         for tool in named.union(tool for tool in (found if patterns else ()) if matches(patterns, tool)):
             found[tool].append(mention)
     return found
+
+
+def _parts_of_names(text: str) -> list[str]:
+    """What a condition may be looking for within a tool's name. Which string meets which value is not worked out."""
+    if not _PARTIAL_TEST.search(text):
+        return []
+    parts = re.findall(r"[\w-]+", " ".join(re.findall(r'"([^"]*)"', re.sub(r"\\\\?.", " ", text))))
+    return [part for part in parts if part.strip("_-") and ("$tool" in text or "_" in part)]
+
+
+def naming(db: Database, principal: str) -> list[str]:
+    """The grants, keys, roles and rules that quote a principal's id."""
+    rows = db.rows("SELECT typed_id, text FROM mentions WHERE source_type IN ? ORDER BY id", among(_RELYING))
+    return [typed_id for typed_id, text in rows if f'"{principal}"' in text]
 
 
 def owned_by(db: Database, principal: str) -> list[str]:

@@ -4,6 +4,7 @@ import os
 import re
 from typing import TYPE_CHECKING, Any
 
+import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -40,11 +41,12 @@ def discover(ctx: Context, source: Source, credential: Credential | None, docume
         # A server that was started earlier would list the tools of its earlier code.
         clients.forget(target)
         try:
-            return Offer(source, clients.list_tools(target, timeout=source.timeout, trusted=source.trusted))
+            drafts = clients.list_tools(target, timeout=source.timeout, trusted=source.trusted)
         except Failure as failure:
             message = credential.hidden_in(failure.message) if credential else failure.message
             fix = ": give --api-key-stdin, or connect it" if failure.code == "unauthorized" else ""
             raise Upstream(f"{message}{fix}") from None
+        return Offer(source, msgspec.convert(credential.hidden_in(drafts), list[Draft]) if credential else drafts)
     api = _read(ctx, source, credential, document)
     url = source.url if source.url_is_given else api.base_url
     if url is None or not re.fullmatch(URL, url):
@@ -77,7 +79,8 @@ def _read(ctx: Context, source: Source, credential: Credential | None, document:
             raise Upstream(error.message) from None
         if reply.status != 200:
             raise Upstream(f"{name} answered {reply.status}")
-        return parse_document(require_text(reply.body, name), name)
+        body = credential.hidden_in_bytes(reply.body) if credential else reply.body
+        return parse_document(require_text(body, name), name)
 
     return read_api(fetch(location), location.partition("?")[0], url=location, fetch=fetch)
 

@@ -42,6 +42,8 @@ class Source(Struct, frozen=True, kw_only=True, omit_defaults=True):
     timeout: float = 30
     max_bytes: int = 4 * MIB
     declared: Declared = msgspec.field(default_factory=Declared)
+    removed: list[str] = []
+    """The keys of the tools that were removed one by one, which a reload leaves out."""
 
     @property
     def limits(self) -> Limits:

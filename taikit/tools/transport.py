@@ -40,14 +40,25 @@ class Credential(Struct, frozen=True):
 
     def hidden_in(self, value: Any) -> Any:
         """An upstream may repeat what it was sent."""
-        forms = {self.secret, quote(self.secret, safe=""), self._base64}
         text = before = msgspec.json.encode(value)
-        for form in (form for form in forms if len(self.secret) >= MIN_MASKED):
+        for form in self._forms:
             text = text.replace(msgspec.json.encode(form)[1:-1], MASK.encode())
         try:
             return value if text == before else msgspec.json.decode(text)
         except ValueError:
             return MASK
+
+    def hidden_in_bytes(self, body: bytes) -> bytes:
+        """For a reply that may go on as base64."""
+        for form in self._forms:
+            body = body.replace(form.encode(), MASK.encode())
+        return body
+
+    @property
+    def _forms(self) -> list[str]:
+        password = self.secret.partition(":")[2] if self.placement == "basic" else ""
+        parts = [part for part in (self.secret, password) if len(part) >= MIN_MASKED]
+        return [self._base64, *(form for part in parts for form in (part, quote(part, safe="")))] if parts else []
 
     @property
     def _base64(self) -> str:
@@ -131,7 +142,8 @@ def _over_http(ctx: Context, source: Source, request: Any, credential: Credentia
         reply = ctx.resources.get(Outbound).send(request.method, url, headers, request.body, source.limits)
     except NoReply as error:
         raise Failure(error.why, error.message) from None
-    output = read_response(reply.headers.get("content-type", ""), reply.body)
+    body = credential.hidden_in_bytes(reply.body) if credential else reply.body
+    output = read_response(reply.headers.get("content-type", ""), body)
     if not 200 <= reply.status < 300:
         raise Failure(
             "unauthorized" if reply.status == 401 else "upstream", f"{source.name} answered {reply.status}", output

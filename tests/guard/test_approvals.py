@@ -123,7 +123,7 @@ def signed_in(server, key):
 
 
 def test_its_owner_signed_in_or_a_holder_of_the_permission_decides_and_nobody_else_sees_it(
-    kit, box, agent, server, new_key
+    kit, db, box, agent, server, new_key
 ):
     owner, stranger = new_key(principal="agent", role="editor"), new_key(role="editor")
     for name, permissions, tools in (
@@ -141,6 +141,8 @@ def test_its_owner_signed_in_or_a_holder_of_the_permission_decides_and_nobody_el
     refused = [decide("a", owner), decide("a", new_key(role="weak")), decide("a", new_key(role="far"))]
     assert [*refused, decide("a", headers=signed_in(server, stranger))] == [403, 403, 404, 404]
     assert server.get("/api/approvals", stranger).json["meta"]["available"] == 0
+    assert decide("a", headers=signed_in(server, owner)) == 403
+    db.run("UPDATE principals SET kind = 'human' WHERE name = 'agent'")
     assert [decide("a", headers=signed_in(server, owner)), decide("b", new_key(role="near"))] == [200, 200]
 
 
@@ -203,3 +205,27 @@ def test_watch_prints_each_request_as_it_comes(kit, box):
         assert json.loads(watching.stdout.readline())["data"]["id"] == second
         watching.stdout.close()
         assert watching.wait(30) == 0
+
+
+def test_a_service_does_not_decide_for_a_key_that_it_minted(kit, box, server, new_key):
+    permissions = ["approvals:decide", "tools:call", "tools:read", "keys:write"]
+    kit.call("roles.create", name="minter", permissions=permissions, tools=["*"])
+    minter = library.connect(server.url, new_key(role="minter"))
+    minted = library.connect(server.url, minter.call("keys.create", name="inner", role="minter")["data"]["key"])
+    with pytest.raises(library.TaikitError, match="a service never decides"):
+        minter.call("approvals.decide", ids=[call(minted)["approvalId"]], decision=YES)
+    assert box.calls == []
+
+
+def test_a_denial_follows_a_renamed_tool(kit, box, agent):
+    kit.call("approvals.decide", ids=[call(agent)["approvalId"]], decision={"approve": False})
+    kit.call("rules.add", action="allow", risks=["destructive"])
+    box.document["paths"]["/containers/{name}"]["delete"]["operationId"] = "rm"
+    kit.call("tools.reload")
+    assert [call(agent, name, "box_rm")["status"] for name in "ab"] == ["blocked", "ok"]
+
+
+def test_a_grant_for_longer_than_the_calendar_is_still_listed(kit, box, agent):
+    decision = YES | {"remember": {"reach": "tool", "duration": "9999999y"}}
+    kit.call("approvals.decide", ids=[call(agent)["approvalId"]], decision=decision)
+    assert [grant["tool"] for grant in kit.call("grants.list")["data"]] == ["box_remove"]

@@ -182,8 +182,9 @@ def delete_principal(ctx: Context, request: DeletePrincipal) -> DeletedPrincipal
     principal = _changeable(ctx, request.id)
     held = keys.unrevoked(ctx.db, principal_id=principal.id)
     owned = mentions.owned_by(ctx.db, principal.id)
-    if (held or owned) and not request.force:
-        raise in_use("the principal", [*(f"key:{key.id}" for key in held), *owned])
+    relying = [*(f"key:{key.id}" for key in held), *owned, *mentions.naming(ctx.db, principal.id)]
+    if relying and not request.force:
+        raise in_use("the principal", list(dict.fromkeys(relying)))
     with keeping_an_admin(ctx):
         for key in held:
             keys.revoke(ctx.db, key)

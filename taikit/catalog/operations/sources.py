@@ -184,7 +184,9 @@ def add_tool(ctx: Context, request: AddTool) -> CatalogChange:
     )
     description = request.description or f"Runs {os.path.basename(request.command[0])}."
     draft = Draft(key="command", name=request.name, description=description, input_schema=schema, risk=request.risk)
-    return _install(ctx, [Offer(source, [draft])], request, stored.Edits(confirm_each=request.confirm_each))
+    earlier = stored.get(ctx, request.name)
+    edits = stored.Edits(confirm_each=request.confirm_each or (earlier is not None and earlier.edits.confirm_each))
+    return _install(ctx, [Offer(source, [draft])], request, edits)
 
 
 @operation("tools.reload", "POST /api/tools/reload", needs="tools:write", batched=True)
@@ -196,6 +198,8 @@ def reload_tools(ctx: Context, request: ReloadTools) -> CatalogChange:
     chosen = [sources.find(ctx.db, request.source)] if request.source else sources.every(ctx.db)
     readable = [each for each in chosen if each.kind == "mcp" or each.location]
     offers = [discover(ctx, each, _credential(ctx, each)) for each in readable]
+    for offer in offers:
+        offer.drafts = [draft for draft in offer.drafts if draft.key not in offer.source.removed]
     with contextlib.nullcontext() if request.dry_run else trail.change(ctx):
         if any(sources.get(ctx.db, each.name) != each for each in readable):
             raise Conflict("a source was changed while it was being read: try again")
@@ -207,7 +211,7 @@ def reload_tools(ctx: Context, request: ReloadTools) -> CatalogChange:
 
 @operation("tools.remove", "POST /api/tools/remove", needs="tools:write", destructive=True)
 def remove_tools(ctx: Context, request: RemoveTools) -> CatalogChange:
-    """Remove a source with its tools and connections, or one tool.
+    """Remove a source with its tools and connections, or one tool, which only a new import brings back.
 
     Example: taikit tools remove self --dry-run
     """
@@ -223,6 +227,8 @@ def remove_tools(ctx: Context, request: RemoveTools) -> CatalogChange:
         for connection in connections.select(ctx.db, "source = ?", request.name):
             connections.delete(ctx.db, connection)
         sources.delete(ctx.db, request.name)
+        if source is None and tool:
+            sources.save(ctx.db, replace(tool.source, removed=[*tool.source.removed, tool.draft.key]))
     name = request.name if source else going[0].source.name
     left = 0 if source else len(stored.of_source(ctx.db, name)) - request.dry_run
     return CatalogChange(sources=[name], tools=left, changes=found, notices=[], dry_run=request.dry_run)
@@ -245,6 +251,9 @@ def list_sources(ctx: Context, request: ListSources) -> SourcePage:
     return SourcePage(data=shown, meta=meta)
 
 
+_SECRET_IN_QUERY = re.compile(r"(?i)[?&]([\w-]{0,40}(?:key|token|secret|password|passwd|auth|signature|sig))=[^&]")
+
+
 def _source_of(ctx: Context, request: ImportTools, before: Source | None) -> Source:
     given, is_admin = request.source, ctx.caller.is_admin
     if (given is None) == (request.document is None) or (request.mcp and (given is None or request.base_url)):
@@ -255,6 +264,10 @@ def _source_of(ctx: Context, request: ImportTools, before: Source | None) -> Sou
         raise Forbidden("replacing a command is local only: run it on the server's machine, as the operator")
     if given and is_address(given) and not origin_of(given):
         raise Invalid.field("source", "must be an address with no credentials in it")
+    for field, address in (("source", given), ("baseUrl", request.base_url)):
+        if address and is_address(address) and (found := _SECRET_IN_QUERY.search(address)):
+            fix = f"give it with --api-key-stdin --auth query:{found[1]}, so that it is stored encrypted"
+            raise Invalid.field(field, f"has a credential in its query: {fix}")
     if (request.mcp and not is_admin) or (request.trust and not is_admin):
         raise Forbidden("only an admin imports an MCP server")
     kept = {"timeout": before.timeout, "max_bytes": before.max_bytes} if before else {}

@@ -271,7 +271,7 @@ def disconnect(ctx: Context, request: Disconnect) -> Disconnected:
         each.typed_id
         for found in mentions.relying_on(ctx.db, names).values()
         for each in found
-        if each.owner and (used := stored.usable_by(ctx.db, connection.source, each.owner)) and used.id == connection.id
+        if _would_use(ctx, each.owner, connection)
     }
     if relying and not request.force:
         raise in_use("the connection", sorted(relying))
@@ -390,3 +390,11 @@ def _shown(connection: StoredConnection) -> dict[str, Any]:
         "created_at": moment(connection.created_at),
         "updated_at": moment(connection.updated_at),
     }
+
+
+def _would_use(ctx: Context, principal: str | None, connection: StoredConnection) -> bool:
+    """What is nobody's own, such as a role or a rule, relies on the shared one."""
+    if principal is None:
+        return connection.owner is None and connection.status == "active"
+    used = stored.usable_by(ctx.db, connection.source, principal)
+    return used is not None and used.id == connection.id

@@ -207,8 +207,14 @@ def _require_may_decide(ctx: Context, approval: StoredApproval) -> None:
         return
     if asker and caller.key and asker in keys.lineage(ctx.db, caller.key):
         raise Forbidden("a call is never decided by the key that made it, or by one that this minted: ask a person")
-    if not caller.may("approvals:decide") and caller.credential != "login":
-        raise Forbidden("deciding needs approvals:decide, or the call's owner signed in")
+    # A service that may mint keys could ask with one and decide with another.
+    principal = principals.get(ctx.db, ctx.principal)
+    is_person = principal is not None and principal.kind == "human"
+    if not caller.may("approvals:decide") and not (is_person and caller.credential == "login"):
+        raise Forbidden("deciding needs approvals:decide, or the call's owner, who is a human, signed in")
+    is_own = approval.owner == caller.principal or (asker and caller.key in keys.lineage(ctx.db, asker))
+    if is_own and not (is_person or caller.is_admin):
+        raise Forbidden("a service never decides its own call, or that of a key that it minted: ask a person")
     if not may_call(caller, approval.tool, approval.parked.risk):
         raise Forbidden("a caller cannot decide a call that it could not make itself")
 

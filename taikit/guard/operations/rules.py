@@ -1,5 +1,6 @@
 """Say which calls the guard allows, asks about or blocks."""
 
+import re
 from typing import Annotated
 
 from msgspec import Meta
@@ -21,6 +22,8 @@ from taikit.guard import rules
 from taikit.guard.call import Presence
 from taikit.guard.rules import Action, StoredRule
 from taikit.tools.definition import Risk
+
+_COMPARED_PRINCIPAL = r'\$principal\s*[=!]=\s*"([^"]*)"'
 
 _JQ = Expression(
     label="arguments",
@@ -93,6 +96,8 @@ def add_rule(ctx: Context, request: AddRule) -> Rule:
             ctx.jq.compile(rules.BINDINGS + request.condition)
         except JqError as error:
             raise Invalid.field("condition", f"does not compile as jq: {error}", "jq") from None
+        if any(not text.startswith("prn_") for text in re.findall(_COMPARED_PRINCIPAL, request.condition)):
+            raise Invalid.field("condition", "must compare $principal with an id: see `taikit principals list`", "jq")
     rule = StoredRule(id=new_id("rul"), created_at=now(), **asdict(request))
     ctx.target = rule.id
     rules.add(ctx.db, rule)
