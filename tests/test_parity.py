@@ -257,7 +257,7 @@ def test_every_operation_succeeds_in_the_script_and_keeps_its_contract(script, e
         failed = isinstance(reply, dict) and "error" in reply
         if not isinstance(reply, bytes):
             schema = {"$ref": "#/$defs/Error"} if failed else BUNDLE["operations"][name]["response"]
-            jsonschema.validate(reply, schema | {"$defs": BUNDLE["$defs"]})
+            jsonschema.Draft202012Validator(schema | {"$defs": BUNDLE["$defs"]}).validate(reply)
         succeeded |= set() if failed else {name}
     assert succeeded == {name for name, entry in table().entries.items() if not entry.http_only}
 

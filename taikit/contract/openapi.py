@@ -20,6 +20,7 @@ _FAILURES = {
     413: ("TooLarge", "The body is over the limit."),
     422: ("Invalid", "The input breaks the contract: see fields."),
     429: ("RateLimited", "The key is past its rate limit, or too many wrong credentials came from here."),
+    431: ("HeadersTooLarge", "The headers or the address are over the limit."),
     500: ("Internal", "An unexpected error: see error_id."),
     501: ("NotImplemented", "An optional package is not installed."),
     502: ("Upstream", "A source or a provider did not answer as it should."),

@@ -17,7 +17,7 @@ CODES: dict[str, tuple[int, ...]] = {
     "method-not-allowed": (405,),
     "conflict": (409,),
     "base-url-not-set-in-production": (409,),
-    "too-large": (413,),
+    "too-large": (413, 431),
     "rate-limited": (429,),
     "internal": (500,),
     "not-implemented": (501,),
