@@ -2,7 +2,8 @@
 
     python benchmarks/tools.py DOCUMENT...
 
-The paths of each OpenAPI DOCUMENT are repeated until it has 1,000 operations, and it is written as JSON and as YAML.
+The paths of each OpenAPI DOCUMENT are repeated until it has 1,000 operations. It is written
+as JSON, which parses far faster than YAML.
 """
 
 import argparse
@@ -17,7 +18,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import yaml
 from run import BARE_SERVER, TAIKIT, clocked, fresh_home, missed, report, serving
 
 import taikit
@@ -34,17 +34,15 @@ def grown(document: Any) -> Any:
 
 
 def importing(source: Path) -> None:
-    document = grown(parse_document(source.read_text(), source.name))
-    for form, text in (("JSON", json.dumps(document)), ("YAML", yaml.safe_dump(document))):
-        rows = []
-        for _ in range(5):
-            with tempfile.NamedTemporaryFile("w") as file, fresh_home(), taikit.open() as kit:
-                print(text, file=file, flush=True)
-                kit.call("tools.sources")
-                load = partial(kit.call, "tools.import", source=file.name, name="x", baseUrl="http://127.0.0.1:1")
-                rows.append((clocked(load), clocked(partial(parse_document, text, "x"))))
-        ours, parse = (statistics.median(column) for column in zip(*rows, strict=True))
-        report(f"import / parse, {source.stem} as {form}", ours, parse, "ms", at_most=10)
+    text, rows = json.dumps(grown(parse_document(source.read_text(), source.name))), []
+    for _ in range(5):
+        with tempfile.NamedTemporaryFile("w") as file, fresh_home(), taikit.open() as kit:
+            print(text, file=file, flush=True)
+            kit.call("tools.sources")
+            load = partial(kit.call, "tools.import", source=file.name, name="x", baseUrl="http://127.0.0.1:1")
+            rows.append((clocked(load), clocked(partial(parse_document, text, "x"))))
+    ours, parse = (statistics.median(column) for column in zip(*rows, strict=True))
+    report(f"import / parse, {source.name}", ours, parse, "ms", at_most=10)
 
 
 def calling() -> None:

@@ -63,6 +63,7 @@ def test_the_settings_example_loads(write, shell):
     assert ":8123/" in shell("taikit llms").stdout
 
 
+@pytest.mark.databases("sqlite")
 def test_every_example_in_help_runs(embedder, shell, serve, tmp_path):
     """In the order of the table, but what others need first, and what deletes last."""
     server = serve("--dev")

@@ -23,7 +23,8 @@ def test_every_help_has_an_example():
     commands |= {"approvals.approve", "approvals.deny", "approvals.watch"}
     names = {*commands, *table().groups, "serve", ""} - {"doctor.fix", "impact.many", "impact.scan"}
     for name in names:
-        assert "Example:\n    taikit " in taikit(*filter(None, name.split(".")), "--help").out, name
+        example = taikit(*filter(None, name.split(".")), "--help").out.partition("Example:\n    ")[2]
+        assert example.removeprefix('echo "$KEY" | ').startswith("taikit "), name
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["impact", "5432"], ["keys", "list"], ["docs", "list", "--json"]])

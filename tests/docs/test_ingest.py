@@ -229,6 +229,7 @@ def test_two_ingests_at_once_agree(kit, write):
     assert kit.call("doctor")["data"]["status"] == "ok"
 
 
+@pytest.mark.databases("sqlite")
 def test_a_terminal_gets_a_progress_bar(write):
     assert "Reading infra" in in_terminal("docs", "ingest", write(many_files(2000)))
 

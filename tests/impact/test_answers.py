@@ -49,7 +49,15 @@ def test_a_hit_says_where_and_what(kit, ingest):
         "byKind": {"config": 1},
         "setAside": {"excluded": 0, "ignored": 0, "unaffected": 0, "kind": 0},
         "failOn": ["config", "code", "record", "comment", "doc", "generated"],
-        "subjects": [{"subject": "5432", "verdict": "dependents", "available": 1, "dependents": {"file": 1}}],
+        "subjects": [
+            {
+                "subject": "5432",
+                "verdict": "dependents",
+                "available": 1,
+                "dependents": {"file": 1},
+                "mentions": {"file": 1},
+            }
+        ],
     }
 
 
