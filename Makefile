@@ -10,7 +10,7 @@ demo: $(VENV)/.installed
 	$(BIN)/taikit impact 5432 examples/homelab; test $$? -eq 1
 
 # One worker more than there are cores, since tests also wait.
-test: $(VENV)/.installed-test
+test: $(VENV)/.installed-test tests/node/node_modules
 	$(BIN)/python -m pytest -n $$(($$(getconf _NPROCESSORS_ONLN) + 1)) --dist worksteal
 
 # mypy and import-linter read the installed layout, in which commands/, server/ and schemas/ are inside taikit.
@@ -34,7 +34,11 @@ bench:
 	build/bench/bin/python benchmarks/run.py build/ansible
 
 clean:
-	rm -rf $(VENV) build dist *.egg-info
+	rm -rf $(VENV) build dist *.egg-info tests/node/node_modules
+
+# Without npm, the tests that use MCP's TypeScript clients are skipped.
+tests/node/node_modules: tests/node/package.json
+	if command -v npm >/dev/null; then cd tests/node && npm install --no-package-lock --no-audit --no-fund --loglevel error && touch node_modules; fi
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -42,7 +42,7 @@ missed: list[str] = []
 def report(work: str, ours: float, peer: float, unit: str, *, at_most: float = 0, at_least: float = 0) -> None:
     ratio = ours / peer
     met = (not at_most or ratio <= at_most) and ratio >= at_least
-    target = f"at most {at_most}" if at_most else f"at least {at_least}" if at_least else "none"
+    target = f"at most {at_most:.3g}" if at_most else f"at least {at_least}" if at_least else "none"
     print(f"{work:<52}{ours:>9,.0f} {peer:>9,.0f} {unit:<4}{ratio:>6.2f}  {target}{'' if met else '  MISSED'}")
     if not met:
         missed.append(work)
@@ -167,8 +167,8 @@ def clocked(call: Callable[[], object]) -> float:
     return (time.perf_counter() - started) * 1000
 
 
-def load(port: int, connections: int, key: str, *options: str) -> float:
-    url = f"http://127.0.0.1:{port}/api/auth/api-keys"
+def load(port: int, connections: int, key: str, *options: str, path: str = "/api/auth/api-keys") -> float:
+    url = f"http://127.0.0.1:{port}{path}"
     text = subprocess.check_output(
         ["wrk", "-t1", f"-c{connections}", "-d3", *options, "-H", f"x-api-key: {key}", url], text=True
     )

@@ -15,7 +15,7 @@ from taikit.table import table
 INTERRUPTED = 130
 
 # Commands that do more than call one operation, each in the module of its name.
-_WRITTEN = ("activity", "approvals", "brief", "config", "doctor", "impact", "openapi", "serve", "tools")
+_WRITTEN = ("activity", "approvals", "brief", "config", "doctor", "impact", "mcp", "openapi", "serve", "tools")
 
 
 def _own_run(name: str) -> Run | None:
@@ -34,9 +34,11 @@ class _Taikit(click.Group):
         if cmd_name in _WRITTEN:
             command: click.Command = importlib.import_module(f"taikit.commands.{cmd_name}").command
             return command
+        if "." in cmd_name:
+            return None
         if cmd_name in table().groups:
             return group_for(cmd_name, {"docs.ingest": ingest.run})
-        entry = None if "." in cmd_name else table().entries.get(cmd_name)
+        entry = table().entries.get(cmd_name)
         return command_for(entry, _own_run(cmd_name)) if entry and not entry.http_only else None
 
 

@@ -19,7 +19,7 @@ class ProgressBar:
         self._due = time.monotonic() + DELAY if sys.stderr.isatty() and sys.stdout.isatty() else None
         self._shown: tuple[Progress, TaskID] | None = None
 
-    def __call__(self, label: str, done: int, total: int) -> None:
+    def __call__(self, label: str, done: float, total: float) -> None:
         if self._due is None or time.monotonic() < self._due:
             return
         self._due = time.monotonic() + 0.05

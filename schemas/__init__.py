@@ -3,7 +3,7 @@
 import functools
 import os
 import re
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
@@ -26,3 +26,18 @@ def reachable(start: Any, components: dict[str, Any], prefix: str) -> dict[str, 
         found |= names
         waiting += [components[name] for name in names]
     return {name: components[name] for name in sorted(found)}
+
+
+def of_operation(name: str, part: Literal["request", "response"]) -> dict[str, Any]:
+    """An operation's input or envelope, as a schema that stands alone."""
+    bundle = _bundle()
+    schema: dict[str, Any] = bundle["operations"][name][part]
+    if "$ref" in schema:
+        schema = bundle["$defs"][schema["$ref"].rpartition("/")[2]]
+    used = reachable(schema, bundle["$defs"], "#/$defs/")
+    return schema | {"$defs": used} if used else schema
+
+
+@functools.cache
+def _bundle() -> Any:
+    return msgspec.json.decode(read(BUNDLE))

@@ -49,7 +49,9 @@ def _route(method: str, path: str, entry: dict[str, Any]) -> Iterator[str]:
     facts.append(f"Needs: `{needs}`{', local only' if 'x-taikit-local-only' in entry else ''}" if needs else "Public")
     facts += ["Only under `serve --dev`"] if "x-taikit-development" in entry else []
     if "requestBody" in entry:
-        facts.append(f"Body: {_type(entry['requestBody']['content']['application/json']['schema'])}")
+        [(sent_as, sent)] = entry["requestBody"]["content"].items()
+        body = entry["requestBody"].get("description") or _type(sent["schema"])
+        facts.append(f"Body: {body}" + ("" if sent_as == "application/json" else f" (`{sent_as}`)"))
     status, response = next(iter(entry["responses"].items()))
     media_type, content = next(iter(response["content"].items()))
     schema = content["schema"]

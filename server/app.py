@@ -11,14 +11,14 @@ from msgspec.structs import replace
 from taikit.context import Context
 from taikit.core.errors import TaikitError
 from taikit.core.fields import Request
-from taikit.core.operation import Content, Operation
+from taikit.core.operation import JSON, Content, Operation
 from taikit.dispatch import dispatch, typed_errors
 from taikit.kit import Kit
-from taikit.server import access_log, browsers, callers, inputs, orgs
+from taikit.server import access_log, browsers, callers, inputs, orgs, protocols
 from taikit.server.baton import Baton
+from taikit.server.events import Events, StartResponse
 from taikit.validation import validator
 
-JSON = "application/json"
 HEADERS = (("X-Content-Type-Options", "nosniff"), ("Cache-Control", "no-store"))
 
 _encode = msgspec.json.Encoder().encode
@@ -31,33 +31,23 @@ class Adapter:
         self._development = development
         self._baton = Baton()
         for name in kit.table.entries:
-            kit.table.load(name)
-            validator(name)
-        self.app: Any = bottle.Bottle(catchall=False)
+            if not kit.table.load(name).protocol:
+                validator(name)
+        self._bottle: Any = bottle.Bottle(catchall=False)
         # bottle routes on the decoded path, in which %2F splits a segment, so the table does the routing.
-        self.app.route(r"<:re:[\s\S]*>", "ANY", self._serve, skip=True)
+        self._bottle.route(r"<:re:[\s\S]*>", "ANY", self._serve, skip=True)
+
+    def __call__(self, environ: dict[str, Any], start_response: StartResponse) -> Any:
+        events = environ["taikit.events"] = Events(start_response)
+        return self._bottle(environ, events.start_response)
 
     def _serve(self) -> bytes:
         with self._baton.turn():
             started, environ = time.perf_counter(), bottle.request.environ
             method, path = environ["REQUEST_METHOD"], inputs.raw_path(environ["REQUEST_URI"])
             ctx = self._kit.context(callers.ANYONE)
-            operation = None
-            try:
-                with typed_errors():
-                    callers.refuse_foreign(ctx.settings, environ)
-                    if browsers.is_preflight(environ):
-                        status, content = 204, Content(b"", JSON, tuple(browsers.preflight(ctx.settings, environ)))
-                    else:
-                        orgs.refuse(path, environ)
-                        development = (
-                            self._development and ctx.settings.is_on_loopback and callers.is_from_here(environ)
-                        )
-                        operation, parameters = self._kit.table.find(method, path, development=development)
-                        content = self._call(ctx, operation, parameters, environ)
-                        status = content.status or operation.status
-            except TaikitError as error:
-                status, content = error.status, Content(_encode(error.envelope()), JSON, tuple(error.headers.items()))
+            operation, content = self._answer(ctx, method, path, environ)
+            status = content.status or (operation.status if operation else 200)
             if ctx.enqueued:
                 self._on_enqueued()
             if ctx.settings.access_log:
@@ -65,22 +55,50 @@ class Adapter:
                 access_log.write(
                     environ["REMOTE_ADDR"], ctx.caller, method, shown, status, time.perf_counter() - started
                 )
+            if environ["taikit.events"].end(content.body):
+                return b""
             response = bottle.response
             response.status = status
             response.content_type = content.media_type
-            for name, value in (*HEADERS, *content.headers, *browsers.cors(ctx.settings, environ.get("HTTP_ORIGIN"))):
+            cors = browsers.cors(ctx.settings, environ.get("HTTP_ORIGIN"), operation)
+            for name, value in (*HEADERS, *content.headers, *cors):
                 response.set_header(name, value)
             return content.body
 
+    def _answer(
+        self, ctx: Context, method: str, path: str, environ: dict[str, Any]
+    ) -> tuple[Operation | None, Content]:
+        operation, parameters = None, dict[str, str]()
+        try:
+            with typed_errors():
+                if browsers.is_preflight(environ):
+                    operation = self._kit.table.at(environ["HTTP_ACCESS_CONTROL_REQUEST_METHOD"], path)
+                    callers.refuse_foreign(ctx.settings, environ)
+                    return operation, Content(
+                        b"", JSON, tuple(browsers.preflight(ctx.settings, environ, operation)), 204
+                    )
+                orgs.refuse(path, environ)
+                development = self._development and ctx.settings.is_on_loopback and callers.is_from_here(environ)
+                operation, parameters = self._kit.table.find(method, path, development=development)
+                callers.refuse_foreign(ctx.settings, environ)
+                return operation, self._call(ctx, operation, parameters, environ)
+        except TaikitError as error:
+            return operation, protocols.failure(ctx.settings, operation, error, environ, parameters.get("slug"))
+
     def _call(self, ctx: Context, operation: Operation, parameters: dict[str, str], environ: dict[str, Any]) -> Content:
-        ctx.login = login = browsers.presented_login(ctx.settings, environ)
-        ctx.presented = callers.presented(environ)
-        caller = callers.identify(ctx, environ) if operation.needs else callers.ANYONE
-        ctx.caller = replace(caller, address=environ["REMOTE_ADDR"])
+        if operation.protocol == "mcp":
+            caller = protocols.mcp_caller(ctx, environ, parameters.get("slug"))
+        else:
+            ctx.login, ctx.presented = browsers.presented_login(ctx.settings, environ), callers.presented(environ)
+            caller = callers.identify(ctx, environ) if operation.needs or operation.protocol == "page" else ctx.caller
+        ctx.caller, login = replace(caller, address=environ["REMOTE_ADDR"]), ctx.login
+        ctx.events = events = environ["taikit.events"]
+        events.headers = (*HEADERS, *browsers.cors(ctx.settings, environ.get("HTTP_ORIGIN")))
 
         def read_input() -> Request:
             # Signing in is under the floor too, or another site could sign a browser in to its own account.
-            if caller.credential == "login" or operation.http_only:
+            # A page's form proves itself by its ticket.
+            if (caller.credential == "login" or operation.http_only) and not operation.protocol:
                 browsers.require_json(environ)
             return inputs.read(ctx, operation, parameters, environ)
 

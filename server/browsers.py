@@ -6,42 +6,51 @@ from typing import Any
 from taikit.core.caller import LOGIN_COOKIE
 from taikit.core.clock import seconds
 from taikit.core.errors import Forbidden
+from taikit.core.operation import Operation
 from taikit.core.settings import Settings
 
 Headers = list[tuple[str, str]]
 
-_PREFLIGHT = [
-    ("Access-Control-Allow-Methods", "GET, POST, PUT, PATCH, DELETE"),
-    ("Access-Control-Allow-Headers", "authorization, content-type, x-api-key"),
-    ("Access-Control-Max-Age", "600"),
-]
+_ANY_ORIGIN = [("Access-Control-Allow-Origin", "*")]
 
 
-def cors(settings: Settings, origin: str | None) -> Headers:
+def cors(settings: Settings, origin: str | None, operation: Operation | None = None) -> Headers:
     """Credentials are never allowed, so no other origin can use the cookie, listed or not."""
+    if operation and operation.any_origin:
+        return _ANY_ORIGIN
     if not settings.cors_origins:
         return []
-    allowed = {
-        re.sub(r"^(http:.*):80$|^(https:.*):443$", r"\1\2", at.lower().rstrip("/")) for at in settings.cors_origins
-    }
-    if origin is None or not ("*" in allowed or origin in allowed):
+    if origin is None or not is_listed(settings, origin):
         return [("Vary", "Origin")]
-    named = "*" if "*" in allowed else origin
     return [
         ("Vary", "Origin"),
-        ("Access-Control-Allow-Origin", named),
-        ("Access-Control-Expose-Headers", "Retry-After"),
+        ("Access-Control-Allow-Origin", "*" if "*" in settings.cors_origins else origin),
+        ("Access-Control-Expose-Headers", "Retry-After, WWW-Authenticate"),
     ]
+
+
+def is_listed(settings: Settings, origin: str) -> bool:
+    listed = (
+        re.sub(r"^(http:.*):80$|^(https:.*):443$", r"\1\2", at.lower().rstrip("/")) for at in settings.cors_origins
+    )
+    return "*" in settings.cors_origins or origin in listed
 
 
 def is_preflight(environ: dict[str, Any]) -> bool:
     return environ["REQUEST_METHOD"] == "OPTIONS" and "HTTP_ACCESS_CONTROL_REQUEST_METHOD" in environ
 
 
-def preflight(settings: Settings, environ: dict[str, Any]) -> Headers:
-    if len(cors(settings, environ.get("HTTP_ORIGIN"))) < 2:
+def preflight(settings: Settings, environ: dict[str, Any], operation: Operation | None) -> Headers:
+    if not (operation and operation.any_origin) and not is_listed(settings, environ.get("HTTP_ORIGIN", "")):
         raise Forbidden("pages of that origin may not call this server: add it to cors_origins")
-    return _PREFLIGHT
+    # MCP's headers are not known beforehand, since a tool can have its arguments repeated in some.
+    asked = environ.get("HTTP_ACCESS_CONTROL_REQUEST_HEADERS", "").lower()
+    allowed = ["authorization", "content-type", "x-api-key", *re.findall(r"\bmcp-[a-z0-9-]+|last-event-id", asked)]
+    return [
+        ("Access-Control-Allow-Methods", "GET, POST, PUT, PATCH, DELETE"),
+        ("Access-Control-Allow-Headers", ", ".join(allowed)),
+        ("Access-Control-Max-Age", "600"),
+    ]
 
 
 def presented_login(settings: Settings, environ: dict[str, Any]) -> str | None:

@@ -2,27 +2,32 @@
 
 import contextlib
 import copy
+import functools
 import http
 import socket
 import time
-from collections.abc import Callable
 from typing import Any
 
-import msgspec
 from waitress.channel import HTTPChannel
 from waitress.parser import HTTPRequestParser
 from waitress.task import ErrorTask
 
 from taikit.core.errors import Malformed, TaikitError, TooLarge, Unimplemented, internal_error
-from taikit.live import Live
-from taikit.server import access_log
-from taikit.server.app import HEADERS, JSON
+from taikit.core.operation import JSON, Operation
+from taikit.kit import Kit
+from taikit.server import access_log, protocols
+from taikit.server.app import HEADERS
 from taikit.server.browsers import cors
-
-BodyLimit = Callable[[str, str], int]
-"""The most bytes that a body may have, by method and request target."""
+from taikit.server.inputs import raw_path
 
 LINGER_SECONDS = 5
+
+
+@functools.lru_cache(maxsize=8)
+def _limited(adjustments: Any, limit: int) -> Any:
+    limited = copy.copy(adjustments)
+    limited.max_request_body_size = limit + 1
+    return limited
 
 
 class Parser(HTTPRequestParser):
@@ -31,13 +36,16 @@ class Parser(HTTPRequestParser):
     adj: Any
     request_uri: str
     command: Any
-    body_limit: BodyLimit
+    kit: Kit
+    operation: Operation | None = None
 
     def parse_header(self, header_plus: bytes) -> None:
         super().parse_header(header_plus)
         if self.body_rcv is not None:
-            self.adj = copy.copy(self.adj)
-            self.adj.max_request_body_size = self.body_limit(self.command, self.request_uri) + 1
+            operation = self.operation = self.kit.table.at(self.command, raw_path(self.request_uri))
+            settings = self.kit.settings
+            limit = settings.max_upload_bytes if operation and operation.upload else settings.max_body_bytes
+            self.adj = _limited(self.adj, limit)
 
     def received(self, data: bytes) -> int:
         consumed = super().received(data)
@@ -54,8 +62,9 @@ class Refusal(ErrorTask):
     request: Any
 
     def execute(self) -> None:
-        status, settings = self.request.error.code, self.channel.live.settings
-        body = msgspec.json.encode(self._error(status).envelope())
+        status, settings = self.request.error.code, self.channel.kit.settings
+        operation = getattr(self.request, "operation", None)
+        body = protocols.failure(settings, operation, self._error(status), {}).body
         self.status = f"{status} {http.HTTPStatus(status).phrase}"
         self.response_headers = [("Content-Type", JSON), *HEADERS, *cors(settings, self.request.headers.get("ORIGIN"))]
         self.set_close_on_finish()
@@ -91,14 +100,13 @@ class Channel(HTTPChannel):
     refused = False
     _linger_until = 0.0
 
-    def __init__(self, *arguments: Any, body_limit: BodyLimit, live: Live, **options: Any) -> None:
-        self._body_limit = body_limit
-        self.live = live
+    def __init__(self, *arguments: Any, kit: Kit, **options: Any) -> None:
+        self.kit = kit
         super().__init__(*arguments, **options)
 
     def parser_class(self, adjustments: Any) -> Parser:  # type: ignore[override]
         parser = Parser(adjustments)
-        parser.body_limit = self._body_limit
+        parser.kit = self.kit
         return parser
 
     @property

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 
 import taikit
+from taikit.audit import trail
 from taikit.config import reload
 from taikit.core.caller import Caller
 from taikit.core.clock import now
@@ -45,6 +46,7 @@ class Duties:
         """The server is known to the others, and has their settings, before it answers anyone."""
         reload.join(self._kit.live, self._kit.store.database())
         self._look()
+        trail.batch_reads(self._kit.context(Caller.operator("job")))
         for thread in self._threads:
             thread.start()
 

@@ -7,11 +7,12 @@ from urllib.parse import parse_qsl
 import msgspec
 
 from taikit.context import Context
-from taikit.core.documents import deeper_than
-from taikit.core.errors import Invalid, Malformed
+from taikit.core.documents import parse_body
+from taikit.core.errors import Invalid, Malformed, NotFound
 from taikit.core.fields import Request
 from taikit.core.index import Field
-from taikit.core.operation import Operation
+from taikit.core.operation import FORM, Operation
+from taikit.core.placing import placing_of
 from taikit.validation import validate
 
 MAX_QUERY_FIELDS = 256
@@ -27,6 +28,8 @@ def raw_path(target: str) -> str:
 
 def read(ctx: Context, operation: Operation, parameters: dict[str, str], environ: dict[str, Any]) -> Request:
     query = environ["QUERY_STRING"]
+    if operation.protocol:
+        return _sent(operation, parameters, environ)
     if operation.route.has_body:
         if query:
             raise Invalid.field("", "this route takes its input in a JSON body, not in the query", "query")
@@ -43,31 +46,67 @@ def read(ctx: Context, operation: Operation, parameters: dict[str, str], environ
 def _body(environ: dict[str, Any], max_depth: int) -> Any:
     """JSON whatever the Content-Type, so that a plain `curl -d` works. waitress has held it to its size."""
     raw = environ["wsgi.input"].read()
-    if not raw:
-        return {}
-    try:
-        data = msgspec.json.decode(raw.removeprefix(b"\xef\xbb\xbf"))
-    except (ValueError, RecursionError):
-        raise Malformed("malformed request body") from None
-    if raw.count(b"[") + raw.count(b"{") > max_depth and deeper_than(data, max_depth):
-        raise Malformed("malformed request body")
-    return data
+    return parse_body(raw, max_depth) if raw else {}
 
 
 def _query(query: str, fields: list[Field]) -> dict[str, Any]:
-    try:
-        pairs = parse_qsl(query, keep_blank_values=True, errors="strict", max_num_fields=MAX_QUERY_FIELDS)
-    except ValueError:
-        raise Malformed(f"the query must be percent-encoded UTF-8, with at most {MAX_QUERY_FIELDS} fields") from None
     by_name = {field.name: field for field in fields}
     given: dict[str, list[Any]] = {}
-    for name, text in pairs:
+    for name, text in _pairs(query, "query", blanks=True):
         given.setdefault(name, []).append(_typed(text, by_name.get(name)))
     # A field that does not repeat but is given twice stays a list, which the contract then refuses.
     return {
         name: values if len(values) > 1 or (name in by_name and by_name[name].repeats) else values[0]
         for name, values in given.items()
     }
+
+
+def _pairs(text: str, what: str, *, blanks: bool) -> list[tuple[str, str]]:
+    try:
+        return parse_qsl(text, keep_blank_values=blanks, errors="strict", max_num_fields=MAX_QUERY_FIELDS)
+    except ValueError:
+        raise Malformed(f"the {what} must be percent-encoded UTF-8, with at most {MAX_QUERY_FIELDS} fields") from None
+
+
+def _sent(operation: Operation, parameters: dict[str, str], environ: dict[str, Any]) -> Request:
+    placing = placing_of(operation)
+    data: dict[str, Any] = {}
+    if placing.body:
+        data[placing.body] = environ["wsgi.input"].read()
+    elif placing.fields:
+        data = _fields(_form(environ) if operation.route.has_body else environ["QUERY_STRING"], placing.fields)
+    for name, header in placing.headers.items():
+        key = "HTTP_" + header.upper().replace("-", "_")
+        if key.endswith("*"):
+            start = key[:-1]
+            named = (each for each in environ if each.startswith(start))
+            data[name] = {each[len(start) :].lower().replace("_", "-"): environ[each] for each in named}
+        elif key in environ:
+            data[name] = environ[key]
+    try:
+        return msgspec.convert(data | parameters, operation.request)
+    except msgspec.ValidationError:
+        # Every other field is any text.
+        raise NotFound("no route has that path: /openapi.json lists them") from None
+
+
+def _form(environ: dict[str, Any]) -> str:
+    if environ.get("CONTENT_TYPE", "").partition(";")[0].strip().lower() != FORM:
+        raise Malformed(f"the body must be of type {FORM}")
+    return str(environ["wsgi.input"].read().decode("latin-1"))
+
+
+def _fields(text: str, repeats: dict[str, bool]) -> dict[str, Any]:
+    """As OAuth has it: an empty value is none, and a field is not given twice."""
+    data: dict[str, Any] = {}
+    for name, value in _pairs(text, "query or form", blanks=False):
+        if repeats.get(name):
+            data.setdefault(name, []).append(value)
+        elif name in data:
+            raise Malformed(f"{name} is given more than once")
+        elif name in repeats:
+            data[name] = value
+    return data
 
 
 def _typed(text: str, field: Field | None) -> Any:

@@ -14,7 +14,7 @@ from waitress import wasyncore
 from waitress.server import create_server
 
 from taikit.access import credentials, setup
-from taikit.core.errors import Invalid, TaikitError, Unavailable
+from taikit.core.errors import Invalid, Unavailable
 from taikit.core.settings import Settings
 from taikit.core.sources import Sources
 from taikit.dispatch import typed_errors
@@ -22,7 +22,6 @@ from taikit.kit import Kit
 from taikit.server.app import Adapter
 from taikit.server.channel import Channel
 from taikit.server.duties import Duties
-from taikit.server.inputs import raw_path
 
 MAX_CONNECTIONS = 1000
 MAX_HEADER_BYTES = 64 * 1024
@@ -66,7 +65,7 @@ class _Loop:
         self._signals = 0
         self._hung_up = False
         server: Any = create_server(
-            Adapter(kit, duties.wake, development=development).app,
+            Adapter(kit, duties.wake, development=development),
             self._sockets,
             sockets=[listener],
             threads=kit.settings.threads,
@@ -78,8 +77,7 @@ class _Loop:
             ident="taikit",
         )
         self._server = server
-        limit = functools.partial(_body_limit, kit)
-        self._server.channel_class = functools.partial(Channel, body_limit=limit, live=kit.live)
+        self._server.channel_class = functools.partial(Channel, kit=kit)
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, self._on_signal)
         signal.signal(signal.SIGHUP, self._on_hangup)
@@ -131,10 +129,3 @@ def _listen(settings: Settings) -> socket.socket:
             ) from None
         cause = str(getattr(error, "strerror", None) or "not a host name").partition(" (while")[0]
         raise Unavailable(f"cannot listen on {settings.bind_url} ({cause}): check --host and --port") from None
-
-
-def _body_limit(kit: Kit, method: str, target: str) -> int:
-    with contextlib.suppress(TaikitError):
-        if kit.table.find(method, raw_path(target))[0].upload:
-            return kit.settings.max_upload_bytes
-    return kit.settings.max_body_bytes

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Protocol
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from taikit.core.caller import Caller
 from taikit.core.fields import Request
@@ -18,7 +19,7 @@ from taikit.live import Live
 from taikit.store.database import Database
 from taikit.store.store import Store
 
-Progress = Callable[[str, int, int], None]
+Progress = Callable[[str, float, float], None]
 """Told a label, how many items are done and how many there are."""
 
 
@@ -39,14 +40,19 @@ class Operations(Protocol):
 
     def find(self, method: str, path: str) -> tuple[Operation, dict[str, str]]: ...
 
-    def accept(self, operation: Operation, data: Any) -> Request: ...
-
-    def input_schema(self, name: str) -> dict[str, Any]: ...
+    def accept(self, operation: Operation, data: Any, *, by_contract: bool = False) -> Request: ...
 
     def drift(self) -> list[str]: ...
 
 
-def no_progress(label: str, done: int, total: int) -> None:
+class Events(Protocol):
+    """Server-sent events. Once one is sent, the handler's reply follows them as the last."""
+
+    def send(self, data: bytes) -> bool:
+        """Gives whether the client is still there."""
+
+
+def no_progress(label: str, done: float, total: float) -> None:
     pass
 
 
@@ -72,6 +78,7 @@ class Context(Struct, kw_only=True):
     """The secret that a browser holds. A handler that changes it has the door pass the new one on."""
     presented: str | None = None
     """The secret in the request's header."""
+    events: Events | None = None
     enqueued: list[int] = []
 
     @property
@@ -83,3 +90,9 @@ class Context(Struct, kw_only=True):
     @property
     def db(self) -> Database:
         return self.store.database()
+
+    def invoke(self, name: str, request: Request) -> Any:
+        """Make a call as a part of this one, which has paid the key's rate. Gives its envelope."""
+        caller = replace(self.caller, rate_limit=None) if self.caller.rate_limit else self.caller
+        inner = replace(self, caller=caller, target=None, audited=False)
+        return self.dispatch(inner, self.table.load(name), lambda: request)

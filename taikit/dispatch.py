@@ -8,7 +8,16 @@ from typing import Any
 from taikit.access import permit, rates
 from taikit.audit import trail
 from taikit.context import Context
-from taikit.core.errors import Forbidden, RateLimited, Reloading, TaikitError, Unauthorized, Unavailable, internal_error
+from taikit.core.errors import (
+    Forbidden,
+    NotFound,
+    RateLimited,
+    Reloading,
+    TaikitError,
+    Unauthorized,
+    Unavailable,
+    internal_error,
+)
 from taikit.core.fields import Request
 from taikit.core.operation import Content, Operation
 from taikit.core.page import Page
@@ -51,6 +60,8 @@ def typed_errors() -> Iterator[None]:
 
 def _admit(ctx: Context, operation: Operation) -> None:
     caller = ctx.caller
+    if operation.mounted and not operation.mounted(ctx.settings):
+        raise NotFound("this route is not mounted: the settings turn it off")
     if operation.needs is not None and caller.principal is None:
         raise Unauthorized(
             "a valid key is needed, in x-api-key or Authorization: Bearer;"
@@ -62,6 +73,8 @@ def _admit(ctx: Context, operation: Operation) -> None:
 
 
 def _mutate(ctx: Context, operation: Operation, request: Request) -> Any:
+    if not operation.offline:
+        trail.catch_up(ctx)
     optional = if_it_can if operation.offline else contextlib.nullcontext
     with contextlib.nullcontext() if operation.batched else ctx.db.transaction():
         shut = False

@@ -62,6 +62,19 @@ class Kit(Session):
         # The cap on a page protects a server. In this process, paging would only repeat the work.
         return self._send(name, data, lambda request: msgspec.structs.replace(request, limit=sys.maxsize - 1))
 
+    def follow_reloads(self) -> None:
+        # A process that has just read its own home has nothing to catch up on, unless other homes share the database.
+        if self.store.is_open or self.store.is_shared:
+            with typed_errors():
+                self.live.follow(gate.state(self.store.database()))
+
+    def run_queued(self, ctx: Context) -> None:
+        if ctx.enqueued:
+            from taikit.jobs.runner import run_unless_served
+
+            with if_it_can():
+                run_unless_served(ctx)
+
     def close(self) -> None:
         self._resources.close()
         self._jq.close()
@@ -75,15 +88,9 @@ class Kit(Session):
         return reply.body if isinstance(reply, Content) else msgspec.to_builtins(reply)
 
     def _call(self, operation: Operation, read_input: Callable[[], Request]) -> Any:
-        # A process that has just read its own home has nothing to catch up on, unless other homes share the database.
-        if not operation.offline and (self.store.is_open or self.store.is_shared):
-            with typed_errors():
-                self.live.follow(gate.state(self.store.database()))
+        if not operation.offline:
+            self.follow_reloads()
         ctx = self.context(self._operator)
         reply = dispatch(ctx, operation, read_input)
-        if ctx.enqueued:
-            from taikit.jobs.runner import run_unless_served
-
-            with if_it_can():
-                run_unless_served(ctx)
+        self.run_queued(ctx)
         return reply

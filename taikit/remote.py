@@ -66,6 +66,10 @@ class Remote(Session):
         assert isinstance(request, Ingest)
         return {"data": msgspec.to_builtins(send_roots(self, request, settings, progress))}
 
+    def post(self, path: str, headers: dict[str, str], body: bytes) -> Reply:
+        """To a protocol's endpoint, with the key."""
+        return self._outbound.send("POST", self.url + path, self._headers | headers, body, self._limits)
+
     def close(self) -> None:
         self._outbound.close()
 

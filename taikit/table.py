@@ -1,5 +1,6 @@
 """The operation table. It is read from a generated index, and a feature is loaded only when it is called."""
 
+import contextlib
 import functools
 import importlib
 import re
@@ -9,7 +10,7 @@ from typing import Any
 import msgspec
 
 from taikit.core import job
-from taikit.core.errors import Malformed, MethodNotAllowed, NotFound
+from taikit.core.errors import Malformed, MethodNotAllowed, NotFound, TaikitError
 from taikit.core.fields import Request
 from taikit.core.index import INDEX_PATH, Entry, Index
 from taikit.core.job import JobKind
@@ -45,25 +46,27 @@ class Table:
     def find(self, method: str, path: str, *, development: bool = False) -> tuple[Operation, dict[str, str]]:
         """The operation at a path, which is still percent-encoded, and the path's parameters."""
         literal, patterns = self._routes[development]
+        # People paste an MCP address with a slash at its end.
+        path = path.removesuffix("/") if path.startswith("/api/mcp/") else path
         methods, parameters = (literal[path], {}) if path in literal else _match(patterns, path)
         name = methods.get("GET" if method == "HEAD" else method)
         if name is None:
             raise MethodNotAllowed([*methods, *(["HEAD"] if "GET" in methods else [])])
         return self.load(name), parameters
 
-    def accept(self, operation: Operation, data: Any) -> Request:
-        """Validate with the request's own type, which is quick to load. The contract only words a refusal."""
-        try:
-            return msgspec.convert(data, operation.request)
-        except msgspec.ValidationError:
-            from taikit.validation import validate
+    def at(self, method: str, path: str) -> Operation | None:
+        with contextlib.suppress(TaikitError):
+            return self.find(method, path)[0]
+        return None
 
-            return validate(operation, data)
+    def accept(self, operation: Operation, data: Any, *, by_contract: bool = False) -> Request:
+        """Validate with the request's own type, which is quick to load. The contract then only words a refusal."""
+        if not by_contract:
+            with contextlib.suppress(msgspec.ValidationError):
+                return msgspec.convert(data, operation.request)
+        from taikit.validation import validate
 
-    def input_schema(self, name: str) -> dict[str, Any]:
-        from taikit.validation import input_schema
-
-        return input_schema(name)
+        return validate(operation, data)
 
     def drift(self) -> list[str]:
         from taikit.contract.drift import committed_drift

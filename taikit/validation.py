@@ -51,26 +51,13 @@ def validate(operation: Operation, data: Any) -> Request:
 
 @functools.cache
 def validator(name: str) -> Validator:
-    built: Validator = _BoundedValidator(input_schema(name))
+    built: Validator = _BoundedValidator(schemas.of_operation(name, "request"))
     return built
 
 
 @functools.cache
 def _takes_nothing(name: str) -> bool:
     return validator(name).is_valid({})
-
-
-def input_schema(name: str) -> dict[str, Any]:
-    """An operation's input, as a schema that stands alone."""
-    bundle = _bundle()
-    request: dict[str, Any] = bundle["$defs"][bundle["operations"][name]["request"]["$ref"].rpartition("/")[2]]
-    used = schemas.reachable(request, bundle["$defs"], "#/$defs/")
-    return request | {"$defs": used} if used else request
-
-
-@functools.cache
-def _bundle() -> Any:
-    return msgspec.json.decode(schemas.read(schemas.BUNDLE))
 
 
 def _items(validator: Validator, items: Any, instance: Any, schema: Any) -> Iterator[ValidationError]:

@@ -8,7 +8,9 @@ from taikit.table import table
 OPERATIONS = [table().load(name) for name in table().entries]
 ANY_KEY = {"get", "status", "whoami", "grants.list", "grants.revoke"}
 ANY_KEY |= {f"approvals.{verb}" for verb in ("list", "show", "decide", "revoke")}
-VIEWER = ANY_KEY | {"activity", "docs.get", "docs.list", "docs.roots", "impact", "impact.many"}
+ANY_KEY |= {f"mcp.{verb}" for verb in ("post", "listen", "end", "post-to-server", "listen-to-server", "end-on-server")}
+ANY_KEY |= {"mcp.clients.list", "mcp.clients.revoke"}
+VIEWER = ANY_KEY | {"mcp.servers.list", "activity", "docs.get", "docs.list", "docs.roots", "impact", "impact.many"}
 VIEWER |= {"brief", "recall", "facts.history", "sessions.timeline"}
 VIEWER |= {f"{noun}.{verb}" for noun in ("facts", "sessions", "vision") for verb in ("get", "list")}
 VIEWER |= {f"tools.{verb}" for verb in ("list", "search", "show", "call", "impact")} | {"guard.explain", "guard.status"}
@@ -20,6 +22,10 @@ EDITOR |= {f"connections.{verb}" for verb in ("initiate", "reconnect", "sub-serv
 PUBLIC = {"health", "llms", "openapi", "doctor.base-url", "doctor.machines"}
 PUBLIC |= {"setup", "keys.claim", "login", "login.page", "logout", "jwks", "connections.callback"}
 PUBLIC |= {f"doctor.{mode}{part}" for mode in ("present", "act-as") for part in ("", "-echo")}
+PUBLIC |= {f"mcp.{document}{form}" for document in ("resource", "issuer", "card") for form in ("", "-at-root")}
+PUBLIC |= {f"mcp.{name}" for name in ("card-as-file", "connect", "register", "token", "revoke")}
+# Each of these asks for a sign-in itself, which tests/mcp holds it to.
+PUBLIC |= {"mcp.authorize", "mcp.consent", "mcp.federate", "mcp.vouch", "approvals.page", "approvals.submit"}
 LOCAL_ONLY = {"docs.ingest", "impact.scan", "doctor.fix", "config.set", "config.unset", "db.migrate", "db.copy"}
 LOCAL_ONLY |= {"backup", "restore", "export", "import", "tools.add"}
 

@@ -71,9 +71,12 @@ def test_every_example_in_help_runs(embedder, shell, serve, tmp_path):
     order = {"setup": -3, "db.copy": -2, "docs.ingest": -1, "tools.add": -1, "tools.import": -1, "restore": 2}
     park = """taikit tools call disk-use --args "{\\"path\\": \\"$RANDOM\\"}" --jq .data.approvalId"""
     needs = {"approvals.list": park, "grants.list": f'taikit approvals approve "$({park})" --remember exact'}
+    order |= {"mcp.servers.add": -1, "mcp.register": -1}
     entries = sorted(table().entries.values(), key=lambda at: order.get(at.name, int(at.route.method == "DELETE")))
-    # tests/connections follows a provider's redirect.
-    for entry in (entry for entry in entries if entry.name != "connections.callback"):
+    # Each of these is one step of a flow, which tests/connections and tests/mcp go through.
+    steps = {"connections.callback", "approvals.submit"}
+    steps |= {f"mcp.{name}" for name in ("authorize", "consent", "federate", "vouch", "token", "revoke")}
+    for entry in (entry for entry in entries if entry.name not in steps):
         if entry.name in needs:
             shell(needs[entry.name])
         done = shell(entry.example.replace("http://127.0.0.1:8000", server.url).replace("curl", "curl -f"))

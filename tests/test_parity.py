@@ -12,9 +12,11 @@ import taikit as library
 from support.processes import taikit
 from taikit import schemas
 from taikit.access import setup
+from taikit.mcp.oauth import clients
 from taikit.table import table
 
 BUNDLE = json.loads(schemas.read(schemas.BUNDLE))
+CLIENT = "https://editor.example/client.json"
 REMEMBERED = {"approve": True, "remember": {"reach": "tool"}}
 
 
@@ -139,6 +141,11 @@ def calls(root, box):
         ("guard.freeze", {"reason": "a test"}),
         ("guard.status", {}),
         ("guard.unfreeze", {}),
+        ("mcp.servers.add", {"slug": "box", "tools": ["box_*"]}),
+        ("mcp.servers.list", {}),
+        ("mcp.servers.remove", {"slug": "box"}),
+        ("mcp.clients.list", {}),
+        ("mcp.clients.revoke", {"id": CLIENT}),
         ("tools.remove", {"name": "say"}),
         ("whoami", {}),
         ("status", {}),
@@ -207,6 +214,7 @@ def through_http(server):
 
 def play(script, call, kit):
     """The reply to each call. A function in an input stands for what it takes from the replies so far."""
+    clients.save(kit.store.database(), clients.StoredClient(clients.Metadata(redirect_uris=["editor://a"]), CLIENT))
     replies = {"setup token": setup.offer(kit.store.database())}
     for name, data in script:
         replies[name] = call(name, {key: value(replies) if callable(value) else value for key, value in data.items()})

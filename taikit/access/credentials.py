@@ -34,21 +34,22 @@ class Standing(Struct):
     key: str | None
     power: Power | None
     """For a token, which is no longer there to say."""
+    via: str | None = None
 
     @classmethod
     def of(cls, caller: Caller) -> "Standing":
-        power = caller.power if caller.credential == "token" else None
-        return cls(caller.door, caller.principal, caller.credential, caller.key, power)
+        power = caller.power if caller.credential in ("token", "oauth") else None
+        return cls(caller.door, caller.principal, caller.credential, caller.key, power, caller.via)
 
     @property
     def nominal(self) -> Caller:
         """For an audit row. It holds nothing."""
-        return Caller(door=self.door, principal=self.principal, credential=self.credential, key=self.key)
+        return Caller(door=self.door, principal=self.principal, credential=self.credential, key=self.key, via=self.via)
 
 
 def as_it_stands(db: Database, settings: Settings, was: Standing) -> Caller | None:
     """An earlier caller, with no more than it holds now. None if its key or principal has stopped working."""
-    if was.key is None or was.key in ("admin_token", "no_auth"):
+    if was.key is None or was.key in ("admin_token", "no_auth", "mcp_remote_as"):
         caller = keyless_admin(was.door, was.key) if was.key else Caller.operator(was.door)
         caller_now = caller if was.key is None or getattr(settings, was.key) else None
     else:
@@ -60,7 +61,7 @@ def as_it_stands(db: Database, settings: Settings, was: Standing) -> Caller | No
     if was.power is not None:
         narrowed = replace(caller_now, power=caller_now.power.narrowed_by(was.power))
         caller_now = standing.narrowed(db, narrowed, ADMIN, (), user, {"id": was.key, "name": user.name})
-    return replace(caller_now, credential=was.credential)
+    return replace(caller_now, credential=was.credential, via=was.via)
 
 
 def identify(db: Database, settings: Settings, secret: str, door: Door, address: str) -> Caller:
@@ -72,9 +73,10 @@ def identify(db: Database, settings: Settings, secret: str, door: Door, address:
             raise Forbidden("the operator's token is accepted from loopback only: use a key")
         return Caller.operator(door)
     if secret.startswith(PREFIXES["token"]):
-        return _by_host_token(db, settings, secret, door) or _nobody(door, "token")
+        token = tokens.find(db, "token", secret)
+        return (token and bearer_of(db, settings, token, secret, door)) or _nobody(door, "token")
     key, ends_at = keys.by_secret(db, secret)
-    caller = _by_key(db, key, door) or _nobody(door, "key")
+    caller = of_key(db, key, door) or _nobody(door, "key")
     return replace(caller, secret_expires_at=ends_at) if ends_at else caller
 
 
@@ -94,7 +96,16 @@ def keyless_admin(door: Door, setting: str) -> Caller:
     return replace(Caller.operator(door), credential="setting", key=setting)
 
 
-def issue_under(ctx: Context, kind: tokens.Kind, principal: str, lifetime: float, **details: Any) -> tuple[str, float]:
+def issue_under(
+    ctx: Context,
+    kind: tokens.Kind,
+    principal: str,
+    lifetime: float,
+    *,
+    via: str | None = None,
+    chain: str | None = None,
+    **details: Any,
+) -> tuple[str, float]:
     """A secret that is good only as long as the caller's own credential is, and when it expires."""
     caller, secret = ctx.caller, tokens.new_secret(kind)
     if caller.key == "admin_token":
@@ -102,7 +113,8 @@ def issue_under(ctx: Context, kind: tokens.Kind, principal: str, lifetime: float
     expires_at = min(now() + lifetime, caller.expires_at or float("inf"))
     if caller.key and caller.secret_expires_at and tokens.is_retiring(ctx.db, caller.key, caller.secret_expires_at):
         expires_at = min(expires_at, caller.secret_expires_at)
-    token = Token(principal, caller.key or OPERATOR, expires_at, 1 if kind == "claim" else None, details)
+    uses = 1 if kind in ("claim", "form", "code", "refresh") else None
+    token = Token(principal, caller.key or OPERATOR, expires_at, uses, details, via, chain)
     return tokens.issue(ctx.db, kind, token, secret), expires_at
 
 
@@ -115,7 +127,19 @@ def issuer(db: Database, settings: Settings, token: Token, secret: str, door: Do
     if token.family == "admin_token":
         unchanged = settings.admin_token and token.details["proof"] == _proof(settings, secret)
         return keyless_admin(door, token.family) if unchanged else None
-    return _by_key(db, keys.by_id(db, token.family), door)
+    return of_key(db, keys.by_id(db, token.family), door)
+
+
+def bearer_of(db: Database, settings: Settings, token: Token, secret: str, door: Door) -> Caller | None:
+    """The user of a token that names a role and lanes, who holds no more than its issuer does now."""
+    host = issuer(db, settings, token, secret, door)
+    user = principals.get(db, token.principal_id)
+    if not host or not user or user.disabled_at is not None:
+        return None
+    role, lanes = token.details["role"], token.details["lanes"]
+    facts = {"id": token.family, "name": user.name, "role": role, "lanes": lanes}
+    host = replace(host, credential="oauth" if token.via else "token", via=token.via, expires_at=token.expires_at)
+    return standing.narrowed(db, host, role, lanes, user, facts)
 
 
 def write_operator_key(settings: Settings) -> None:
@@ -125,7 +149,7 @@ def write_operator_key(settings: Settings) -> None:
             write_private(settings.path(OPERATOR_KEY), tokens.new_secret("operator"))
 
 
-def _by_key(db: Database, key: StoredKey | None, door: Door) -> Caller | None:
+def of_key(db: Database, key: StoredKey | None, door: Door) -> Caller | None:
     if key is None or key.status != "active":
         return None
     if key.last_used_at is None or abs(now() - key.last_used_at) > LAST_USE_SECONDS:
@@ -133,19 +157,6 @@ def _by_key(db: Database, key: StoredKey | None, door: Door) -> Caller | None:
         with if_it_can():
             keys.mark_used(db, key.id)
     return standing.of_key(db, key, door)
-
-
-def _by_host_token(db: Database, settings: Settings, secret: str, door: Door) -> Caller | None:
-    token = tokens.find(db, "token", secret)
-    host = token and issuer(db, settings, token, secret, door)
-    user = token and principals.get(db, token.principal_id)
-    if not token or not host or not user or user.disabled_at is not None:
-        return None
-    role, lanes = token.details["role"], token.details["lanes"]
-    facts = {"id": token.family, "name": user.name, "role": role, "lanes": lanes}
-    return standing.narrowed(
-        db, replace(host, credential="token", expires_at=token.expires_at), role, lanes, user, facts
-    )
 
 
 def _nobody(door: Door, presented: Credential) -> Caller:

@@ -120,6 +120,15 @@ def note_rotation(db: Database, key_id: str, by: str) -> None:
     db.update("keys", {"rotated_by": " ".join(dict.fromkeys([*earlier, by]))}, id=key_id)
 
 
+def mark_personal(db: Database, key_id: str) -> None:
+    db.update("keys", {"personal": 1}, id=key_id)
+
+
+def is_personal(db: Database, key_id: str) -> bool:
+    """Whether a person claimed it for themselves. Any other key may have been made for an agent."""
+    return bool(db.value("SELECT personal FROM keys WHERE id = ?", key_id))
+
+
 def lineage(db: Database, key_id: str) -> set[str]:
     """A key, and each that has had its secret in hand: by minting or rotating it, or one that did."""
     found, waiting = set[str](), {key_id}

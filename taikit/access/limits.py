@@ -52,7 +52,7 @@ def require_say_over(db: Database, caller: Caller, key: StoredKey) -> None:
 
 
 def require_minter(caller: Caller) -> None:
-    if caller.credential == "token":
+    if caller.credential in ("token", "oauth"):
         raise Forbidden("a token for an embedded page cannot mint, edit or rotate credentials: use a key")
 
 

@@ -1,5 +1,6 @@
 """Whether a caller may make a call. Dispatch enforces these steps, and `keys check` explains them."""
 
+import contextlib
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
@@ -12,6 +13,8 @@ from taikit.core.errors import Forbidden
 from taikit.core.fields import Record, Request
 from taikit.core.jq.pool import JqError
 from taikit.core.operation import Operation
+
+UNKNOWN = True
 
 
 class Step(Record, kw_only=True):
@@ -52,20 +55,36 @@ def for_request(ctx: Context, caller: Caller, operation: Operation, request: Req
         lacking = [lane for lane in lanes if not caller.holds(lane)]
         detail = f"the key lacks the lane {lacking[0]}" if lacking else "the key holds each lane declared"
         yield Step(check="lanes", passed=not lacking, detail=detail)
-    if operation.needs is not None:
+    # MCP's endpoint only carries calls, each of which the conditions see.
+    if operation.needs is not None and operation.protocol is None:
         for condition in caller.conditions:
             document = condition_input(condition, operation, request)
             passed, outcome = _evaluate(ctx, condition, document)
             yield Step(check="condition", passed=passed, detail=f"{_whose(condition, caller)} {outcome}")
 
 
+def rules_out(ctx: Context, operation: Operation, body: Any) -> bool:
+    """Whether a condition says no without a look at what is UNKNOWN in the body. Such a look fails in jq."""
+    for condition in ctx.caller.conditions:
+        path = operation.route.path(body) if isinstance(body, dict) else operation.route.template
+        with contextlib.suppress(JqError):
+            document = _document(condition, operation, path, body)
+            if ctx.jq.run(condition.expression, document, ctx.settings.jq_timeout) == [False]:
+                return True
+    return False
+
+
 def condition_input(condition: Condition, operation: Operation, request: Request) -> dict[str, Any]:
     body = msgspec.to_builtins(request)
+    return _document(condition, operation, operation.route.path(body), body)
+
+
+def _document(condition: Condition, operation: Operation, path: str, body: Any) -> dict[str, Any]:
     return {
         "key": condition.key,
         "principal": condition.principal,
         "operation": operation.name,
-        "request": {"method": operation.route.method, "path": operation.route.path(body), "body": body},
+        "request": {"method": operation.route.method, "path": path, "body": body},
         "time": msgspec.to_builtins(moment(now())),
     }
 

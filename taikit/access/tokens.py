@@ -10,7 +10,9 @@ from msgspec import Struct
 from taikit.core.clock import now
 from taikit.store.database import Database, as_text
 
-Kind = Literal["key", "operator", "login", "token", "claim", "setup", "state"]
+Kind = Literal[
+    "key", "operator", "login", "token", "claim", "setup", "state", "form", "code", "access", "refresh", "client"
+]
 
 PREFIXES: dict[Kind, str] = {
     "key": "tk_",
@@ -20,6 +22,11 @@ PREFIXES: dict[Kind, str] = {
     "claim": "tkc_",
     "setup": "tks_",
     "state": "tkx_",
+    "form": "tkf_",
+    "code": "tkg_",
+    "access": "tka_",
+    "refresh": "tkr_",
+    "client": "tki_",
 }
 
 
@@ -30,6 +37,10 @@ class Token(Struct):
     uses: int | None = None
     """How many are left, or None if they are not counted."""
     details: dict[str, Any] = {}
+    via: str | None = None
+    """The OAuth client that it was issued to."""
+    chain: str | None = None
+    """What it shares with all that stems from the same consent."""
 
 
 def new_secret(kind: Kind) -> str:
@@ -50,8 +61,8 @@ def issue(db: Database, kind: Kind, token: Token, secret: str | None = None) -> 
 
 def find(db: Database, kind: Kind, secret: str) -> Token | None:
     source, parameters = valid(kind, secret)
-    row = db.row(f"SELECT principal_id, family, expires_at, uses, details FROM {source}", *parameters)
-    return Token(row[0], row[1], row[2], row[3], msgspec.json.decode(row[4])) if row else None
+    row = db.row(f"SELECT principal_id, family, expires_at, uses, details, via, chain FROM {source}", *parameters)
+    return Token(row[0], row[1], row[2], row[3], msgspec.json.decode(row[4]), row[5], row[6]) if row else None
 
 
 def spend(db: Database, kind: Kind, secret: str) -> Token | None:
@@ -61,6 +72,15 @@ def spend(db: Database, kind: Kind, secret: str) -> Token | None:
         db.update("tokens", {"uses": token.uses - 1}, hash=digest(secret))
         db.run("DELETE FROM tokens WHERE hash = ? AND uses = 0", digest(secret))
     return token
+
+
+def mark_used(db: Database, secret: str, token: Token) -> None:
+    """It stays until it expires, so that a second use can be told from a guess."""
+    db.update("tokens", {"uses": 0, "details": as_text(token.details | {"usedAt": now()})}, hash=digest(secret))
+
+
+def end_chain(db: Database, chain: str | None) -> None:
+    db.run("DELETE FROM tokens WHERE chain = ?", chain)
 
 
 def end(db: Database, secret: str) -> None:

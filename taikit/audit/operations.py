@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any
 
+from taikit.audit import trail
 from taikit.context import Context
 from taikit.core.caller import Credential, Door
 from taikit.core.clock import moment, now, seconds
@@ -13,7 +14,7 @@ from taikit.store.database import Row
 EventId = Annotated[str, Shaped("evt_[0-9]{1,15}", "the id of an event, such as evt_12")]
 
 _NAME = "(SELECT name FROM principals WHERE principals.id = principal_id)"
-_COLUMNS = f"id, at, principal_id, {_NAME}, key_id, credential, door, operation, target, outcome"
+_COLUMNS = f"id, at, principal_id, {_NAME}, key_id, credential, via, door, operation, target, outcome"
 
 
 class ListActivity(PageRequest, kw_only=True):
@@ -34,6 +35,7 @@ class AuditEvent(Record, kw_only=True):
     principal: Annotated[str | None, About("Its name.")]
     key: Annotated[str | None, About("The key's id, or the setting that stood in for one.")]
     credential: Annotated[Credential | None, About("What was presented. A login or a token comes from `key`.")]
+    via: Annotated[str | None, About("The OAuth client.")]
     door: Door
     operation: str
     target: Annotated[str | None, About("What it acted on.")]
@@ -55,6 +57,7 @@ def activity(ctx: Context, request: ListActivity) -> ActivityPage:
 
     Example: taikit activity --since 1d --outcome forbidden
     """
+    trail.catch_up(ctx)
     filters: dict[str, Any] = {
         "principal_id = ?": None if ctx.caller.is_admin else ctx.caller.principal,
         "principal_id IN (SELECT id FROM principals WHERE ? IN (id, name))": request.principal,

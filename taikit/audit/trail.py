@@ -3,13 +3,21 @@
 import contextlib
 from collections.abc import Iterator
 
+from taikit.audit.backlog import Backlog
 from taikit.context import Context
 from taikit.core.clock import now
 from taikit.core.errors import RateLimited, TaikitError
+from taikit.store.database import Row
+from taikit.store.store import if_it_can
 
 OK = "ok"
 # A home with no server and no `taikit tick` is pruned as it grows.
 PRUNE_EVERY = 1000
+
+_INSERT = (
+    "INSERT INTO audit (at, principal_id, key_id, credential, via, door, operation, target, outcome)"
+    " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+)
 
 
 def record(ctx: Context) -> None:
@@ -24,6 +32,31 @@ def note(ctx: Context, operation: str, outcome: str, *, durable: bool = True) ->
     """A row for what is no change of ours, such as a tool's call."""
     with ctx.db.transaction(durable=durable):
         _insert(ctx, operation, outcome)
+
+
+def note_read(ctx: Context, operation: str, outcome: str) -> None:
+    """A server writes it within moments, along with others."""
+    if not ctx.resources.get(Backlog).take(_row(ctx, operation, outcome)):
+        note(ctx, operation, outcome, durable=False)
+
+
+def batch_reads(ctx: Context) -> None:
+    """From now on, in this process."""
+
+    def write(rows: list[Row]) -> bool:
+        with if_it_can():
+            with ctx.db.transaction(durable=False):
+                ctx.db.run_many(_INSERT, rows)
+            return True
+        return False
+
+    ctx.resources.get(Backlog).start(write)
+
+
+def catch_up(ctx: Context) -> None:
+    """Before the trail is read, or a row is written that belongs after those."""
+    if not ctx.db.in_transaction:
+        ctx.resources.get(Backlog).flush()
 
 
 @contextlib.contextmanager
@@ -46,10 +79,22 @@ def record_failure(ctx: Context, error: TaikitError) -> None:
 
 
 def _insert(ctx: Context, operation: str, outcome: str) -> None:
-    caller = ctx.caller
-    who = {"principal_id": caller.principal, "key_id": caller.key, "credential": caller.credential, "door": caller.door}
-    what = {"at": now(), "operation": operation, "target": ctx.target, "outcome": outcome}
-    if ctx.db.insert("audit", who | what, returning="id") % PRUNE_EVERY == 0:
+    if ctx.db.value(f"{_INSERT} RETURNING id", *_row(ctx, operation, outcome)) % PRUNE_EVERY == 0:
         from taikit.jobs.queue import enqueue
 
         enqueue(ctx, "retention", dedupe_key="")
+
+
+def _row(ctx: Context, operation: str, outcome: str) -> Row:
+    caller = ctx.caller
+    return (
+        now(),
+        caller.principal,
+        caller.key,
+        caller.credential,
+        caller.via,
+        caller.door,
+        operation,
+        ctx.target,
+        outcome,
+    )

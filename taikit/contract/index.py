@@ -1,14 +1,14 @@
 """The index from which the CLI is built and requests are routed."""
 
 import sys
-from typing import Annotated, Any, get_args, get_origin
+from typing import Any
 
 import msgspec
-from msgspec import Meta
 
 from taikit.contract import features
 from taikit.contract.shapes import Schema, Shapes, meant
 from taikit.core import job
+from taikit.core.fields import hints_of
 from taikit.core.index import Entry, Field, Index, Kind
 from taikit.core.operation import Operation
 
@@ -20,11 +20,14 @@ def document() -> Any:
     shapes = Shapes(operations, "")
     groups: dict[str, str] = {}
     for operation in operations:
-        noun, dot, _ = operation.name.partition(".")
+        noun, dot, _ = operation.name.rpartition(".")
         module = sys.modules[operation.handler.__module__]
         # The module that is named for a noun describes it, or else its first.
         if dot and not operation.http_only and (noun not in groups or module.__name__.endswith(f".{noun}")):
             groups[noun] = module.__doc__ or ""
+    for noun, dot, _ in (group.rpartition(".") for group in list(groups)):
+        if dot:
+            groups.setdefault(noun, sys.modules[f"taikit.{noun}"].__doc__ or "")
     declaring = {module.__name__ for module in features.modules("jobs")}
     jobs = {name: at for name, kind in sorted(job.declared.items()) if (at := kind.handler.__module__) in declaring}
     entries = {
@@ -35,7 +38,8 @@ def document() -> Any:
 
 def _entry(operation: Operation, request: Schema) -> Entry:
     text = features.help_of(operation)
-    fields = [_field(field, request) for field in msgspec.structs.fields(operation.request)]
+    declared = () if operation.protocol else msgspec.structs.fields(operation.request)
+    fields = [_field(field, request) for field in declared]
     return Entry(
         name=operation.name,
         module=operation.handler.__module__,
@@ -57,8 +61,7 @@ def _entry(operation: Operation, request: Schema) -> Entry:
 
 def _field(field: msgspec.structs.FieldInfo, request: Schema) -> Field:
     schema = request["properties"][field.encode_name]
-    annotations = get_args(field.type)[1:] if get_origin(field.type) is Annotated else ()
-    hints = next((meta.extra for meta in annotations if isinstance(meta, Meta) and meta.extra), None)
+    hints = hints_of(field.type)
     if hints is None:
         raise ValueError(f"{request['title']}.{field.name} needs an Argument or an Option")
     value = meant(schema)

@@ -7,7 +7,8 @@ from taikit import schemas
 from taikit.contract import features
 from taikit.contract.shapes import Schema, Shapes, meant
 from taikit.core.caller import LOGIN_COOKIE
-from taikit.core.operation import Operation
+from taikit.core.operation import FORM, HTML, JSON, Operation, Protocol
+from taikit.core.placing import placing_of
 
 _PREFIX = "#/components/schemas/"
 _FAILURES = {
@@ -26,6 +27,11 @@ _FAILURES = {
     502: ("Upstream", "A source or a provider did not answer as it should."),
     503: ("Unavailable", "The database cannot be used, or the settings are being reloaded."),
 }
+_PROTOCOL_FAILURES: dict[Protocol, tuple[str, str, list[str]]] = {
+    "mcp": ("RpcFailure", "A JSON-RPC error. With 401, WWW-Authenticate names the resource's metadata.", [JSON]),
+    "oauth": ("OAuthFailure", "OAuth's `error` and `error_description`.", [JSON]),
+    "page": ("PageFailure", "A page for a browser, and otherwise `error` and `error_description`.", [HTML, JSON]),
+}
 
 
 def document() -> dict[str, Any]:
@@ -35,6 +41,8 @@ def document() -> dict[str, Any]:
     for operation in operations:
         paths.setdefault(operation.route.template, {})[operation.route.method.lower()] = _entry(operation, shapes)
     responses = {name: _failure(status, description, shapes) for status, (name, description) in _FAILURES.items()}
+    for name, description, media_types in _PROTOCOL_FAILURES.values():
+        responses[name] = {"description": description, "content": {each: {"schema": {}} for each in media_types}}
     return {
         "openapi": "3.1.0",
         "info": {"title": "taikit", "version": taikit.__version__, "description": _first_line(taikit.__doc__)},
@@ -57,10 +65,16 @@ def document() -> dict[str, Any]:
 def _entry(operation: Operation, shapes: Shapes) -> dict[str, Any]:
     text, route = features.help_of(operation), operation.route
     request = shapes.components[operation.request.__name__]
-    rest = {name: schema for name, schema in request["properties"].items() if name not in route.parameters}
+    placing = placing_of(operation)
+    rest = {name: schema for name, schema in request["properties"].items() if name in placing.fields}
     parameters = [_parameter(name, "path", request, spans=spans) for name, spans in route.parameters.items()]
     if not route.has_body:
         parameters += [_parameter(name, "query", request) for name in rest]
+    parameters += [
+        _parameter(name, "header", request) | {"name": header}
+        for name, header in placing.headers.items()
+        if "*" not in header and header not in ("Accept", "Authorization")
+    ]
     reply = {operation.media_type or "application/json": {"schema": shapes.envelope(operation)}}
     entry = {
         "operationId": operation.name,
@@ -68,10 +82,9 @@ def _entry(operation: Operation, shapes: Shapes) -> dict[str, Any]:
         "summary": text.summary,
         "description": text.description,
         "parameters": parameters,
-        "requestBody": _body(operation, request, rest, shapes) if route.has_body and rest else None,
+        "requestBody": _body(operation, request, rest, shapes) if route.has_body else None,
         "responses": {str(operation.status): {"description": "It was done.", "content": reply}}
-        | ({"303": {"description": "It was done, and the browser is sent on."}} if operation.redirects else {})
-        | {str(status): {"$ref": f"#/components/responses/{_FAILURES[status][0]}"} for status in _statuses(operation)},
+        | _other_replies(operation),
         "x-taikit-permission": operation.needs,
         "x-taikit-local-only": operation.local_only,
         "x-taikit-development": operation.development,
@@ -87,19 +100,36 @@ def _parameter(name: str, place: str, request: Schema, *, spans: bool = False) -
         "name": name,
         "in": place,
         "description": description,
-        "required": name in request["required"],
+        "required": place == "path" or name in request["required"],
         "schema": meant(schema),
     }
     return parameter | ({"x-tai42-converter": "path"} if spans else {})
 
 
-def _body(operation: Operation, request: Schema, properties: Schema, shapes: Shapes) -> dict[str, Any]:
-    name = operation.request.__name__
+def _body(operation: Operation, request: Schema, properties: Schema, shapes: Shapes) -> dict[str, Any] | None:
+    name, placing = operation.request.__name__, placing_of(operation)
+    if placing.body:
+        description = request["properties"][placing.body]["description"]
+        return {"required": True, "description": description, "content": {placing.media_type: {"schema": {}}}}
+    if not properties:
+        return None
     required = [field for field in request["required"] if field in properties]
-    if operation.route.parameters:
+    if len(properties) < len(request["properties"]):
         name += "Body"
         shapes.components[name] = request | {"title": name, "properties": properties, "required": required}
-    return {"required": bool(required), "content": {"application/json": {"schema": shapes.reference(name)}}}
+    media_type = FORM if operation.protocol else JSON
+    return {"required": bool(required), "content": {media_type: {"schema": shapes.reference(name)}}}
+
+
+def _other_replies(operation: Operation) -> dict[str, Any]:
+    replies: dict[str, Any] = {"3XX": {"description": "The browser is sent on."}} if operation.redirects else {}
+    if operation.protocol == "mcp":
+        streamed = {"text/event-stream": {"schema": {"type": "string"}}}
+        reply = {"description": "The reply, after any progress.", "content": {JSON: {"schema": {}}} | streamed}
+        replies |= {"200": reply, "202": {"description": "A notification was taken."}}
+    if operation.protocol:
+        return replies | {"default": {"$ref": f"#/components/responses/{_PROTOCOL_FAILURES[operation.protocol][0]}"}}
+    return replies | {str(at): {"$ref": f"#/components/responses/{_FAILURES[at][0]}"} for at in _statuses(operation)}
 
 
 def _statuses(operation: Operation) -> list[int]:

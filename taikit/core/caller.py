@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from taikit.core.power import ALL, GLOBAL, Permission, Power
 
-Door = Literal["cli", "python", "http", "signal", "job"]
-Credential = Literal["key", "login", "token", "link", "setting", "operator"]
+Door = Literal["cli", "python", "http", "mcp", "signal", "job"]
+Credential = Literal["key", "login", "token", "oauth", "link", "setting", "operator"]
 
 OPERATOR = "prn_operator"
 ADMIN = "admin"
@@ -32,6 +32,8 @@ class Caller(Struct, frozen=True, kw_only=True):
     """With no principal: the kind that was presented, and proved nobody."""
     key: str | None = None
     """The key that it is or comes from, or the setting that stands in for one."""
+    via: str | None = None
+    """The OAuth client that acts on the strength of that key. Consent is given to the two together."""
     roles: Sequence[str] = ()
     """Its own, and each that narrows it."""
     power: Power = Power()

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from taikit.core.errors import Invalid
+from taikit.core.errors import Invalid, Malformed
 
 MAX_DEPTH = 200
 MAX_VALUES = 2_000_000
@@ -20,6 +20,17 @@ def parse_document(text: str, name: str) -> Any:
             return _plain(_load_yaml(text, name), name)
     except RecursionError:
         raise Invalid(f"{name} is nested too deeply") from None
+
+
+def parse_body(raw: bytes, max_depth: int) -> Any:
+    """The JSON of a request."""
+    try:
+        data = msgspec.json.decode(raw.removeprefix(b"\xef\xbb\xbf"))
+    except (ValueError, RecursionError):
+        raise Malformed("malformed request body") from None
+    if raw.count(b"[") + raw.count(b"{") > max_depth and deeper_than(data, max_depth):
+        raise Malformed("malformed request body")
+    return data
 
 
 def deeper_than(value: Any, limit: int) -> bool:

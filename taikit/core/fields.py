@@ -29,6 +29,13 @@ class NoInput(Request, kw_only=True):
     pass
 
 
+class Sent(Request, rename=None, forbid_unknown_fields=False, kw_only=True):
+    """The input of a protocol's endpoint: its path, its query or form, and any `Header` or `Body` field.
+
+    Names are spelled as the protocol spells them, and unknown ones are ignored.
+    """
+
+
 class Record(Struct, rename="camel", kw_only=True):
     """A part of a response."""
 
@@ -46,6 +53,27 @@ def Option(description: str, *flags: str, metavar: str | None = None, suggest: S
 def Secret(description: str) -> Meta:
     """A field that the CLI reads from stdin or a prompt, so that it shows in no list of processes."""
     return Meta(description=description, extra={"secret": True, "metavar": None}, extra_json_schema={"writeOnly": True})
+
+
+def Header(name: str, description: str) -> Meta:
+    """A field of a `Sent`. A name that ends in * gives a dictionary, by the rest of each name in lower case."""
+    return Meta(description=description, extra={"header": name})
+
+
+def Body(description: str, media_type: str = "application/json") -> Meta:
+    """A field of a `Sent` that holds the untouched bytes of the body."""
+    return Meta(description=description, extra={"body": media_type})
+
+
+def InPath(description: str) -> Meta:
+    """A field of a `Sent` that some of its handler's routes have in their path, and the others lack."""
+    return Meta(description=description, extra={"in_path": True})
+
+
+def hints_of(annotation: Any) -> dict[str, Any] | None:
+    """What `Option` and its like have said of a field."""
+    metas = getattr(annotation, "__metadata__", ())
+    return next((meta.extra for meta in metas if isinstance(meta, Meta) and meta.extra), None)
 
 
 def About(description: str) -> Meta:
@@ -88,6 +116,7 @@ def Expression(
 
 VISIBLE = r"[^\x00-\x20\x7f-\x9f]"
 PRINTABLE = r"[^\x00-\x1f\x7f-\x9f]"
+SLUG = "[a-z0-9][a-z0-9_-]{0,63}"
 LANE = "[a-z0-9][a-z0-9_.:-]{0,63}"
 
 Timestamp = Annotated[datetime, Meta(tz=True)]
@@ -103,6 +132,7 @@ Rate = Annotated[str, Shaped("[1-9][0-9]{0,8}/[smhd]", "a rate such as 5/s, 60/m
 Lane = Annotated[str, Shaped(LANE, "a lane name: up to 64 lower-case letters, digits and _ . : -")]
 Lanes = Annotated[list[Lane], Meta(max_length=64)]
 Name = Annotated[str, Shaped(f"{VISIBLE}{PRINTABLE}{{0,127}}", "one line of 1 to 128 characters")]
+Slug = Annotated[str, Shaped(SLUG, "one path segment: up to 64 lower-case letters, digits, _ and -")]
 ToolName = Annotated[str, Shaped("[A-Za-z0-9_-]{1,48}", "a name of up to 48 letters, digits, _ and -")]
 ToolPatterns = Annotated[
     list[Annotated[str, Shaped("[A-Za-z0-9_*-]{1,64}", "a tool's name, in which * stands for any text")]],

@@ -2,16 +2,25 @@
 
 import re
 from collections.abc import Callable, Mapping
-from typing import Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
+import msgspec
 from msgspec import Struct
 
 from taikit.core.fields import Request
 from taikit.core.power import Permission
 
+if TYPE_CHECKING:
+    from taikit.core.settings import Settings
+
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 
 Needs = Permission | Literal["credential"] | None
+Protocol = Literal["mcp", "oauth", "page"]
+
+JSON = "application/json"
+FORM = "application/x-www-form-urlencoded"
+HTML = "text/html"
 
 PATH_PARAMETER = re.compile(r"\{(\w+)(:path)?\}")
 
@@ -50,6 +59,20 @@ class Content(Struct, frozen=True):
     headers: tuple[tuple[str, str], ...] = ()
     status: int | None = None
 
+    @classmethod
+    def json(cls, value: Any, status: int | None = None) -> "Content":
+        return cls(msgspec.json.encode(value), JSON, status=status)
+
+    @classmethod
+    def redirect(cls, address: str, added: Mapping[str, str | None], status: int = 303) -> "Content":
+        """On to an address, with more in its query."""
+        from urllib.parse import urlencode
+
+        start, mark, fragment = address.partition("#")
+        query = urlencode({name: value for name, value in added.items() if value is not None})
+        onward = f"{start}{'&' if '?' in start else '?'}{query}{mark}{fragment}"
+        return cls(b"", "text/plain", (("Location", onward),), status)
+
 
 class Operation(Struct, frozen=True, kw_only=True):
     name: str
@@ -70,6 +93,9 @@ class Operation(Struct, frozen=True, kw_only=True):
     redirects: bool
     upload: bool
     mcp: bool
+    protocol: Protocol | None
+    any_origin: bool
+    mounted: "Callable[[Settings], bool] | None"
     media_type: str | None
     columns: tuple[str, ...]
 
@@ -98,6 +124,9 @@ def operation(
     redirects: bool = False,
     upload: bool = False,
     mcp: bool = False,
+    protocol: Protocol | None = None,
+    any_origin: bool = False,
+    mounted: "Callable[[Settings], bool] | None" = None,
     media_type: str | None = None,
     columns: tuple[str, ...] = (),
 ) -> Callable[[Handler], Handler]:
@@ -113,8 +142,12 @@ def operation(
     member_action  It is also offered as the member action of this name.
     batched        It runs long, and so commits in steps, one of them through `trail.change`.
                    Otherwise it shares one transaction with its audit row.
-    redirects      It may answer 303.
+    redirects      It may answer 302 or 303.
     upload         Its body may be as large as an upload.
+    mcp            It is a tool too, which MCP clients are offered.
+    protocol       Its input is a `Sent`, and it fails in this protocol's shape. It has no command.
+    any_origin     A page of any origin may call it.
+    mounted        It is 404 unless this holds of the settings.
     media_type     It returns Content of this type.
     columns        The fields of a list that a table shows.
     """
@@ -132,7 +165,7 @@ def operation(
             creates=creates,
             destructive=destructive,
             local_only=local_only,
-            http_only=http_only or development,
+            http_only=http_only or development or protocol is not None,
             development=development,
             offline=offline,
             member_action=member_action,
@@ -140,6 +173,9 @@ def operation(
             redirects=redirects,
             upload=upload,
             mcp=mcp,
+            protocol=protocol,
+            any_origin=any_origin,
+            mounted=mounted,
             media_type=media_type,
             columns=columns,
         )

@@ -18,10 +18,11 @@ class Resources:
         self._opening = threading.Lock()
 
     def get(self, kind: Callable[[], Resource]) -> Resource:
-        with self._opening:
-            if kind not in self._open:
-                self._open[kind] = kind()
-            found: Resource = self._open[kind]
+        if kind not in self._open:
+            with self._opening:
+                if kind not in self._open:
+                    self._open[kind] = kind()
+        found: Resource = self._open[kind]
         return found
 
     def close(self) -> None:

@@ -78,6 +78,21 @@ class Settings(Struct, frozen=True, kw_only=True):
         Annotated[str, Meta(min_length=32)] | None,
         _is("What credentials are encrypted under; by default `secret.key` in the home.", "own", secret=True),
     ] = None
+    mcp: Annotated[bool, _is("Serve MCP, over HTTP and stdio.")] = True
+    mcp_max_tools: Annotated[
+        Annotated[int, Meta(ge=0)], _is("A caller with more tools in the catalog than this searches for them.")
+    ] = 40
+    mcp_refresh_grace: Annotated[Seconds, _is("Seconds for which a used refresh token still works.")] = 10
+    mcp_client_origins: Annotated[
+        tuple[Url, ...], _is("Private origins from which a client's metadata document may be fetched.")
+    ] = ()
+    mcp_remote_as: Annotated[Url | None, _is("The issuer of MCP tokens, in place of taikit.")] = None
+    mcp_remote_jwks: Annotated[Url | None, _is("Its public keys; by default, where its metadata says.")] = None
+    mcp_remote_audience: Annotated[str | None, _is("The `aud` of its tokens; by default the MCP address.")] = None
+    mcp_federation_secret: Annotated[
+        Annotated[str, Meta(min_length=32)] | None,
+        _is("Shared with an issuer that signs people in through taikit.", "own", secret=True),
+    ] = None
     embed_provider: Annotated[
         Provider, _is("`none`, `local`, or an OpenAI-compatible address, up to its `/v1`.", "own")
     ] = "none"

@@ -109,6 +109,8 @@ def convert(name: str, label: str, value: Any) -> Any:
 
 
 def contradiction(settings: Settings) -> str | None:
+    if (settings.mcp_remote_jwks or settings.mcp_remote_audience) and not settings.mcp_remote_as:
+        return "mcp_remote_jwks and mcp_remote_audience go with mcp_remote_as: set that, or remove them"
     if not settings.no_auth:
         return None
     if not is_loopback(settings.host):

@@ -15,8 +15,8 @@ from taikit.core.fields import About, Argument, FilePath, NoInput, Option, Recor
 from taikit.core.operation import operation
 from taikit.core.settings import DatabaseUrl
 from taikit.db import backups, exporting, importing
+from taikit.db import upkeep as mentions_upkeep
 from taikit.docs import index, roots
-from taikit.guard import upkeep as guard_upkeep
 from taikit.memory import upkeep
 from taikit.store import copying, servers
 from taikit.store.database import Kind
@@ -199,7 +199,7 @@ def import_(ctx: Context, request: Load) -> Imported:
         loading.read(path)
         index.mend(ctx.db)
         upkeep.mend(ctx.db)
-        guard_upkeep.mend(ctx.db)
+        mentions_upkeep.mend(ctx.db)
     return Imported(added=dict(loading.added), kept=dict(loading.kept), notices=loading.notices)
 
 

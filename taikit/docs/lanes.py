@@ -10,6 +10,7 @@ from taikit.core.power import PRIVATE
 from taikit.core.regex import regex
 from taikit.docs.passage import MARKDOWN
 from taikit.docs.secret_names import holds_secrets
+from taikit.store.database import Database
 
 MAX_FRONT_MATTER = 64 * 1024
 
@@ -67,3 +68,7 @@ def _declared_lane(fields: Any) -> str | None:
     if len(lanes) > 1 or not all(re.fullmatch(LANE, lane) for lane in lanes):
         raise Invalid("the scope in its front matter is not one lane name")
     return lanes.pop() if lanes else None
+
+
+def in_use(db: Database) -> list[str]:
+    return [row[0] for row in db.rows("SELECT DISTINCT lane FROM laned_docs ORDER BY lane")]

@@ -63,15 +63,16 @@ def ingest(ctx: Context, request: Ingest) -> IngestReport:
         inner += roots.adopt(root, [each for each in stored if each not in chosen])
     report.notices += [f"{root.path} is the root {root.source}, which answers for its own files" for root in inner]
     ctx.target = ", ".join(root.source for root in chosen)
+    # Once a root is saved, any question may index it, and the report has to be of what there was before.
+    earlier = [(index.stamps(ctx.db, root), index.states(ctx.db, root)) if root.id else ({}, {}) for root in chosen]
     if not request.dry_run:
         with trail.change(ctx):
             for root in (*chosen, *inner):
                 roots.save(ctx.db, root)
     surroundings = roots.surroundings(ctx.settings.home, [*stored, *chosen])
     settle()
-    for root in chosen:
+    for root, (known, before) in zip(chosen, earlier, strict=True):
         started = now()
-        known, before = (index.stamps(ctx.db, root), index.states(ctx.db, root)) if root.id else ({}, {})
         found = survey(
             root.path, {path: UNKNOWN if at == FORGOTTEN else at for path, at in known.items()}, surroundings
         )

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from taikit.context import Context
 from taikit.core.errors import some
+from taikit.db import upkeep as mentions_upkeep
 from taikit.doctor.finding import Result, ok, problem
-from taikit.guard import upkeep as guard_upkeep
 from taikit.memory import upkeep
 from taikit.memory.embedding import pending
 from taikit.memory.embedding.provider import model_of
@@ -15,9 +15,9 @@ from taikit.store.database import Database
 def check(ctx: Context, db: Database) -> Iterator[Result]:
     def mend() -> None:
         upkeep.mend(ctx.db)
-        guard_upkeep.mend(ctx.db)
+        mentions_upkeep.mend(ctx.db)
 
-    if broken := upkeep.inconsistent(db).union(mention.typed_id for mention in guard_upkeep.missing(db)):
+    if broken := upkeep.inconsistent(db).union(mention.typed_id for mention in mentions_upkeep.missing(db)):
         message = f"the index is wrong about {some(sorted(broken))}, so a search could miss them"
         yield problem("fail", "records-broken", message, "run `taikit doctor --fix`", mend)
     else:

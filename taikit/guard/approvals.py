@@ -100,10 +100,9 @@ def move_denials(db: Database, renamed: dict[str, str]) -> None:
 
 def for_call(db: Database, call: Call) -> StoredApproval | None:
     """The one that speaks for this very call: it waits, is being carried out, or has just been."""
-    where = (
-        "a.args_digest = ? AND a.owner = ? AND a.tool_digest = ? AND a.key_id = ? ORDER BY asks.position DESC LIMIT 1"
-    )
-    for found in select(db, where, call.args_digest, call.caller.principal, call.tool.digest, call.caller.key or ""):
+    where = "a.args_digest = ? AND a.owner = ? AND a.tool_digest = ? AND a.key_id = ? AND a.via = ?"
+    bound_to = call.args_digest, call.caller.principal, call.tool.digest, call.caller.key or "", call.caller.via or ""
+    for found in select(db, f"{where} ORDER BY asks.position DESC LIMIT 1", *bound_to):
         outcome = found.outcome
         ran = outcome is not None and outcome.status in ("ok", "error")
         if found.state == "pending" or (ran and now() - (found.ended_at or 0) < REPLAY_SECONDS):
@@ -116,6 +115,7 @@ def park(db: Database, call: Call, reason: str, lifetime: float) -> str:
     parked = Parked(Standing.of(caller), call.presence, call.args, tool.description, tool.risk, reason)
     approval_id = asks.ask(db, "apr", caller.principal or "", lifetime, "approval")
     bound_to = {"owner": caller.principal, "key_id": caller.key or "", "tool": tool.name, "tool_digest": tool.digest}
+    bound_to["via"] = caller.via or ""
     db.insert("approvals", {"id": approval_id, "args_digest": call.args_digest, "parked": as_text(parked)} | bound_to)
     return approval_id
 

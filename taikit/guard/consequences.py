@@ -10,6 +10,7 @@ from taikit.core.errors import Invalid
 from taikit.core.fields import About, Record
 from taikit.core.power import GLOBAL
 from taikit.core.wording import counted, joined
+from taikit.docs.lanes import in_use
 from taikit.impact.models import Hit, Verdict
 from taikit.impact.operations import each_on_its_own
 
@@ -39,7 +40,7 @@ def subjects_of(args: dict[str, Any]) -> tuple[list[str], bool]:
 def of_subjects(ctx: Context, subjects: Sequence[str]) -> dict[str, Consequence]:
     if not subjects or not ctx.caller.may("docs:read"):
         return {}
-    lanes = [row[0] for row in ctx.db.rows("SELECT DISTINCT lane FROM laned_docs") if ctx.caller.holds(row[0])]
+    lanes = list(filter(ctx.caller.holds, in_use(ctx.db)))
     found = {}
     try:
         for subject, page in each_on_its_own(ctx, subjects, [GLOBAL, *lanes], MAX_HITS):

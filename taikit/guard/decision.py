@@ -18,6 +18,11 @@ StepName = Literal[
 ]
 Verdict = Literal["run", "ask", "block", "approval"]
 
+# Most calls have nothing stored that bears on them, which one query can tell.
+_SURVEY = f"""SELECT ({rules.FROZEN_FOR}), EXISTS (SELECT 1 FROM rules),
+    EXISTS (SELECT 1 FROM approvals WHERE owner = ? AND tool = ?),
+    EXISTS (SELECT 1 FROM grants WHERE owner = ? AND tool = ?)"""
+
 
 class Step(Struct):
     name: StepName
@@ -34,6 +39,10 @@ class Guard:
         self._ctx = ctx
         self._call = call
         self._rules: list[StoredRule] = []
+        whose = call.caller.principal, call.tool.name
+        self._frozen_for, self._has_rules, self._has_approvals, self._has_grants = ctx.db.rows(_SURVEY, *whose, *whose)[
+            0
+        ]
         self.prepared: Any = None
         """What would be sent, once the arguments have been found valid."""
 
@@ -74,7 +83,7 @@ class Guard:
         return steps
 
     def _freeze(self) -> Step:
-        note = rules.frozen_for(self._ctx.db)
+        note = self._frozen_for
         if note is None:
             return Step("freeze", None, "the guard is not frozen")
         return Step("freeze", "block", "every tool is frozen" + (f": {note}" if note else ""))
@@ -85,13 +94,14 @@ class Guard:
             return Step("permission", "block", f"the caller may not call this {call.tool.risk} tool")
         # Only now, so that a caller learns nothing of a schema that it may not use; and before any rule reads them.
         if call.tool.source.kind == "built-in":
-            self.prepared = self._ctx.table.accept(self._ctx.table.load(call.tool.draft.key), call.args)
+            table, is_served = self._ctx.table, call.caller.door in ("http", "mcp")
+            self.prepared = table.accept(table.load(call.tool.draft.key), call.args, by_contract=is_served)
         else:
             self.prepared = transport.prepare(call.tool, call.args)
         return Step("permission", None, "the caller may call it")
 
     def _block_rule(self) -> Step:
-        self._rules = rules.every(self._ctx.db)
+        self._rules = rules.every(self._ctx.db) if self._has_rules else []
         rule = self._first_match(blocking=True)
         return (
             Step("block-rule", "block", _named(rule, "blocks"))
@@ -100,12 +110,12 @@ class Guard:
         )
 
     def _denial(self) -> Step:
-        if denied := approvals.denial(self._ctx.db, self._call):
+        if self._has_approvals and (denied := approvals.denial(self._ctx.db, self._call)):
             return Step("denial", "block", f"it was denied in {denied}, which stands until it is revoked or runs out")
         return Step("denial", None, "no denial stands")
 
     def _approval(self) -> Step:
-        found = approvals.for_call(self._ctx.db, self._call)
+        found = approvals.for_call(self._ctx.db, self._call) if self._has_approvals else None
         if found is None or (self._call.consented and (found.is_waiting or found.ended_at)):
             return Step("approval", None, "no approval speaks for this very call", found)
         doing = "waits for a person" if found.is_waiting else "has just run" if found.ended_at else "is approved"
@@ -117,7 +127,7 @@ class Guard:
         return Step("confirm-each", None, "it need not be confirmed each time")
 
     def _grant(self) -> Step:
-        grant = grants.covering(self._ctx.db, self._call)
+        grant = grants.covering(self._ctx.db, self._call) if self._has_grants else None
         if grant and self._call.presence == "away" and self._call.tool.risk == "destructive":
             return Step("grant", None, f"{grant.id} does not cover a destructive tool with nobody present")
         return Step("grant", "run", f"{grant.id} covers it") if grant else Step("grant", None, "no grant covers it")

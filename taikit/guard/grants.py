@@ -26,6 +26,7 @@ class StoredGrant(Struct):
     granted_by: str
     created_at: float
     expires_at: float | None
+    via: str | None = None
 
     @property
     def mention(self) -> Mention:
@@ -57,9 +58,8 @@ def covering(db: Database, call: Call) -> StoredGrant | None:
     found = active(
         db, "owner = ? AND tool = ? AND tool_digest = ?", call.caller.principal, call.tool.name, call.tool.digest
     )
-    return next(
-        (at for at in found if at.key_id == call.caller.key and at.args_digest in (None, call.args_digest)), None
-    )
+    ours = (at for at in found if (at.key_id, at.via) == (call.caller.key, call.caller.via))
+    return next((at for at in ours if at.args_digest in (None, call.args_digest)), None)
 
 
 def page(db: Database, request: PageRequest, owner: str | None, tool: str | None) -> tuple[list[StoredGrant], PageMeta]:

@@ -19,6 +19,7 @@ from taikit.tools.definition import Risk
 
 Action = Literal["allow", "ask", "block"]
 
+FROZEN_FOR = "SELECT note FROM switches WHERE name = 'frozen'"
 BINDINGS = ". as [$_, $tool, $principal] | $_ | "
 
 
@@ -84,7 +85,7 @@ def remove(db: Database, rule_id: str) -> bool:
 
 def frozen_for(db: Database) -> str | None:
     """The reason that was given, which may be empty; or None if the guard is not frozen."""
-    reason: str | None = db.value("SELECT note FROM switches WHERE name = 'frozen'")
+    reason: str | None = db.value(FROZEN_FOR)
     return reason
 
 

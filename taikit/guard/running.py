@@ -38,6 +38,8 @@ def call_tool(ctx: Context, call: Call) -> Outcome:
     guard = Guard(ctx, call)
     steps = guard.decide()
     step = steps[-1]
+    if step.verdict != "run" or call.tool.risk != "read":
+        trail.catch_up(ctx)
     if step.verdict == "approval" and step.approval:
         return _resumed(ctx, step.approval)
     if step.verdict == "block":
@@ -50,7 +52,12 @@ def call_tool(ctx: Context, call: Call) -> Outcome:
         _begin(ctx, call, [each.approval.id for each in steps if each.approval])
     except RateLimited as error:
         return _recorded(ctx, Outcome(status="blocked", reason=error.message))
-    return _recorded(ctx, _run(ctx, call, guard.prepared), durable=call.tool.risk != "read")
+    outcome = _run(ctx, call, guard.prepared)
+    if call.tool.risk != "read":
+        return _recorded(ctx, outcome, durable=True)
+    with if_it_can():
+        trail.note_read(ctx, OPERATION, outcome.status)
+    return outcome
 
 
 def carry_out(ctx: Context, approval: StoredApproval) -> Outcome | None:
@@ -152,8 +159,7 @@ def _run(ctx: Context, call: Call, prepared: Any) -> Outcome:
 
 def _own(ctx: Context, call: Call, request: Any) -> Any:
     """Through dispatch, so the operation's own permission and the key's conditions hold too."""
-    inner = replace(ctx, caller=replace(call.caller, rate_limit=None), target=None, audited=False)
-    reply = msgspec.to_builtins(ctx.dispatch(inner, ctx.table.load(call.tool.draft.key), lambda: request))
+    reply = msgspec.to_builtins(ctx.invoke(call.tool.draft.key, request))
     return reply if "meta" in reply else reply["data"]
 
 

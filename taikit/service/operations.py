@@ -7,11 +7,10 @@ from taikit import schemas
 from taikit.access import setup
 from taikit.context import Context
 from taikit.core.fields import About, NoInput, Record
-from taikit.core.operation import Content, operation
+from taikit.core.operation import JSON, Content, operation
 from taikit.store import gate
 from taikit.store.database import Kind
 
-JSON = "application/json"
 TEXT = "text/plain"
 
 # A block is mounted when the table has its routes under /api.
@@ -22,8 +21,6 @@ _BLOCK_ROUTES = {
     "guard": "approvals",
     "apps": "apps",
     "automations": "automations",
-    "mcp": "mcp",
-    "connections": "connections",
 }
 
 _GUIDE = """\
@@ -45,6 +42,7 @@ says what could not be checked. A hit with `inScope: false` is real, though you 
 ## Contract
 
 - [OpenAPI 3.1]({url}/openapi.json): every request and response
+- [MCP]({url}/api/mcp/connect): the same as tools, at {url}/api/mcp
 
 ## Operations
 
@@ -68,8 +66,10 @@ class Blocks(Record, kw_only=True):
     automations: bool
     sandbox: Annotated[bool, About("Always false: taikit runs no code for its users.")]
     model: bool
-    mcp: bool
-    connections: bool
+    mcp: Annotated[
+        Literal["local", "broker"] | bool, About("Who issues its tokens: taikit or another. False if it is off.")
+    ]
+    connections: Annotated[Literal["byo"], About("Each source's credentials are your own.")]
 
 
 class Status(Record, kw_only=True):
@@ -103,11 +103,14 @@ def status(ctx: Context, request: NoInput) -> Status:
         entry.route.pattern.split("/")[2] for entry in ctx.table.entries.values() if "/api/" in entry.route.pattern
     }
     mounted = {block: route in routes for block, route in _BLOCK_ROUTES.items()}
+    issuer: Literal["local", "broker"] = "broker" if ctx.settings.mcp_remote_as else "local"
     return Status(
         posture="open" if ctx.settings.no_auth else "keys" if has_admin else "unconfigured",
         version=taikit.__version__,
         database=ctx.db.kind,
-        blocks=Blocks(store=ctx.db.version > 0, sandbox=False, **mounted),
+        blocks=Blocks(
+            store=ctx.db.version > 0, sandbox=False, mcp=ctx.settings.mcp and issuer, connections="byo", **mounted
+        ),
     )
 
 

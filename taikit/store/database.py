@@ -61,6 +61,10 @@ class Database(ABC):
 
     @property
     @abstractmethod
+    def in_transaction(self) -> bool: ...
+
+    @property
+    @abstractmethod
     def version(self) -> int:
         """The number of migrations that it has had."""
 

@@ -18,13 +18,13 @@ from taikit.store.text_index import MENTIONS
 from taikit.store.word_index import WORDS
 
 RecalledType = Literal["doc", "fact", "session", "vision"]
-SourceType = Literal[RecalledType, "source", "connection", "grant", "key", "role", "rule"]
+SourceType = Literal[RecalledType, "source", "connection", "grant", "key", "role", "rule", "server"]
 RECALLED_TYPES: tuple[RecalledType, ...] = get_args(RecalledType)
 SOURCE_TYPES: tuple[SourceType, ...] = get_args(SourceType)
 
 MAX_TITLE = 120
 
-_RELYING = ("grant", "key", "role", "rule")
+_RELYING = ("grant", "key", "role", "rule", "server")
 _PARTIAL_TEST = re.compile(
     r"\b(startswith|endswith|contains|test|match|capture|scan|r?index|[lr]trimstr|splits?)\b|:\d*\]"
 )

@@ -428,7 +428,33 @@ CREATE TABLE grants (
 CREATE INDEX grants_by_tool ON grants (tool, owner);
 """
 
-MIGRATIONS = (_FIRST, _TEAMS, _MEMORY, _TOOLS)
+_MCP = """
+ALTER TABLE keys ADD personal INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE audit ADD via TEXT;
+ALTER TABLE approvals ADD via TEXT NOT NULL DEFAULT '';
+ALTER TABLE grants ADD via TEXT;
+ALTER TABLE tokens ADD via TEXT;
+ALTER TABLE tokens ADD chain TEXT;
+CREATE INDEX tokens_by_chain ON tokens (chain) WHERE chain IS NOT NULL;
+
+CREATE TABLE mcp_clients (
+    id TEXT PRIMARY KEY,
+    body TEXT NOT NULL,
+    secret_hash TEXT,
+    fresh_until DOUBLE PRECISION,
+    created_at DOUBLE PRECISION NOT NULL,
+    consented_at DOUBLE PRECISION
+);
+CREATE INDEX mcp_clients_unused ON mcp_clients (created_at) WHERE consented_at IS NULL;
+CREATE TABLE mcp_servers (
+    slug TEXT PRIMARY KEY,
+    description TEXT,
+    tools TEXT NOT NULL,
+    created_at DOUBLE PRECISION NOT NULL
+);
+"""
+
+MIGRATIONS = (_FIRST, _TEAMS, _MEMORY, _TOOLS, _MCP)
 VERSION = len(MIGRATIONS)
 
 _WORDS: dict[Kind, dict[str, str]] = {

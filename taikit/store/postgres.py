@@ -214,6 +214,10 @@ class _Session(Database):
         raise AssertionError
 
     @property
+    def in_transaction(self) -> bool:
+        return self._held is not None
+
+    @property
     def version(self) -> int:
         known = "SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'taikit_version'"
         return int(self.value("SELECT max(version) FROM taikit_version")) if self.row(known) else 0

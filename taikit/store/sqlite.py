@@ -168,6 +168,10 @@ class _Connection(Database):
             raise
 
     @property
+    def in_transaction(self) -> bool:
+        return self._connection.in_transaction
+
+    @property
     def version(self) -> int:
         return int(self.value("PRAGMA user_version"))
 

@@ -52,7 +52,7 @@ _VERSIONED = {"role": "roles", "fact": "facts"}
 _OWNED = (
     Table(
         name="tokens",
-        columns="hash kind principal_id family expires_at created_at uses details",
+        columns="hash kind principal_id family expires_at created_at uses details via chain",
         identities=(),
         owner="principal_id",
         retention=Retention("expires_at"),
@@ -60,7 +60,7 @@ _OWNED = (
     Table(
         name="keys",
         columns="position id name principal_id minted_by role lanes condition inherited hint created_at expires_at"
-        " last_used_at revoked_at rate_limit tools rotated_by",
+        " last_used_at revoked_at rate_limit tools rotated_by personal",
         serial=True,
         identities=("id",),
         secrets=("hint",),
@@ -72,7 +72,7 @@ _OWNED = (
     Table(name="rates", columns="name spent ends_at", identities=(), retention=Retention("ends_at")),
     Table(
         name="audit",
-        columns="id at principal_id key_id door operation target outcome credential",
+        columns="id at principal_id key_id door operation target outcome credential via",
         serial=True,
         identities=("at operation",),
         retention=Retention("at", lambda settings: settings.audit_retention),
@@ -185,15 +185,28 @@ _OWNED = (
     Table(
         name="approvals",
         columns="id owner key_id tool tool_digest args_digest approved denies_until denies_all running_until"
-        " finished_at parked outcome",
+        " finished_at parked outcome via",
         identities=(),
     ),
     Table(
         name="grants",
-        columns="position id owner key_id tool tool_digest args_digest approval_id granted_by created_at expires_at",
+        columns="position id owner key_id tool tool_digest args_digest approval_id granted_by created_at expires_at"
+        " via",
         serial=True,
         identities=("id",),
         owner="owner",
+    ),
+    Table(
+        name="mcp_clients",
+        columns="id body secret_hash fresh_until created_at consented_at",
+        identities=(),
+        retention=Retention("created_at", lambda settings: "7d", "consented_at IS NULL"),
+    ),
+    Table(
+        name="mcp_servers",
+        columns="slug description tools created_at",
+        identities=("slug",),
+        documents={"tools": list[str]},
     ),
     Table(name="vectors", columns="id model doc_id mention_id refusal lines data", serial=True, identities=()),
 )

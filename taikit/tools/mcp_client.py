@@ -4,12 +4,13 @@ import asyncio
 import threading
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import msgspec
 from mcp import Client
 from mcp.types import CallToolResult, TextContent, Tool
 
+from taikit.context import Progress
 from taikit.tools.definition import Draft, Failure, Risk
 from taikit.tools.mcp_pool import Pool
 from taikit.tools.mcp_transport import Target
@@ -36,11 +37,27 @@ class McpClients:
         return [_draft(tool, trusted) for tool in tools]
 
     def call(
-        self, target: Target, name: str, args: dict[str, Any], *, timeout: float, max_bytes: int, repeatable: bool
+        self,
+        target: Target,
+        name: str,
+        args: dict[str, Any],
+        *,
+        timeout: float,
+        max_bytes: int,
+        repeatable: bool,
+        progress: Progress | None = None,
     ) -> Any:
+        async def relay(progress_made: float, total: float | None, message: str | None) -> None:
+            if progress:
+                # What the upstream says of its progress is not masked as its output is, so it is left out.
+                progress(name, progress_made, total or 0)
+
+        def request(client: Client) -> Awaitable[CallToolResult]:
+            return client.call_tool(name, args, progress_callback=cast(Any, relay) if progress else None)
+
         # A result often travels twice: as structured content, and escaped as text.
         limit = 4 * max_bytes + _ENVELOPE_BYTES
-        result = self._ask(target, lambda client: client.call_tool(name, args), timeout, limit, repeatable=repeatable)
+        result = self._ask(target, request, timeout, limit, repeatable=repeatable)
         output = _output(result)
         if len(output.encode() if isinstance(output, str) else msgspec.json.encode(output)) > max_bytes:
             raise Failure("too-large", f"the result of {name} is larger than {max_bytes} bytes")

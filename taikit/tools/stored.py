@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec import Struct
 
+from taikit import schemas
 from taikit.context import Context, Operations
 from taikit.core.clock import now
 from taikit.core.errors import NotFound
@@ -18,8 +19,10 @@ from taikit.tools.definition import Draft, Risk
 from taikit.tools.sources import Source
 
 BUILT_IN = Source(name="taikit", kind="built-in")
-# `/api/tools/<word>` is a route of its own for each of these.
-RESERVED = ("import", "reload", "remove", "search", "sources")
+# An MCP client reaches a large catalog through these two.
+SEARCH, CALL = "tools_search", "tools_call"
+# `/api/tools/<word>` is a route of its own for each of the others.
+RESERVED = ("import", "reload", "remove", "search", "sources", SEARCH, CALL)
 
 _encode = msgspec.json.Encoder(order="sorted").encode
 
@@ -116,7 +119,7 @@ def own_names(table: Operations) -> dict[str, Entry]:
 @functools.cache
 def _own(table: Operations, name: str) -> StoredTool:
     entry = own_names(table)[name]
-    description, schema = f"{entry.summary} {entry.description}".strip(), table.input_schema(entry.name)
+    description, schema = f"{entry.summary} {entry.description}".strip(), schemas.of_operation(entry.name, "request")
     return StoredTool(
         name,
         BUILT_IN,

@@ -7,7 +7,7 @@ from urllib.parse import quote, urlencode
 import msgspec
 from msgspec import Struct
 
-from taikit.context import Context
+from taikit.context import Context, no_progress
 from taikit.core.errors import missing_extra
 from taikit.core.outbound import NoReply, Outbound
 from taikit.tools.definition import Failure
@@ -88,6 +88,7 @@ def send(ctx: Context, tool: StoredTool, args: dict[str, Any], prepared: Any, cr
         elif source.kind == "mcp":
             clients, target = mcp_target(ctx, source, credential)
             bounds: dict[str, Any] = {"timeout": source.timeout, "max_bytes": source.max_bytes}
+            bounds["progress"] = ctx.progress if ctx.caller.door == "mcp" and ctx.progress is not no_progress else None
             output = clients.call(target, tool.draft.name, args, repeatable=tool.risk == "read", **bounds)
         else:
             from taikit.tools.command import run

@@ -29,6 +29,7 @@ def filled(kit, ingest, new_key, remember, box):
     )
     asked = kit.call("tools.call", name="box_remove", args={"name": "hunter2"})["data"]["approvalId"]
     kit.call("approvals.decide", ids=[asked], decision={"approve": True, "remember": {"reach": "tool"}})
+    kit.call("mcp.servers.add", slug="one", tools=["facts_*"])
     kit.call("rules.add", action="ask"), kit.call("guard.freeze")
     return new_key(name="ci", role="ops")
 

@@ -130,8 +130,8 @@ def read_reply(connection):
     return Reply(response.status, response.headers, response.read())
 
 
-def wait_until(condition, seconds=60):
+def wait_until(condition, seconds=60, pause=0.01):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "it did not happen in time"
-        time.sleep(0.01)
+        time.sleep(pause)

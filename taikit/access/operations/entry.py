@@ -1,17 +1,13 @@
 """Getting in: the first admin, claim links, and a browser's login."""
 
-import base64
 import contextlib
-import hashlib
-import os
-import re
 from typing import Annotated
 
 import msgspec
 from msgspec import Meta
 from msgspec.structs import replace
 
-from taikit.access import credentials, minting, principals, rates, setup, tokens
+from taikit.access import credentials, keys, minting, pages, principals, rates, setup, tokens
 from taikit.access.keys import StoredKey
 from taikit.access.minting import Terms
 from taikit.access.models import NewKey, Principal, shown_key
@@ -20,10 +16,8 @@ from taikit.core.caller import ADMIN, Caller, Credential
 from taikit.core.clock import optional_moment, seconds
 from taikit.core.errors import Conflict, Forbidden, Invalid, Unauthorized
 from taikit.core.fields import About, Argument, Name, NoInput, Record, Request, Secret, Timestamp
-from taikit.core.operation import Content, operation
+from taikit.core.operation import HTML, Content, operation
 from taikit.core.power import Permission
-
-HTML = "text/html"
 
 Presented = Annotated[str, Meta(min_length=1, max_length=4096)]
 
@@ -153,18 +147,11 @@ def login_page(ctx: Context, request: NoInput) -> Content:
 
     Example: curl http://127.0.0.1:8000/login
     """
-    with open(os.path.join(os.path.dirname(os.path.dirname(__file__)), "login.html"), "rb") as file:
-        page = file.read()
-    own = (
-        f"{tag.decode()}-src 'sha256-{base64.b64encode(hashlib.sha256(text).digest()).decode()}'"
-        for tag, text in re.findall(rb"<(script|style)>(.*?)</\1>", page, re.DOTALL)
-    )
-    closed = "default-src 'none'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
-    policy = "; ".join([closed, "connect-src 'self'", *own])
-    return Content(page, f"{HTML}; charset=utf-8", (("Content-Security-Policy", policy),))
+    return pages.render(ctx, "access/login.html", returning=False)
 
 
 def _handed_over(ctx: Context, key: StoredKey) -> NewKey:
     secret = minting.new_secret(ctx.db, key)
+    keys.mark_personal(ctx.db, key.id)
     ctx.caller, ctx.target = replace(ctx.caller, principal=key.owner.id, credential="link", key=None), key.id
     return shown_key(key, NewKey, key=secret)

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 import msgspec
 
+from taikit import schemas
 from taikit.access import permit
 from taikit.context import Context
 from taikit.core.errors import Invalid
@@ -57,7 +58,7 @@ def list_actions(ctx: Context, request: ListMemberActions) -> MemberActionPage:
             operation=entry.name,
             allowed=ctx.caller.may("principals:write")
             and all(step.passed for step in permit.standing(ctx.caller, ctx.table.load(entry.name))),
-            input_schema=ctx.table.input_schema(entry.name),
+            input_schema=schemas.of_operation(entry.name, "request"),
         )
         for name, entry in offered
     ]

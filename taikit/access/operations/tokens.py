@@ -42,17 +42,23 @@ def create_token(ctx: Context, request: CreateToken) -> NewToken:
 
     Example: taikit tokens create user-42 --ttl 10m
     """
+    ttl = minting.lifetime(request.ttl, LONGEST)
+    user = user_for(ctx, request, ttl)
+    token, expires_at = credentials.issue_under(ctx, "token", user.id, ttl, role=request.role, lanes=request.lanes)
+    return NewToken(token=token, expires_at=moment(expires_at), principal=Principal.of(user))
+
+
+def user_for(ctx: Context, request: CreateToken, ttl: float) -> StoredPrincipal:
+    """The user that the caller may be given such a token for."""
     if request.subject is None and not request.ephemeral:
         raise Invalid.field("subject", "is required, unless the user is ephemeral", "required")
     require_minter(ctx.caller)
-    role, ttl = minting.known_role(ctx.db, request.role), minting.lifetime(request.ttl, LONGEST)
-    require_holding(ctx.caller, power_of(ctx.db, role, request.lanes))
+    require_holding(ctx.caller, power_of(ctx.db, minting.known_role(ctx.db, request.role), request.lanes))
     user = _user(ctx, request, ttl)
     ctx.target = user.id
     if user.disabled_at is not None:
         raise Conflict("that user is disabled: an admin can run `taikit principals enable`")
-    token, expires_at = credentials.issue_under(ctx, "token", user.id, ttl, role=role, lanes=request.lanes)
-    return NewToken(token=token, expires_at=moment(expires_at), principal=Principal.of(user))
+    return user
 
 
 def _user(ctx: Context, request: CreateToken, ttl: float) -> StoredPrincipal:

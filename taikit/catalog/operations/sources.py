@@ -320,7 +320,7 @@ def _install(ctx: Context, offers: list[Offer], request: Changing, edits: stored
         source = offer.source
         if source.name == stored.BUILT_IN.name:
             raise Conflict("that name is taikit's own: choose another")
-        taken = {name for name, owner in owners.items() if owner != source.name}
+        taken = {name for name, owner in owners.items() if owner != source.name}.union(stored.RESERVED)
         pairs += naming.pair_up(source, offer.drafts, stored.of_source(ctx.db, source.name), taken)
         owners |= {after.name: after.source.name for _, after in pairs if after}
     if edits:

@@ -99,6 +99,7 @@ class ToolImpact(Record, kw_only=True):
     keys: int
     roles: int
     rules: int
+    servers: Annotated[int, About("MCP sub-servers.")]
 
 
 class ToolImpactPage(Page, kw_only=True):
@@ -120,6 +121,10 @@ def search_tools(ctx: Context, request: SearchTools) -> ToolPage:
 
     Example: taikit tools search "size of a folder"
     """
+    return _page(ctx, request, ranked(ctx, request))
+
+
+def ranked(ctx: Context, request: SearchTools) -> list[Summary]:
     from taikit.core import words
 
     usable, phrases = _usable(ctx, request), words.phrases(request.query)
@@ -130,8 +135,8 @@ def search_tools(ctx: Context, request: SearchTools) -> ToolPage:
         weights = [2 * (needle in name) + (needle in description) for name, description in texts]
         rarity = math.log(1 + len(usable) / (sum(map(bool, weights)) or 1))
         scores = [score + weight * rarity for score, weight in zip(scores, weights, strict=True)]
-    ranked = sorted((-score, len(each.name), each) for score, each in zip(scores, usable, strict=True) if score)
-    return _page(ctx, request, [each for _, _, each in ranked])
+    found = sorted((-score, len(each.name), each) for score, each in zip(scores, usable, strict=True) if score)
+    return [each for _, _, each in found]
 
 
 @operation("tools.show", "GET /api/tools/{name}", needs="tools:read")

@@ -1,7 +1,6 @@
 """Connect to the sources of tools."""
 
 from typing import Annotated, Any
-from urllib.parse import urlencode
 
 import msgspec
 from msgspec import UNSET, Meta, UnsetType
@@ -317,10 +316,7 @@ def callback(ctx: Context, request: Callback) -> Content:
     text = f"It is not connected: {told}.\n" if told else "It is connected. You can close this page.\n"
     if flow.callback_url is None:
         return Content(text.encode(), "text/plain; charset=utf-8")
-    address, mark, fragment = flow.callback_url.partition("#")
-    query = urlencode({"connection": state.family, "status": "failed" if told else "active"})
-    onward = f"{address}{'&' if '?' in address else '?'}{query}{mark}{fragment}"
-    return Content(text.encode(), "text/plain; charset=utf-8", (("Location", onward),), status=303)
+    return Content.redirect(flow.callback_url, {"connection": state.family, "status": "failed" if told else "active"})
 
 
 def _connect(

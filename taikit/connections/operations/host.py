@@ -35,7 +35,7 @@ def jwks(ctx: Context, request: NoInput) -> Content:
 
     Example: curl http://127.0.0.1:8000/.well-known/jwks.json
     """
-    return Content(msgspec.json.encode({"keys": host.public_keys(ctx.settings)}), "application/json")
+    return Content.json({"keys": host.public_keys(ctx.settings)})
 
 
 @operation("doctor.present", "POST /api/doctor/present", needs=None, mutates=False, development=True)

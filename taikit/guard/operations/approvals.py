@@ -62,6 +62,7 @@ class ApprovalRequest(Record, kw_only=True):
     principal: Annotated[str, About("The caller's name.")]
     principal_id: str
     key: str | None
+    via: Annotated[str | None, About("The OAuth client that made it.")]
     door: Door
     presence: Presence
     reason: Annotated[str, About("Why the guard asks.")]
@@ -163,6 +164,14 @@ def revoke_denial(ctx: Context, request: OneApproval) -> RevokedDenial:
     return RevokedDenial(id=approval.id)
 
 
+def refusal_to_decide(ctx: Context, approval_id: str) -> str | None:
+    try:
+        _require_may_decide(ctx, _visible(ctx, approval_id))
+    except Forbidden as error:
+        return error.message
+    return None
+
+
 def _approve(ctx: Context, approval: StoredApproval, remember: Remember | None) -> list[str]:
     tool = stored.get(ctx, approval.tool)
     if tool is None or tool.digest != approval.tool_digest:
@@ -177,6 +186,7 @@ def _approve(ctx: Context, approval: StoredApproval, remember: Remember | None) 
     grant = StoredGrant(
         new_id("grt"), approval.owner, key, tool.name, tool.digest, args, approval.id, ctx.principal, now(), until
     )
+    grant.via = approval.parked.standing.via
     grants.add(ctx.db, grant)
     return [grant.id]
 
@@ -205,7 +215,7 @@ def _require_may_decide(ctx: Context, approval: StoredApproval) -> None:
     caller, asker = ctx.caller, approval.parked.standing.key
     if caller.is_operator:
         return
-    if asker and caller.key and asker in keys.lineage(ctx.db, caller.key):
+    if asker and caller.key and asker in keys.lineage(ctx.db, caller.key) and not _connected_its_client(ctx, approval):
         raise Forbidden("a call is never decided by the key that made it, or by one that this minted: ask a person")
     # A service that may mint keys could ask with one and decide with another.
     principal = principals.get(ctx.db, ctx.principal)
@@ -217,6 +227,13 @@ def _require_may_decide(ctx: Context, approval: StoredApproval) -> None:
         raise Forbidden("a service never decides its own call, or that of a key that it minted: ask a person")
     if not may_call(caller, approval.tool, approval.parked.risk):
         raise Forbidden("a caller cannot decide a call that it could not make itself")
+
+
+def _connected_its_client(ctx: Context, approval: StoredApproval) -> bool:
+    """An agent that holds a key could connect a client of its own, so this takes an admin's key or a person's."""
+    caller, asker = ctx.caller, approval.parked.standing
+    is_theirs = asker.credential == "oauth" and (asker.principal, asker.key) == (caller.principal, caller.key)
+    return is_theirs and caller.credential != "token" and (caller.is_admin or keys.is_personal(ctx.db, asker.key or ""))
 
 
 def _requests(ctx: Context, found: list[StoredApproval], *, with_impact: bool = True) -> list[ApprovalRequest]:
@@ -240,6 +257,7 @@ def _requests(ctx: Context, found: list[StoredApproval], *, with_impact: bool = 
                 principal=principals.name_of(ctx.db, approval.owner),
                 principal_id=approval.owner,
                 key=parked.standing.key,
+                via=parked.standing.via,
                 door=parked.standing.door,
                 presence=parked.presence,
                 reason=parked.reason,

@@ -29,6 +29,7 @@ class Grant(Record, kw_only=True):
     principal: str
     principal_id: str
     key: str | None
+    via: Annotated[str | None, About("The OAuth client that it is for.")]
     approval_id: Annotated[str, About("The approval that it was remembered from.")]
     granted_by: str
     created_at: Timestamp
@@ -60,6 +61,7 @@ def list_grants(ctx: Context, request: ListGrants) -> GrantPage:
             principal=principals.name_of(ctx.db, each.owner),
             principal_id=each.owner,
             key=each.key_id,
+            via=each.via,
             approval_id=each.approval_id,
             granted_by=principals.name_of(ctx.db, each.granted_by),
             created_at=moment(each.created_at),

@@ -160,7 +160,7 @@ def list_facts(ctx: Context, request: ListFacts) -> FactPage:
     return FactPage(data=list(map(shown, found)), meta=meta)
 
 
-@operation("facts.get", "GET /api/facts/{id}", needs="memory:read")
+@operation("facts.get", "GET /api/facts/{id}", needs="memory:read", mcp=True)
 def get_fact(ctx: Context, request: OneFact) -> Fact:
     """Show one fact.
 
@@ -187,6 +187,7 @@ def edit_fact(ctx: Context, request: EditFact) -> Fact:
     "facts.history",
     "GET /api/facts/{id}/history",
     needs="memory:read",
+    mcp=True,
     columns=("version", "updatedAt", "author", "status", "fact"),
 )
 def fact_history(ctx: Context, request: ListFactVersions) -> FactVersionPage:
@@ -211,7 +212,7 @@ def fact_history(ctx: Context, request: ListFactVersions) -> FactVersionPage:
     return FactVersionPage(data=versions, meta=meta)
 
 
-@operation("facts.restore", "POST /api/facts/{id}/restore", needs="memory:write")
+@operation("facts.restore", "POST /api/facts/{id}/restore", needs="memory:write", mcp=True)
 def restore_fact(ctx: Context, request: RestoreFact) -> Fact:
     """Restore an earlier version of a fact, as a new one.
 

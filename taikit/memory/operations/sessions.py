@@ -106,7 +106,7 @@ def list_sessions(ctx: Context, request: ListSessions) -> SessionPage:
     return SessionPage(data=list(map(shown, found)), meta=meta)
 
 
-@operation("sessions.get", "GET /api/sessions/{id}", needs="memory:read")
+@operation("sessions.get", "GET /api/sessions/{id}", needs="memory:read", mcp=True)
 def get_session(ctx: Context, request: OneSession) -> Session:
     """Show one entry.
 
@@ -133,7 +133,7 @@ def timeline(ctx: Context, request: SessionTimeline) -> SessionPage:
     return SessionPage(data=list(map(shown, found)), meta=meta)
 
 
-@operation("sessions.edit", "PATCH /api/sessions/{id}", needs="memory:write")
+@operation("sessions.edit", "PATCH /api/sessions/{id}", needs="memory:write", mcp=True)
 def edit_session(ctx: Context, request: EditSession) -> Session:
     """Change an entry. What is not given stays as it is.
 
@@ -142,7 +142,7 @@ def edit_session(ctx: Context, request: EditSession) -> Session:
     return _save(ctx, replace(sessions.find(ctx.db, number_of(request.id)), **given(request)))
 
 
-@operation("sessions.delete", "DELETE /api/sessions/{id}", needs="memory:write", destructive=True)
+@operation("sessions.delete", "DELETE /api/sessions/{id}", needs="memory:write", destructive=True, mcp=True)
 def delete_session(ctx: Context, request: OneSession) -> Deleted:
     """Delete an entry.
 

@@ -76,7 +76,7 @@ def list_vision(ctx: Context, request: ListVision) -> VisionPage:
     return VisionPage(data=list(map(shown, found)), meta=meta)
 
 
-@operation("vision.get", "GET /api/vision/{id}", needs="memory:read")
+@operation("vision.get", "GET /api/vision/{id}", needs="memory:read", mcp=True)
 def get_vision(ctx: Context, request: OneVision) -> Vision:
     """Show one vision.
 
@@ -85,7 +85,7 @@ def get_vision(ctx: Context, request: OneVision) -> Vision:
     return shown(vision.find(ctx.db, request.id))
 
 
-@operation("vision.edit", "PATCH /api/vision/{id}", needs="memory:write")
+@operation("vision.edit", "PATCH /api/vision/{id}", needs="memory:write", mcp=True)
 def edit_vision(ctx: Context, request: EditVision) -> Vision:
     """Change a vision's text, or move it to another scope.
 
@@ -98,7 +98,7 @@ def edit_vision(ctx: Context, request: EditVision) -> Vision:
     return _save(ctx, before, **wanted)
 
 
-@operation("vision.delete", "DELETE /api/vision/{id}", needs="memory:write", destructive=True)
+@operation("vision.delete", "DELETE /api/vision/{id}", needs="memory:write", destructive=True, mcp=True)
 def delete_vision(ctx: Context, request: OneVision) -> Deleted:
     """Delete a vision.
 

@@ -1,8 +1,9 @@
-"""The mentions that keys, roles, sources, connections, rules and grants should have."""
+"""The mentions that every record but memory's should have."""
 
 from taikit.access import keys, roles
 from taikit.connections import stored
 from taikit.guard import grants, rules
+from taikit.mcp import servers
 from taikit.store import mentions
 from taikit.store.database import Database
 from taikit.store.mentions import Mention
@@ -19,6 +20,7 @@ def missing(db: Database) -> list[Mention]:
         *(connection.mention for connection in stored.select(db, _LIVING_OWNER)),
         *(rule.mention for rule in rules.every(db)),
         *(grant.mention for grant in grants.active(db, _LIVING_OWNER)),
+        *(server.mention for server in servers.every(db)),
     ]
     whole = mentions.indexed(db)
     return [mention for mention in wanted if mention.text and not whole.get(mention.typed_id)]

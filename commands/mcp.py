@@ -1,0 +1,99 @@
+"""`taikit mcp`, with `stdio` and `install` beside its operations."""
+
+import contextlib
+import os
+import re
+import sys
+
+import click
+
+from taikit.commands import output
+from taikit.commands.generated import example, group_for
+from taikit.core.errors import Invalid
+from taikit.core.fields import SLUG
+from taikit.core.sources import Sources
+
+DEFAULT_AGENT = "mcp-agent"
+
+command = group_for("mcp", {})
+
+_server_option = click.option("--server", "slug", metavar="SLUG", help="Only the tools of this sub-server.")
+
+
+def _sources(url: str | None, slug: str | None) -> Sources:
+    if slug is not None and not re.fullmatch(SLUG, slug):
+        raise Invalid("--server must be a slug: see `taikit mcp servers list`")
+    return Sources(url=url or click.get_current_context().find_root().params.get("url")).valid()
+
+
+@command.command("stdio", epilog=example("taikit mcp stdio --as claude-code"))
+@click.option("--as", "agent", metavar="KEY", help=f"The key that the agent is, by name. [default: {DEFAULT_AGENT}]")
+@_server_option
+@click.option("--url", metavar="URL", help="Pass each message on to this server, with the key in TAIKIT_API_KEY.")
+def stdio(agent: str | None, slug: str | None, url: str | None) -> None:
+    """Serve MCP on stdin and stdout, for a client that starts this command.
+
+    The agent is not the operator. It is a principal of its own, with a key of the role editor that is made on
+    first use, and that `taikit keys edit` can narrow.
+    """
+    from taikit.server import stdio
+
+    sources = _sources(url, slug)
+    settings = sources.settings()
+    if settings.url:
+        from taikit.server.bridge import Bridge
+
+        with contextlib.closing(Bridge(settings, slug)) as bridge:
+            stdio.serve(settings, bridge.answer)
+        return
+    from taikit.server.agent import Agent
+
+    with contextlib.closing(Agent(sources, agent or DEFAULT_AGENT, slug)) as local:
+        stdio.serve(settings, local.answer)
+
+
+@command.command("install", epilog=example("taikit mcp install claude-code --write"))
+@click.argument("client", type=click.Choice(["claude-code", "cursor", "codex", "vscode"]))
+@click.option("--write", is_flag=True, help="Merge it into the client's file, and keep what is there.")
+@click.option("--user/--project", default=None, help="Whose file: yours, or this folder's. [default: for codex yours]")
+@click.option("--path", type=click.Path(readable=False), help="This file, in place of those.")
+@click.option("--as", "agent", metavar="KEY", help="The key that the agent is, by name. [default: CLIENT]")
+@_server_option
+@click.option("--url", metavar="URL", help="Reach this server over HTTP, and sign in by OAuth.")
+@click.option("--with-key", is_flag=True, help="With --url: have the client send the key in its TAIKIT_API_KEY.")
+def install(
+    client: str,
+    write: bool,
+    user: bool | None,
+    path: str | None,
+    agent: str | None,
+    slug: str | None,
+    url: str | None,
+    with_key: bool,
+) -> None:
+    """Print the configuration by which a client uses taikit, or with --write add it to the client's file."""
+    from taikit.mcp import addresses, installing
+
+    settings, kind = _sources(url, slug).settings(), installing.CLIENTS[client]
+    if settings.url:
+        address = settings.url.rstrip("/").removesuffix(addresses.DOOR).removesuffix("/api") + addresses.path(slug)
+        entry = installing.over_http(kind, address, with_key=with_key)
+    elif with_key:
+        raise click.UsageError("--with-key goes with --url.")
+    else:
+        arguments = ["mcp", "stdio", "--as", agent or client, *(["--server", slug] if slug else [])]
+        entry = installing.over_stdio(kind, [*_program(), *arguments], settings.home)
+    name = f"taikit-{slug}" if slug else "taikit"
+    path = path or (installing.users_file(client) if (client == "codex" if user is None else user) else kind.in_project)
+    if write:
+        changed = installing.write(kind, path, name, entry)
+        output.notices([f"{name} is {'now' if changed else 'already'} in {path}."])
+    else:
+        output.write(installing.merged(kind, "", name, entry).splitlines())
+        output.notices([f"Put this in {path}, or give --write."])
+
+
+def _program() -> list[str]:
+    """By its whole path, since a client that was started from a desktop has another PATH than a shell."""
+    script = os.path.abspath(sys.argv[0])
+    return [script] if os.access(script, os.X_OK) and not script.endswith(".py") else [sys.executable, "-m", "taikit"]

@@ -1,0 +1,1 @@
+"""Serve tools to AI agents over the Model Context Protocol."""

@@ -1,0 +1,91 @@
+"""One `tools/call`, through the guard."""
+
+from typing import Any, TypeVar
+
+import msgspec
+
+from taikit.catalog.operations.tools import CallTool, SearchTools, ranked
+from taikit.context import Context
+from taikit.core.errors import Forbidden, Invalid
+from taikit.guard.call import Call, Outcome, may_call
+from taikit.guard.running import call_tool
+from taikit.mcp import mirrors, offer, results, shapes
+from taikit.mcp.protocol import INVALID_PARAMS, RpcError
+from taikit.tools import stored
+from taikit.tools.stored import CALL, SEARCH, StoredTool
+
+Arguments = TypeVar("Arguments")
+
+
+class LacksScope(Forbidden):
+    """The token is for reading, and the tool is not."""
+
+    def __init__(self) -> None:
+        super().__init__("this tool needs the scope write: authorize again, and allow that")
+
+
+def call(ctx: Context, name: str, args: dict[str, Any], headers: mirrors.Headers | None) -> results.Result:
+    """What the model can put right, such as an argument, is a result with `isError`."""
+    try:
+        if name == SEARCH:
+            return _search(ctx, _arguments(args, offer.Search))
+        if name == CALL:
+            forward = _arguments(args, offer.Forward)
+            tool, args = _reachable(ctx, forward.name), forward.args
+            if tool is None:
+                raise Invalid(f"no tool of yours has that name: {SEARCH} finds them")
+        else:
+            tool = _reachable(ctx, name)
+            if tool is None:
+                raise RpcError(INVALID_PARAMS, "no tool of yours has that name: tools/list gives them", status=200)
+            if headers is not None and tool.source.kind != "built-in":
+                mirrors.require_arguments(headers, tool.draft.input_schema, args)
+        return results.of(ctx, tool, _guarded(ctx, tool, args))
+    except LacksScope:
+        raise
+    except Invalid as error:
+        return results.failed(error.message, error.envelope())
+    except Forbidden as error:
+        return results.failed(f"Blocked: {error.message}", Outcome(status="blocked", reason=error.message))
+
+
+def _reachable(ctx: Context, name: str) -> StoredTool | None:
+    tool = stored.get(ctx, name) if name.isascii() and name.isprintable() else None
+    return tool if tool and ctx.caller.power.reaches(name) else None
+
+
+def _guarded(ctx: Context, tool: StoredTool, args: dict[str, Any]) -> Outcome:
+    if tool.risk != "read" and ctx.caller.credential == "oauth" and not may_call(ctx.caller, tool.name, tool.risk):
+        # The guard refuses it, which puts it in the trail.
+        call_tool(ctx, Call(ctx.caller, tool, args))
+        raise LacksScope
+    if tool.source.kind == "built-in":
+        # A key's condition sees the operation itself, as it does at every other door.
+        return call_tool(ctx, Call(ctx.caller, tool, args))
+    outcome: Outcome = ctx.invoke("tools.call", CallTool(name=tool.name, args=args))["data"]
+    return outcome
+
+
+def _search(ctx: Context, request: offer.Search) -> results.Result:
+    matches = [
+        each for each in ranked(ctx, SearchTools(query=request.query)) if offer.is_usable(ctx, each.name, each.risk)
+    ]
+    tools = filter(None, (stored.get(ctx, each.name) for each in matches[: request.limit]))
+    found = [
+        {
+            "name": tool.name,
+            "description": tool.description,
+            "risk": tool.risk,
+            "inputSchema": shapes.input_schema(tool.draft.input_schema),
+        }
+        for tool in tools
+    ]
+    meta = {"returned": len(found), "available": len(matches), "truncated": len(found) < len(matches)}
+    return results.structured({"data": found, "meta": meta | {"limit": request.limit}})
+
+
+def _arguments(args: dict[str, Any], kind: type[Arguments]) -> Arguments:
+    try:
+        return msgspec.convert(args, kind)
+    except msgspec.ValidationError as error:
+        raise Invalid(str(error)) from None

@@ -1,0 +1,83 @@
+"""The tools that one caller is offered: taikit's own, and the catalog or a way to search it."""
+
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta
+
+from taikit.access import permit
+from taikit.context import Context
+from taikit.core.fields import About, Request
+from taikit.guard.call import may_call
+from taikit.mcp import shapes
+from taikit.tools import stored
+from taikit.tools.definition import Risk
+from taikit.tools.stored import BUILT_IN, CALL, SEARCH, Summary
+
+# About 30,000 tokens of names, descriptions and input schemas, which is what a model is shown.
+MAX_LISTED_BYTES = 120_000
+MAX_SOURCES_NAMED = 30
+
+
+class Search(Request, kw_only=True):
+    query: Annotated[str, Meta(max_length=4096), About("Words of a tool's name or description.")]
+    limit: Annotated[int, Meta(ge=1, le=25), About("The most tools to give.")] = 5
+
+
+class Forward(Request, kw_only=True):
+    name: Annotated[str, About(f"The tool's name, from {SEARCH}.")]
+    args: Annotated[dict[str, Any], About("Its arguments, as its inputSchema describes them.")] = {}
+
+
+def listing(ctx: Context) -> list[dict[str, Any]]:
+    """In a stable order: taikit's own by name, and then the catalog's."""
+    usable = [each for each in stored.summaries(ctx) if is_usable(ctx, each.name, each.risk)]
+    own = _described(ctx, [each for each in usable if each.source == BUILT_IN.name])
+    catalog = [each for each in usable if each.source != BUILT_IN.name]
+    if len(catalog) <= ctx.settings.mcp_max_tools:
+        listed = _described(ctx, catalog)
+        shown = [(each["name"], each["description"], each["inputSchema"]) for each in listed]
+        if len(msgspec.json.encode(shown)) <= MAX_LISTED_BYTES:
+            return own + listed
+    return own + _ways_in(catalog)
+
+
+def is_usable(ctx: Context, name: str, risk: Risk) -> bool:
+    if not may_call(ctx.caller, name, risk):
+        return False
+    if entry := stored.own_names(ctx.table).get(name):
+        operation = ctx.table.load(entry.name)
+        passes = all(step.passed for step in permit.standing(ctx.caller, operation))
+        return passes and not permit.rules_out(ctx, operation, permit.UNKNOWN)
+    return not permit.rules_out(ctx, ctx.table.load("tools.call"), {"name": name, "args": permit.UNKNOWN, "yes": False})
+
+
+def _described(ctx: Context, summaries: list[Summary]) -> list[dict[str, Any]]:
+    return [shapes.described(tool) for each in summaries if (tool := stored.get(ctx, each.name))]
+
+
+def _ways_in(catalog: list[Summary]) -> list[dict[str, Any]]:
+    sources = ", ".join(sorted({each.source for each in catalog})[:MAX_SOURCES_NAMED])
+    risks = {each.risk for each in catalog}
+    riskiest: Risk = "destructive" if "destructive" in risks else "write" if "write" in risks else "read"
+    found = {"type": "array", "items": {"type": "object"}}
+    return [
+        {
+            "name": CALL,
+            "description": f"Call a tool that {SEARCH} has found.",
+            "inputSchema": _schema(Forward),
+            "annotations": shapes.annotations(riskiest, own=False),
+        },
+        {
+            "name": SEARCH,
+            "description": f"Find tools among {len(catalog)} more, from {sources}. Gives each one's name, risk and"
+            f" inputSchema, the best first. Run one with {CALL}.",
+            "inputSchema": _schema(Search),
+            "outputSchema": {"type": "object", "properties": {"data": found}},
+            "annotations": shapes.annotations("read", own=True),
+        },
+    ]
+
+
+def _schema(request: type[Request]) -> Any:
+    return msgspec.json.schema(request)["$defs"][request.__name__]

@@ -1,0 +1,1 @@
+"""The MCP door's routes, and the commands that manage it."""

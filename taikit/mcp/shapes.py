@@ -1,0 +1,93 @@
+"""A tool as MCP describes it. Clients drop a whole list over one schema that they dislike, and refuse a result that
+breaks its schema, so neither may happen, whatever a source has said."""
+
+import re
+from typing import Any
+
+from taikit import schemas
+from taikit.tools.definition import Risk, Schema
+from taikit.tools.stored import StoredTool
+
+MAX_LEVELS = 12
+
+_TYPES = ("object", "array", "string", "integer", "number", "boolean", "null")
+
+
+def described(tool: StoredTool) -> dict[str, Any]:
+    listed = {
+        "name": tool.name,
+        "description": tool.description or tool.name,
+        "inputSchema": input_schema(tool.draft.input_schema),
+        "annotations": annotations(tool.risk, own=tool.source.kind == "built-in"),
+    }
+    return listed if may_give_blocks(tool) else listed | {"outputSchema": _output_schema(tool)}
+
+
+def annotations(risk: Risk, *, own: bool) -> dict[str, bool]:
+    return {
+        "readOnlyHint": risk == "read",
+        "destructiveHint": risk == "destructive",
+        "idempotentHint": risk == "read",
+        "openWorldHint": not own,
+    }
+
+
+def may_give_blocks(tool: StoredTool) -> bool:
+    """An MCP server's images and the like are passed on as they are, and so fit no schema."""
+    return tool.source.kind == "mcp" and tool.draft.output_schema is None and not tool.edits.filter
+
+
+def input_schema(schema: Schema) -> Schema:
+    plain = schema | {"type": "object", "properties": {}}
+    if isinstance(schema.get("properties"), dict):
+        plain["properties"] = {
+            name: each if isinstance(each, dict) else {} if each else {"not": {}}
+            for name, each in schema["properties"].items()
+        }
+    if not (isinstance(required := plain.get("required", []), list) and all(type(at) is str for at in required)):
+        del plain["required"]
+    return plain
+
+
+def _output_schema(tool: StoredTool) -> Schema:
+    """Nothing is required at the top, since some clients hold a failure's content to it too."""
+    if tool.source.kind == "built-in":
+        return {name: at for name, at in schemas.of_operation(tool.draft.key, "response").items() if name != "required"}
+    said = None if tool.edits.filter else tool.draft.output_schema
+    if not said:
+        return {"type": "object", "properties": {"data": {}}}
+    definitions = said.get("$defs") if isinstance(said.get("$defs"), dict) else {}
+    names = {name for name in definitions or () if re.fullmatch(r"[\w.-]+", name, re.ASCII)}
+    # An upstream may contradict its own document, so that describes the data and does not bind it.
+    schema: Schema = {"type": "object", "properties": {"data": {"anyOf": [{}, _outline(said, names, 0)]}}}
+    outlines = {name: _outline(said["$defs"][name], names, 0, refers=False) for name in sorted(names)}
+    return schema | {"$defs": outlines} if outlines else schema
+
+
+def _outline(schema: Any, names: set[str], level: int, *, refers: bool = True) -> Schema:
+    """The keywords that say what a value looks like, and that every validator can compile.
+
+    A definition `refers` to another only from inside a value, so that none can come back to itself.
+    """
+    if not isinstance(schema, dict) or level > MAX_LEVELS:
+        return {}
+    kept: Schema = {}
+    kinds = schema.get("type")
+    if kinds in _TYPES or (
+        isinstance(kinds, list) and kinds and all(kinds.count(at) == _TYPES.count(at) for at in kinds)
+    ):
+        kept["type"] = kinds
+    if isinstance(schema.get("description"), str):
+        kept["description"] = schema["description"]
+    if isinstance(schema.get("enum"), list) and schema["enum"] and all(type(at) is str for at in schema["enum"]):
+        kept["enum"] = list(dict.fromkeys(schema["enum"]))
+    if refers and schema.get("$ref") in [f"#/$defs/{name}" for name in names]:
+        kept["$ref"] = schema["$ref"]
+    if isinstance(schema.get("properties"), dict):
+        kept["properties"] = {name: _outline(at, names, level + 1) for name, at in schema["properties"].items()}
+    if "items" in schema:
+        kept["items"] = _outline(schema["items"], names, level + 1)
+    for keyword in ("allOf", "anyOf", "oneOf"):
+        if isinstance(schema.get(keyword), list) and schema[keyword]:
+            kept[keyword] = [_outline(at, names, level + 1, refers=refers) for at in schema[keyword]]
+    return kept

@@ -1,0 +1,78 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from support.door import request
+from support.processes import TAIKIT, taikit
+
+
+def exchange(*messages, options=(), **variables):
+    lines = (each if isinstance(each, bytes) else json.dumps(each).encode() for each in messages)
+    ran = taikit("mcp", "stdio", *options, stdin=b"\n".join(lines), **variables)
+    assert (ran.status, ran.err) == (0, "")
+    return [json.loads(line) for line in ran.lines]
+
+
+def call(tool, request_id=1, /, **arguments):
+    return request("tools/call", request_id, name=tool, arguments=arguments)
+
+
+def test_the_agent_is_a_principal_of_its_own_whose_key_can_be_narrowed(kit, ingest):
+    ingest({"notes": "5432"}, scope="private")
+    replies = exchange(call("facts_add", fact="x"), call("impact", 2, subject="5432", scopes=["private"]))
+    added, refused = (each["result"] for each in sorted(replies, key=lambda each: each["id"]))
+    [key] = kit.call("keys.list")["data"]
+    assert (added["structuredContent"]["data"]["author"], key["role"], refused["isError"]) == (
+        "mcp-agent",
+        "editor",
+        True,
+    )
+    kit.call("keys.edit", id="mcp-agent", tools=["recall"])
+    assert [each["name"] for each in exchange(request("tools/list"))[0]["result"]["tools"]] == ["recall"]
+    kit.call("keys.revoke", id="mcp-agent")
+    assert "has stopped working" in exchange(call("recall", query="x"))[0]["error"]["message"]
+    assert "result" in exchange(call("recall", query="x"), options=["--as", "another"])[0]
+
+
+def test_a_call_is_approved_at_the_terminal_and_the_page_is_named_only_with_a_server(box, serve):
+    [parked] = exchange(call("box_remove", name="a"))
+    where = parked["result"]["structuredContent"]
+    assert (where["url"], taikit(*where["command"].split()[1:]).status) == (None, 0)
+    assert (exchange(call("box_remove", name="a"))[0]["result"]["isError"], len(box.calls)) == (False, 1)
+    url = serve().url
+    assert exchange(call("box_remove", name="b"))[0]["result"]["structuredContent"]["url"].startswith(url)
+
+
+@pytest.mark.databases("sqlite")
+def test_a_bad_line_costs_only_itself_and_a_handshake_opens_nothing(home):
+    ping = json.dumps(request("ping")).encode()
+    replies = exchange(b"\xef\xbb\xbf" + ping + b"\r", b"", b"{", b"\xff", b"x" * 3_000_000, [request("ping", 2)], ping)
+    codes = [each[0]["id"] if isinstance(each, list) else each.get("error", {}).get("code") for each in replies]
+    assert (codes, home.exists()) == ([None, -32700, -32700, 413, 2, None], False)
+    command = [sys.executable, "-X", "importtime", TAIKIT, "mcp", "stdio"]
+    imported = subprocess.run(command, input=ping, capture_output=True).stderr.decode().split()
+    assert not {"jsonschema", "bottle", "waitress", "rich", "sqlite3", "urllib3"} & set(imported)
+
+
+@pytest.mark.databases("sqlite")
+def test_a_slow_call_holds_up_nothing_and_a_cancelled_one_is_not_answered(kit):
+    kit.call("tools.add", name="wait", command=["sleep", "1"], risk="read")
+    cancel = {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": "b"}}
+    replies = exchange(call("wait", "a"), call("wait", "b"), cancel, request("ping", "c"))
+    assert [each["id"] for each in replies] == ["c", "a"]
+
+
+@pytest.mark.databases("sqlite")
+def test_a_sub_server_and_a_refusal_reach_a_client_both_here_and_through_a_server(kit, server, admin):
+    kit.call("mcp.servers.add", slug="one", tools=["brief"])
+    for variables in ({}, {"TAIKIT_URL": server.url, "TAIKIT_API_KEY": admin}):
+        [listed] = exchange(request("tools/list"), options=["--server", "one"], **variables)
+        assert [each["name"] for each in listed["result"]["tools"]] == ["brief"]
+        [missing] = exchange(request("tools/list"), options=["--server", "two"], **variables)
+        assert "no MCP server has that slug" in missing["error"]["message"]
+    notification = {"jsonrpc": "2.0", "method": "notifications/initialized"}
+    assert [each["error"]["code"] for each in exchange(notification, request("ping"), TAIKIT_URL=server.url)] == [401]
+    server.stop()
+    assert "is the server running" in exchange(request("ping"), TAIKIT_URL=server.url)[0]["error"]["message"]
