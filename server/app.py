@@ -15,7 +15,6 @@ from taikit.core.operation import JSON, Content, Operation
 from taikit.dispatch import dispatch, typed_errors
 from taikit.kit import Kit
 from taikit.server import access_log, browsers, callers, inputs, orgs, protocols
-from taikit.server.baton import Baton
 from taikit.server.events import Events, StartResponse
 from taikit.validation import validator
 
@@ -29,7 +28,6 @@ class Adapter:
         self._kit = kit
         self._on_enqueued = on_enqueued
         self._development = development
-        self._baton = Baton()
         for name in kit.table.entries:
             if not kit.table.load(name).protocol:
                 validator(name)
@@ -42,28 +40,25 @@ class Adapter:
         return self._bottle(environ, events.start_response)
 
     def _serve(self) -> bytes:
-        with self._baton.turn():
-            started, environ = time.perf_counter(), bottle.request.environ
-            method, path = environ["REQUEST_METHOD"], inputs.raw_path(environ["REQUEST_URI"])
-            ctx = self._kit.context(callers.ANYONE)
-            operation, content = self._answer(ctx, method, path, environ)
-            status = content.status or (operation.status if operation else 200)
-            if ctx.enqueued:
-                self._on_enqueued()
-            if ctx.settings.access_log:
-                shown = operation.route.template if operation else access_log.without_secrets(path)
-                access_log.write(
-                    environ["REMOTE_ADDR"], ctx.caller, method, shown, status, time.perf_counter() - started
-                )
-            if environ["taikit.events"].end(content.body):
-                return b""
-            response = bottle.response
-            response.status = status
-            response.content_type = content.media_type
-            cors = browsers.cors(ctx.settings, environ.get("HTTP_ORIGIN"), operation)
-            for name, value in (*HEADERS, *content.headers, *cors):
-                response.set_header(name, value)
-            return content.body
+        started, environ = time.perf_counter(), bottle.request.environ
+        method, path = environ["REQUEST_METHOD"], inputs.raw_path(environ["REQUEST_URI"])
+        ctx = self._kit.context(callers.ANYONE)
+        operation, content = self._answer(ctx, method, path, environ)
+        status = content.status or (operation.status if operation else 200)
+        if ctx.enqueued:
+            self._on_enqueued()
+        if ctx.settings.access_log:
+            shown = operation.route.template if operation else access_log.without_secrets(path)
+            access_log.write(environ["REMOTE_ADDR"], ctx.caller, method, shown, status, time.perf_counter() - started)
+        if environ["taikit.events"].end(content.body):
+            return b""
+        response = bottle.response
+        response.status = status
+        response.content_type = content.media_type
+        cors = browsers.cors(ctx.settings, environ.get("HTTP_ORIGIN"), operation)
+        for name, value in (*HEADERS, *content.headers, *cors):
+            response.set_header(name, value)
+        return content.body
 
     def _answer(
         self, ctx: Context, method: str, path: str, environ: dict[str, Any]

@@ -10,7 +10,7 @@ from typing import Any
 
 from waitress.channel import HTTPChannel
 from waitress.parser import HTTPRequestParser
-from waitress.task import ErrorTask
+from waitress.task import ErrorTask, WSGITask
 
 from taikit.core.errors import Malformed, TaikitError, TooLarge, Unimplemented, internal_error
 from taikit.core.operation import JSON, Operation
@@ -21,6 +21,7 @@ from taikit.server.browsers import cors
 from taikit.server.inputs import raw_path
 
 LINGER_SECONDS = 5
+SMALL_BYTES = 64 * 1024
 
 
 @functools.lru_cache(maxsize=8)
@@ -53,6 +54,19 @@ class Parser(HTTPRequestParser):
             # waitress would answer `Expect: 100-continue`, and so invite the body that it has refused.
             self.expect_continue = False
         return consumed
+
+
+class Reply(WSGITask):
+    """A small body goes out with its headers, in one system call and one packet."""
+
+    channel: "Channel"
+
+    def write(self, data: bytes) -> None:
+        if self.wrote_header or not self.has_body or len(data) != self.content_length or len(data) > SMALL_BYTES:
+            super().write(data)
+        else:
+            self.channel.write_soon(self.build_response_header() + data)
+            self.wrote_header, self.content_bytes_written = True, len(data)
 
 
 class Refusal(ErrorTask):
@@ -94,6 +108,7 @@ class Channel(HTTPChannel):
     Closing at once would reset the connection of a client that is still sending, which would lose our answer.
     """
 
+    task_class = Reply
     error_task_class = Refusal
     addr: Any
     socket: Any

@@ -1,5 +1,6 @@
 """A request's path, query and body, as one validated input."""
 
+import functools
 import re
 from typing import Any
 from urllib.parse import parse_qsl
@@ -76,11 +77,9 @@ def _sent(operation: Operation, parameters: dict[str, str], environ: dict[str, A
     elif placing.fields:
         data = _fields(_form(environ) if operation.route.has_body else environ["QUERY_STRING"], placing.fields)
     for name, header in placing.headers.items():
-        key = "HTTP_" + header.upper().replace("-", "_")
-        if key.endswith("*"):
-            start = key[:-1]
-            named = (each for each in environ if each.startswith(start))
-            data[name] = {each[len(start) :].lower().replace("_", "-"): environ[each] for each in named}
+        key = _environ_key(header)
+        if header.endswith("*"):
+            data[name] = {rest: environ[each] for each, rest in _named_like(key[:-1], tuple(environ))}
         elif key in environ:
             data[name] = environ[key]
     try:
@@ -88,6 +87,17 @@ def _sent(operation: Operation, parameters: dict[str, str], environ: dict[str, A
     except msgspec.ValidationError:
         # Every other field is any text.
         raise NotFound("no route has that path: /openapi.json lists them") from None
+
+
+@functools.cache
+def _environ_key(header: str) -> str:
+    return "HTTP_" + header.upper().replace("-", "_")
+
+
+@functools.lru_cache(maxsize=32)
+def _named_like(start: str, keys: tuple[str, ...]) -> list[tuple[str, str]]:
+    """A client sends the same headers each time."""
+    return [(key, key[len(start) :].lower().replace("_", "-")) for key in keys if key.startswith(start)]
 
 
 def _form(environ: dict[str, Any]) -> str:

@@ -3,12 +3,11 @@
 import contextlib
 import errno
 import functools
-import logging
 import signal
 import socket
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 from waitress import wasyncore
 from waitress.server import create_server
@@ -21,15 +20,17 @@ from taikit.dispatch import typed_errors
 from taikit.kit import Kit
 from taikit.server.app import Adapter
 from taikit.server.channel import Channel
+from taikit.server.crew import Crew
 from taikit.server.duties import Duties
 
 MAX_CONNECTIONS = 1000
 MAX_HEADER_BYTES = 64 * 1024
+# Each read allocates this much, and the allocator maps anything larger afresh.
+RECEIVE_BYTES = 64 * 1024
 
 
 def serve(sources: Sources, announce: Callable[[str], None], *, development: bool = False) -> None:
     """Answer requests until SIGTERM or SIGINT, and reload on SIGHUP. Call it from the main thread."""
-    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     if development and not sources.settings().is_on_loopback:
         raise Invalid("--dev is accepted on loopback only: change host and base_url, or leave it out")
     with Kit(sources) as kit, _listen(kit.settings) as listener:
@@ -64,57 +65,65 @@ class _Loop:
         self._sockets: dict[int, Any] = {}
         self._signals = 0
         self._hung_up = False
+        self._is_drained = False
+        self._crew = Crew(kit.settings.threads, self._poll, self._interrupt_poll)
         server: Any = create_server(
             Adapter(kit, duties.wake, development=development),
             self._sockets,
+            _dispatcher=cast(Any, self._crew),
             sockets=[listener],
-            threads=kit.settings.threads,
             connection_limit=MAX_CONNECTIONS,
             max_request_header_size=MAX_HEADER_BYTES,
-            recv_bytes=256 * 1024,
+            recv_bytes=RECEIVE_BYTES,
             # Nothing reads forwarded headers, so they need no clearing.
             clear_untrusted_proxy_headers=False,
             ident="taikit",
         )
+        server.channel_class = functools.partial(Channel, kit=kit)
+        server.pull_trigger = self._crew.wake_leader
         self._server = server
-        self._server.channel_class = functools.partial(Channel, kit=kit)
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, self._on_signal)
         signal.signal(signal.SIGHUP, self._on_hangup)
 
     def run(self) -> None:
+        self._crew.start()
         while not self._signals:
-            self._poll(1)
+            self._crew.watch()
             if self._hung_up:
                 self._hung_up = False
                 self._duties.reload()
-        # Take up what has already arrived, then close the listener but not the trigger that threads wake us by.
-        self._poll(0)
-        wasyncore.dispatcher.close(self._server)
-        self._poll(0)
         deadline = time.monotonic() + self._kit.settings.drain_timeout
-        channels = self._server.active_channels.values()
-        while any(channel.busy for channel in channels) and time.monotonic() < deadline and self._signals < 2:
-            self._poll(0.05)
-        self._server.task_dispatcher.shutdown(timeout=1)
+        self._interrupt_poll()
+        while not self._is_drained and time.monotonic() < deadline and self._signals < 2:
+            self._crew.watch()
+        self._crew.stop()
         self._duties.stop(deadline if self._signals < 2 else 0)
-        wasyncore.close_all(self._sockets)
 
     def _poll(self, timeout: float) -> None:
-        wasyncore.poll2(timeout, self._sockets)
+        if not self._signals:
+            wasyncore.poll2(timeout, self._sockets)
+            return
+        # Take up what has already arrived, then close the listener but not the trigger that threads wake us by.
+        wasyncore.poll2(0 if self._server.accepting else min(timeout, 0.05), self._sockets)
+        if self._server.accepting:
+            wasyncore.dispatcher.close(self._server)
+        elif not any(channel.busy for channel in self._server.active_channels.values()):
+            self._is_drained = True
+            self._crew.wake_watcher()
+
+    def _interrupt_poll(self) -> None:
+        with contextlib.suppress(OSError):
+            self._server.trigger.pull_trigger()
 
     def _on_signal(self, number: int, frame: object) -> None:
         """A second signal cuts the drain short."""
         self._signals += 1
-        self._wake()
+        self._crew.wake_watcher()
 
     def _on_hangup(self, number: int, frame: object) -> None:
         self._hung_up = True
-        self._wake()
-
-    def _wake(self) -> None:
-        with contextlib.suppress(OSError):
-            self._server.pull_trigger()
+        self._crew.wake_watcher()
 
 
 def _listen(settings: Settings) -> socket.socket:

@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 from taikit.access import permit, rates
@@ -48,14 +48,15 @@ def dispatch(ctx: Context, operation: Operation, read_input: Callable[[], Reques
     return result if isinstance(result, Page | Content) else {"data": result}
 
 
-@contextlib.contextmanager
-def typed_errors() -> Iterator[None]:
-    try:
-        yield
-    except TaikitError:
-        raise
-    except Exception as error:
-        raise (as_fault(error) or internal_error()) from error
+class typed_errors:
+    """A context from which only a TaikitError comes out."""
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, Exception) and not isinstance(error, TaikitError):
+            raise (as_fault(error) or internal_error()) from error
 
 
 def _admit(ctx: Context, operation: Operation) -> None:

@@ -33,9 +33,8 @@ _RULES = {
 
 def validate(operation: Operation, data: Any) -> Request:
     errors = () if data == {} and _takes_nothing(operation.name) else validator(operation.name).iter_errors(data)
-    faults = list(
-        islice(dict.fromkeys(fault for error in islice(errors, MAX_FAULTS) for fault in _faults(error)), MAX_FAULTS)
-    )
+    found = [fault for error in islice(errors, MAX_FAULTS) for fault in _faults(error)]
+    faults = list(dict.fromkeys(found))[:MAX_FAULTS]
     if not faults:
         try:
             return msgspec.convert(data, operation.request)
@@ -66,7 +65,30 @@ def _items(validator: Validator, items: Any, instance: Any, schema: Any) -> Iter
         yield from Draft202012Validator.VALIDATORS["items"](validator, items, instance, schema)
 
 
-_BoundedValidator = validators.extend(Draft202012Validator, {"items": _items})  # type: ignore[no-untyped-call]
+def _properties(validator: Any, properties: Any, instance: Any, schema: Any) -> Iterator[ValidationError]:
+    """The library's own builds a validator for each field, on every call."""
+    if isinstance(instance, dict):
+        for name in filter(instance.__contains__, properties):
+            for error in _of_part(validator, properties[name]).iter_errors(instance[name]):
+                error.path.appendleft(name)
+                yield error
+
+
+def _any_of(validator: Any, choices: Any, instance: Any, schema: Any) -> Iterator[ValidationError]:
+    if all(next(_of_part(validator, choice).iter_errors(instance), None) for choice in choices):
+        yield from Draft202012Validator.VALIDATORS["anyOf"](validator, choices, instance, schema)
+
+
+def _of_part(validator: Any, schema: Any) -> Any:
+    """A part of the bundle lives as long as the process, and its references mean the same in every operation."""
+    if id(schema) not in _parts:
+        _parts[id(schema)] = validator.evolve(schema=schema)
+    return _parts[id(schema)]
+
+
+_parts: dict[int, Validator] = {}
+_KEYWORDS = {"items": _items, "properties": _properties, "anyOf": _any_of}
+_BoundedValidator = validators.extend(Draft202012Validator, _KEYWORDS)  # type: ignore[no-untyped-call]
 
 
 def _faults(error: ValidationError) -> Iterator[Fault]:

@@ -1,6 +1,7 @@
 """Audit rows: who, by which key and door, did what to what, and how it ended. Never the input."""
 
 import contextlib
+import itertools
 from collections.abc import Iterator
 
 from taikit.audit.backlog import Backlog
@@ -14,9 +15,11 @@ OK = "ok"
 # A home with no server and no `taikit tick` is pruned as it grows.
 PRUNE_EVERY = 1000
 
+BATCH = 500
+
+_VALUES = "(?, ?, ?, ?, ?, ?, ?, ?, ?)"
 _INSERT = (
-    "INSERT INTO audit (at, principal_id, key_id, credential, via, door, operation, target, outcome)"
-    " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+    "INSERT INTO audit (at, principal_id, key_id, credential, via, door, operation, target, outcome) VALUES " + _VALUES
 )
 
 
@@ -46,7 +49,10 @@ def batch_reads(ctx: Context) -> None:
     def write(rows: list[Row]) -> bool:
         with if_it_can():
             with ctx.db.transaction(durable=False):
-                ctx.db.run_many(_INSERT, rows)
+                # Each statement hands the GIL back and forth, so there are few.
+                for start in range(0, len(rows), BATCH):
+                    batch = rows[start : start + BATCH]
+                    ctx.db.run(_INSERT + f", {_VALUES}" * (len(batch) - 1), *itertools.chain.from_iterable(batch))
             return True
         return False
 

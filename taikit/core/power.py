@@ -1,6 +1,6 @@
 """What a caller holds: permissions, lanes and tools."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal, get_args
 
 from msgspec import Struct
@@ -90,7 +90,9 @@ class Power(Struct, frozen=True):
 ALL = Power(frozenset(get_args(Permission)), tools=(("*",),), is_admin=True)
 
 
-def matches(patterns: Iterable[str], name: str) -> bool:
+def matches(patterns: Sequence[str], name: str) -> bool:
+    if "*" in patterns:
+        return True
     from fnmatch import fnmatchcase
 
     return any(fnmatchcase(name, pattern) for pattern in patterns)

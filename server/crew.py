@@ -1,0 +1,108 @@
+"""The threads that serve requests, in place of waitress's own pool.
+
+One of them leads: it polls the sockets, and answers each request itself. Python gives up the GIL at every SQLite call
+and system call, and with several threads at work each of those is a switch that costs more than the work. Only when a
+request proves slow does another thread take the lead, so slow ones still run side by side.
+"""
+
+import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from queue import Empty, SimpleQueue
+from typing import Protocol
+
+PATIENCE = 0.005
+WATCHFUL_FOR = 0.1
+
+
+class Task(Protocol):
+    def service(self) -> None: ...
+
+
+class Crew:
+    def __init__(self, size: int, poll: Callable[[float], None], interrupt_poll: Callable[[], None]) -> None:
+        """At most `size` requests run at once. One more thread goes on polling meanwhile."""
+        self._size = size
+        self._poll = poll
+        self._interrupt_poll = interrupt_poll
+        self._tasks: deque[Task] = deque()
+        self._lock = threading.Lock()
+        self._vacancy = threading.Semaphore(1)
+        self._leader: int | None = None
+        self._running = 0
+        self._began_at = 0.0
+        self._is_serving = False
+        self._is_watched = True
+        self._stopping = False
+        self._calls: SimpleQueue[None] = SimpleQueue()
+
+    def start(self) -> None:
+        for _ in range(self._size + 1):
+            threading.Thread(target=self._work, name="request", daemon=True).start()
+
+    def add_task(self, task: Task) -> None:
+        self._tasks.append(task)
+
+    def wake_leader(self) -> None:
+        """The leader itself polls again soon enough."""
+        if self._leader != threading.get_ident():
+            self._interrupt_poll()
+
+    def wake_watcher(self) -> None:
+        """A signal's handler may call it."""
+        self._calls.put(None)
+
+    def watch(self) -> None:
+        """Wait a moment, or while there are no requests up to a second. Then relieve a leader that is held up."""
+        with self._lock:
+            self._is_watched = self._is_serving or time.monotonic() - self._began_at < WATCHFUL_FOR
+        try:
+            self._calls.get(timeout=PATIENCE if self._is_watched else 1)
+        except Empty:
+            with self._lock:
+                if self._is_serving and time.monotonic() - self._began_at > PATIENCE:
+                    self._leader, self._is_serving = None, False
+                    self._vacancy.release()
+
+    def stop(self) -> None:
+        """Requests that are still running are left behind."""
+        self._stopping = True
+        self._interrupt_poll()
+
+    def _work(self) -> None:
+        me = threading.get_ident()
+        while self._vacancy.acquire():
+            self._leader = me
+            while self._leader == me:
+                if self._stopping:
+                    return
+                try:
+                    self._lead(me)
+                except Exception:
+                    logging.getLogger("taikit").exception("unexpected error in the server's loop")
+
+    def _lead(self, me: int) -> None:
+        self._poll(0 if self._tasks and self._running < self._size else 1)
+        # No more than there are now, or one connection could keep the others from being heard.
+        for _ in range(len(self._tasks)):
+            if self._leader != me or self._running >= self._size:
+                return
+            self._serve(self._tasks.popleft(), me)
+
+    def _serve(self, task: Task, me: int) -> None:
+        with self._lock:
+            self._running += 1
+            self._began_at, self._is_serving = time.monotonic(), True
+            if not self._is_watched:
+                self._is_watched = True
+                self._calls.put(None)
+        try:
+            task.service()
+        finally:
+            with self._lock:
+                self._running -= 1
+                if self._leader == me:
+                    self._is_serving = False
+            self.wake_leader()
