@@ -20,10 +20,14 @@ command = group_for("mcp", {})
 _server_option = click.option("--server", "slug", metavar="SLUG", help="Only the tools of this sub-server.")
 
 
-def _sources(url: str | None, slug: str | None) -> Sources:
+def _sources(url: str | None, slug: str | None, agent: str | None) -> Sources:
+    """`--as` names a key of this home, so it wins over a url in the settings, whose key may be a person's."""
+    url = url or click.get_current_context().find_root().params.get("url")
+    if url and agent:
+        raise click.UsageError("--as contradicts --url, where the agent is the key in TAIKIT_API_KEY.")
     if slug is not None and not re.fullmatch(SLUG, slug):
         raise Invalid("--server must be a slug: see `taikit mcp servers list`")
-    return Sources(url=url or click.get_current_context().find_root().params.get("url")).valid()
+    return Sources(url=url).valid()
 
 
 @command.command("stdio", epilog=example("taikit mcp stdio --as claude-code"))
@@ -38,9 +42,9 @@ def stdio(agent: str | None, slug: str | None, url: str | None) -> None:
     """
     from taikit.server import stdio
 
-    sources = _sources(url, slug)
+    sources = _sources(url, slug, agent)
     settings = sources.settings()
-    if settings.url:
+    if settings.url and not agent:
         from taikit.server.bridge import Bridge
 
         with contextlib.closing(Bridge(settings, slug)) as bridge:
@@ -61,9 +65,11 @@ def stdio(agent: str | None, slug: str | None, url: str | None) -> None:
 @_server_option
 @click.option("--url", metavar="URL", help="Reach this server over HTTP, and sign in by OAuth.")
 @click.option("--with-key", is_flag=True, help="With --url: have the client send the key in its TAIKIT_API_KEY.")
+@click.option("--force", is_flag=True, help="Though that drops variables or headers that the entry has.")
 def install(
     client: str,
     write: bool,
+    force: bool,
     user: bool | None,
     path: str | None,
     agent: str | None,
@@ -74,23 +80,36 @@ def install(
     """Print the configuration by which a client uses taikit, or with --write add it to the client's file."""
     from taikit.mcp import addresses, installing
 
-    settings, kind = _sources(url, slug).settings(), installing.CLIENTS[client]
-    if settings.url:
-        address = settings.url.rstrip("/").removesuffix(addresses.DOOR).removesuffix("/api") + addresses.path(slug)
-        entry = installing.over_http(kind, address, with_key=with_key)
+    sources, kind = _sources(url, slug, agent), installing.CLIENTS[client]
+    settings = sources.settings()
+    if settings.url and not agent:
+        base, named = installing.parts_of(settings.url)
+        slug = slug or named
+        entry = installing.over_http(kind, base + addresses.path(slug), with_key=with_key)
     elif with_key:
         raise click.UsageError("--with-key goes with --url.")
     else:
+        if slug:
+            _require_server(sources, slug)
         arguments = ["mcp", "stdio", "--as", agent or client, *(["--server", slug] if slug else [])]
         entry = installing.over_stdio(kind, [*_program(), *arguments], settings.home)
-    name = f"taikit-{slug}" if slug else "taikit"
+    wanted = installing.Wanted(f"taikit-{slug}" if slug else "taikit", entry, keeps_options=not agent, force=force)
     path = path or (installing.users_file(client) if (client == "codex" if user is None else user) else kind.in_project)
     if write:
-        changed = installing.write(kind, path, name, entry)
-        output.notices([f"{name} is {'now' if changed else 'already'} in {path}."])
+        changed = installing.write(kind, path, wanted)
+        output.notices([f"{wanted.name} is {'now' if changed else 'already'} in {path}."])
     else:
-        output.write(installing.merged(kind, "", name, entry).splitlines())
+        output.write(installing.merged(kind, "", wanted).splitlines())
         output.notices([f"Put this in {path}, or give --write."])
+
+
+def _require_server(sources: Sources, slug: str) -> None:
+    from taikit.dispatch import typed_errors
+    from taikit.kit import Kit
+    from taikit.mcp import servers
+
+    with Kit(sources) as kit, typed_errors():
+        servers.find(kit.store.database(), slug)
 
 
 def _program() -> list[str]:

@@ -4,7 +4,8 @@ import contextlib
 import threading
 from typing import TYPE_CHECKING, Any
 
-from taikit.core.errors import Forbidden, NotFound, TaikitError, internal_error
+from taikit.core.caller import ADMIN
+from taikit.core.errors import Conflict, Forbidden, NotFound, TaikitError, internal_error
 from taikit.core.files import locked
 from taikit.core.sources import Sources
 from taikit.mcp import dispatcher
@@ -71,18 +72,27 @@ class Agent:
     def _open(self) -> "tuple[Kit, str]":
         with self._opening:
             if self._opened is None:
-                from taikit.access import keys
                 from taikit.kit import Kit
 
                 with contextlib.ExitStack() as on_failure:
                     kit = on_failure.enter_context(Kit(self._sources, "cli"))
-                    db = kit.store.database()
-                    # Two clients that start together make one key.
-                    with locked(kit.settings.home):
-                        try:
-                            key_id = keys.find(db, self._name).id
-                        except NotFound:
-                            key_id = kit.call("keys.create", name=self._name, role="editor")["data"]["id"]
+                    key_id = self._own_key(kit)
                     on_failure.pop_all()
                 self._opened = kit, key_id
             return self._opened
+
+    def _own_key(self, kit: "Kit") -> str:
+        from taikit.access import keys, principals
+
+        db = kit.store.database()
+        # Two clients that start together make one key.
+        with locked(kit.settings.home), contextlib.suppress(Conflict):
+            try:
+                key = keys.find(db, self._name)
+            except NotFound:
+                if not principals.is_taken(db, self._name):
+                    return str(kit.call("keys.create", name=self._name, role="editor")["data"]["id"])
+            else:
+                if key.owner.kind == "service" and key.role != ADMIN:
+                    return key.id
+        raise Forbidden(f"{self._name} is the name of a person, an admin or several keys: give the agent another --as")

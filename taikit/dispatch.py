@@ -103,6 +103,8 @@ def _record_failure(ctx: Context, operation: Operation, error: TaikitError, *, m
                 isinstance(error, Unauthorized)
                 and ctx.caller.address
                 and (ctx.caller.credential or not operation.needs)
+                # An access token that has run out is no guess, and only a 401 makes its client refresh it.
+                and ctx.caller.credential != "oauth"
             ):
                 try:
                     told = "too many wrong credentials have come from this address"

@@ -35,11 +35,12 @@ class Standing(Struct):
     power: Power | None
     """For a token, which is no longer there to say."""
     via: str | None = None
+    via_name: str | None = None
 
     @classmethod
     def of(cls, caller: Caller) -> "Standing":
         power = caller.power if caller.credential in ("token", "oauth") else None
-        return cls(caller.door, caller.principal, caller.credential, caller.key, power, caller.via)
+        return cls(caller.door, caller.principal, caller.credential, caller.key, power, caller.via, caller.via_name)
 
     @property
     def nominal(self) -> Caller:
@@ -61,7 +62,7 @@ def as_it_stands(db: Database, settings: Settings, was: Standing) -> Caller | No
     if was.power is not None:
         narrowed = replace(caller_now, power=caller_now.power.narrowed_by(was.power))
         caller_now = standing.narrowed(db, narrowed, ADMIN, (), user, {"id": was.key, "name": user.name})
-    return replace(caller_now, credential=was.credential, via=was.via)
+    return replace(caller_now, credential=was.credential, via=was.via, via_name=was.via_name)
 
 
 def identify(db: Database, settings: Settings, secret: str, door: Door, address: str) -> Caller:
@@ -139,6 +140,7 @@ def bearer_of(db: Database, settings: Settings, token: Token, secret: str, door:
     role, lanes = token.details["role"], token.details["lanes"]
     facts = {"id": token.family, "name": user.name, "role": role, "lanes": lanes}
     host = replace(host, credential="oauth" if token.via else "token", via=token.via, expires_at=token.expires_at)
+    host = replace(host, via_name=token.details.get("name"))
     return standing.narrowed(db, host, role, lanes, user, facts)
 
 

@@ -93,6 +93,11 @@ def by_secret(db: Database, secret: str) -> tuple[StoredKey | None, float | None
     return (_from_row(row[:-1]), row[-1]) if row else (None, None)
 
 
+def first_of(db: Database, principal: str) -> StoredKey | None:
+    """Whether or not it still works."""
+    return next(iter(_select(db, "k.principal_id = ?", principal)), None)
+
+
 def unrevoked(db: Database, **having: str) -> list[StoredKey]:
     tests = "".join(f" AND k.{column} = ?" for column in having)
     return _select(db, f"k.revoked_at IS NULL{tests}", *having.values())

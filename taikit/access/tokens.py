@@ -89,10 +89,18 @@ def end(db: Database, secret: str) -> None:
 
 def end_all_but_keys(db: Database, principal: str) -> int:
     """A principal's own, and those that its keys issued. Gives how many were still valid."""
+    db.update("principals", {"signed_out_at": now()}, id=principal)
     theirs = "(principal_id = ? OR family IN (SELECT id FROM keys WHERE principal_id = ?))"
     return db.run(
         f"DELETE FROM tokens WHERE {theirs} AND kind <> 'key' AND expires_at > ?", principal, principal, now()
     )
+
+
+def ended_at(db: Database, principal: str, family: str | None) -> float:
+    """When a principal was last signed out, or a key last got a secret."""
+    newest = "SELECT max(created_at) FROM tokens WHERE family = ? AND kind = 'key'"
+    row = db.row(f"SELECT signed_out_at, ({newest}) FROM principals WHERE id = ?", family, principal)
+    return float(max(at or 0 for at in row or (0,)))
 
 
 def is_retiring(db: Database, family: str, ending: float) -> bool:

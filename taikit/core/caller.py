@@ -33,7 +33,8 @@ class Caller(Struct, frozen=True, kw_only=True):
     key: str | None = None
     """The key that it is or comes from, or the setting that stands in for one."""
     via: str | None = None
-    """The OAuth client that acts on the strength of that key. Consent is given to the two together."""
+    """The OAuth client or automation that acts on the strength of that key. Consent is given to the two together."""
+    via_name: str | None = None
     roles: Sequence[str] = ()
     """Its own, and each that narrows it."""
     power: Power = Power()

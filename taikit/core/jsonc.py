@@ -1,4 +1,4 @@
-"""Setting one value in JSON that may have comments and trailing commas, and leaving the rest as it was typed."""
+"""Setting or removing one value in JSON that may have comments and trailing commas, and changing nothing else."""
 
 import json
 import re
@@ -43,6 +43,19 @@ def with_value(text: str, path: Sequence[str], value: Any) -> str:
             return text[: last.end()] + comma + text[last.end() : end].rstrip() + member + text[end:]
         opening, last_of_value = members[name]
     return text[: tokens[opening].start()] + written(value, len(path)) + text[tokens[last_of_value].end() :]
+
+
+def without(text: str, path: Sequence[str]) -> str:
+    """The member at `path` has to be there."""
+    tokens, first, last = _tokens(text), 0, 0
+    for name in path:
+        first, last = _members(tokens, first)[0][name]
+    before, after = tokens[first - 3], tokens[last + 1]
+    head = text[: tokens[first - 2].start()]
+    head = head if head.rstrip()[before.end() :] else head.rstrip()
+    if after[0] == ",":
+        return head + text[tokens[last].end() : after.start()] + text[after.end() :]
+    return (head[: before.start()] + head[before.end() :] if before[0] == "," else head) + text[tokens[last].end() :]
 
 
 def _tokens(text: str) -> list[Token]:

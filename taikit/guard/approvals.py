@@ -131,6 +131,14 @@ def claim(db: Database, approval_id: str, seconds: float) -> bool:
         return bool(db.run(sql, now() + seconds, approval_id))
 
 
+def call_off(db: Database, approval_id: str) -> bool:
+    """Whether it waits or has been approved, it does not run, unless it has begun to."""
+    sql = "UPDATE approvals SET approved = NULL WHERE id = ? AND approved = 1 AND running_until IS NULL"
+    if db.run(sql, approval_id):
+        db.update("asks", {"answered_at": None}, id=approval_id)
+    return asks.withdraw(db, approval_id)
+
+
 def finish(db: Database, approval_id: str, outcome: Outcome) -> None:
     db.update("approvals", {"outcome": as_text(outcome), "finished_at": now()}, id=approval_id)
 

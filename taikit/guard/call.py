@@ -33,7 +33,7 @@ class Call(Struct, dict=True):
 
 class CallError(Record, kw_only=True):
     code: Annotated[
-        FailureCode | Literal["filter", "unknown"],
+        FailureCode | Literal["filter", "unknown", "validation", "not-found", "conflict"],
         About(
             "Only with `unreachable` is it certain that nothing happened. With `unknown`, taikit stopped in mid-call."
         ),

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from taikit.access import credentials, rates
+from taikit.access import credentials, permit, rates
 from taikit.audit import trail
 from taikit.connections import access
 from taikit.connections.access import NotConnected
@@ -31,6 +31,19 @@ FILTER_SECONDS = 5
 
 OPERATION = "tools.call"
 STARTED = "started"
+
+
+def call_within_conditions(ctx: Context, call: Call) -> Outcome:
+    """For a door other than `tools.call`, as which a key's conditions see it. They see taikit's own as operations."""
+    if call.caller.conditions and call.tool.source.kind != "built-in":
+        operation = ctx.table.load(OPERATION)
+        request = ctx.table.accept(operation, {"name": call.tool.name, "args": call.args})
+        try:
+            permit.enforce(permit.for_request(ctx, call.caller, operation, request))
+        except Forbidden as refusal:
+            ctx.target = call.tool.name
+            return _recorded(ctx, Outcome(status="blocked", reason=refusal.message))
+    return call_tool(ctx, call)
 
 
 def call_tool(ctx: Context, call: Call) -> Outcome:
@@ -153,6 +166,8 @@ def _run(ctx: Context, call: Call, prepared: Any) -> Outcome:
         if known is None:
             raise
         code: Any = "upstream" if tool.source.kind == "built-in" or isinstance(known, Invalid) else "unreachable"
+        if tool.source.kind == "built-in" and known.code in ("validation", "not-found", "conflict"):
+            code = known.code
         return Outcome(status="error", error=CallError(code=code, message=known.with_id))
     return _filtered(ctx, tool.edits.filter, output) if tool.edits.filter else Outcome(status="ok", output=output)
 

@@ -37,5 +37,5 @@ def answer(ctx: Context, ask_id: str, given: Any) -> bool:
     return continuation is not None
 
 
-def withdraw(db: Database, ask_id: str) -> None:
-    db.run(f"UPDATE asks SET expires_at = ? WHERE id = ? AND {WAITING}", now(), ask_id, now())
+def withdraw(db: Database, ask_id: str) -> bool:
+    return bool(db.run(f"UPDATE asks SET expires_at = ? WHERE id = ? AND {WAITING}", now(), ask_id, now()))

@@ -4,11 +4,12 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from taikit.catalog.operations.tools import CallTool, SearchTools, ranked
+from taikit.access import keys, standing
+from taikit.catalog.operations.tools import SearchTools, ranked
 from taikit.context import Context
 from taikit.core.errors import Forbidden, Invalid
 from taikit.guard.call import Call, Outcome, may_call
-from taikit.guard.running import call_tool
+from taikit.guard.running import call_within_conditions
 from taikit.mcp import mirrors, offer, results, shapes
 from taikit.mcp.protocol import INVALID_PARAMS, RpcError
 from taikit.tools import stored
@@ -41,12 +42,8 @@ def call(ctx: Context, name: str, args: dict[str, Any], headers: mirrors.Headers
             if headers is not None and tool.source.kind != "built-in":
                 mirrors.require_arguments(headers, tool.draft.input_schema, args)
         return results.of(ctx, tool, _guarded(ctx, tool, args))
-    except LacksScope:
-        raise
     except Invalid as error:
         return results.failed(error.message, error.envelope())
-    except Forbidden as error:
-        return results.failed(f"Blocked: {error.message}", Outcome(status="blocked", reason=error.message))
 
 
 def _reachable(ctx: Context, name: str) -> StoredTool | None:
@@ -55,14 +52,16 @@ def _reachable(ctx: Context, name: str) -> StoredTool | None:
 
 
 def _guarded(ctx: Context, tool: StoredTool, args: dict[str, Any]) -> Outcome:
-    if tool.risk != "read" and ctx.caller.credential == "oauth" and not may_call(ctx.caller, tool.name, tool.risk):
-        # The guard refuses it, which puts it in the trail.
-        call_tool(ctx, Call(ctx.caller, tool, args))
-        raise LacksScope
-    if tool.source.kind == "built-in":
-        # A key's condition sees the operation itself, as it does at every other door.
-        return call_tool(ctx, Call(ctx.caller, tool, args))
-    outcome: Outcome = ctx.invoke("tools.call", CallTool(name=tool.name, args=args))["data"]
+    outcome = call_within_conditions(ctx, Call(ctx.caller, tool, args))
+    if (
+        outcome.status == "blocked"
+        and ctx.caller.credential == "oauth"
+        and not may_call(ctx.caller, tool.name, tool.risk)
+    ):
+        key = keys.by_id(ctx.db, ctx.caller.key or "")
+        # Only if another consent could help.
+        if key is None or may_call(standing.of_key(ctx.db, key), tool.name, tool.risk):
+            raise LacksScope
     return outcome
 
 

@@ -36,10 +36,11 @@ CACHE_MS = 30_000
 PROGRESS_EVERY = 0.02
 
 INSTRUCTIONS = (
-    "taikit knows what depends on what on these systems, and guards the tools that change them. Start with `brief`."
-    " Before you stop, remove, rename or move anything, call `impact` on it, and go ahead only if meta.verdict is"
-    " `clear`. Look things up with `recall`, and record what you learn with `facts_add` and what you did with"
-    " `sessions_add`. If a call waits for approval, tell the user where to decide it, and never approve it yourself."
+    "taikit knows what depends on what on these systems, and guards the tools that change them. Use those of the"
+    " following that you are offered. Start with `brief`. Before you stop, remove, rename or move anything, call"
+    " `impact` on it, and go ahead only if meta.verdict is `clear`. Look things up with `recall`. Record what you"
+    " learn with `facts_add`, and what you did with `sessions_add`. If a call waits for approval, tell the user where"
+    " to decide it, and never approve it yourself."
 )
 
 _INFO = {"name": "taikit", "version": taikit.__version__}

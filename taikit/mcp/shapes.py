@@ -14,11 +14,12 @@ _TYPES = ("object", "array", "string", "integer", "number", "boolean", "null")
 
 
 def described(tool: StoredTool) -> dict[str, Any]:
+    is_own = tool.source.kind == "built-in"
     listed = {
         "name": tool.name,
         "description": tool.description or tool.name,
-        "inputSchema": input_schema(tool.draft.input_schema),
-        "annotations": annotations(tool.risk, own=tool.source.kind == "built-in"),
+        "inputSchema": input_schema(_lean(tool.draft.input_schema) if is_own else tool.draft.input_schema),
+        "annotations": annotations(tool.risk, own=is_own),
     }
     return listed if may_give_blocks(tool) else listed | {"outputSchema": _output_schema(tool)}
 
@@ -49,10 +50,21 @@ def input_schema(schema: Schema) -> Schema:
     return plain
 
 
+def _lean(schema: Any, *, are_names: bool = False) -> Any:
+    """Without what would only take up a model's context. A refusal gives a pattern's rule in words."""
+    if isinstance(schema, list):
+        return list(map(_lean, schema))
+    if not isinstance(schema, dict):
+        return schema
+    kept = (name for name in schema if are_names or not (name in ("title", "pattern") or name.startswith("x-")))
+    return {name: _lean(schema[name], are_names=not are_names and name in ("properties", "$defs")) for name in kept}
+
+
 def _output_schema(tool: StoredTool) -> Schema:
     """Nothing is required at the top, since some clients hold a failure's content to it too."""
     if tool.source.kind == "built-in":
-        return {name: at for name, at in schemas.of_operation(tool.draft.key, "response").items() if name != "required"}
+        whole = _lean(schemas.of_operation(tool.draft.key, "response"))
+        return {name: at for name, at in whole.items() if name != "required"}
     said = None if tool.edits.filter else tool.draft.output_schema
     if not said:
         return {"type": "object", "properties": {"data": {}}}

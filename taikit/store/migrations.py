@@ -430,6 +430,7 @@ CREATE INDEX grants_by_tool ON grants (tool, owner);
 
 _MCP = """
 ALTER TABLE keys ADD personal INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE principals ADD signed_out_at DOUBLE PRECISION;
 ALTER TABLE audit ADD via TEXT;
 ALTER TABLE approvals ADD via TEXT NOT NULL DEFAULT '';
 ALTER TABLE grants ADD via TEXT;

@@ -223,7 +223,8 @@ TABLES = (
         numbered="position",
         identities=("id", "name"),
         documents={"lanes": list[str]},
-        columns="id name kind created_at position role lanes host_id subject expires_at disabled_at deleted_at",
+        columns="id name kind created_at position role lanes host_id subject expires_at disabled_at deleted_at"
+        " signed_out_at",
         retention=Retention("expires_at", condition=_OWNS_NOTHING),
     ),
     *_OWNED,

@@ -99,15 +99,20 @@ def test_a_shut_gate_holds_every_mutation_back_and_lets_reads_through(db, server
     plausible |= {"paths": ["x"], "machine": "x", "path": "x", "to": "sqlite:///x", "subject": "x", "subjects": []}
     plausible |= {"id": "1", "typedId": "x", "fact": "x", "summary": "x", "text": "x", "query": "x"}
     plausible |= {"toolkit": "x", "command": ["x"], "ids": ["x"], "decision": {"approve": True}, "action": "ask"}
+    plausible |= {"slug": "x", "tools": ["x"]}
     for entry in table().entries.values():
         route, mutates = entry.route, table().load(entry.name).mutates
         body = {
             at.name: plausible.get(at.name) for at in entry.fields if at.required and at.name not in route.parameters
         }
         path = route.path(plausible) + "?state=x" * (entry.name == "connections.callback")
-        reply = server.request(route.method, path, body if route.has_body else None, server.operator_key, headers)
-        assert (reply.status == 503) == mutates, entry.name
-        assert not mutates or (reply.json["reloading"], reply.headers["Retry-After"]) == (True, "1")
+        protocol = table().load(entry.name).protocol
+        sent = {"Content-Type": "application/x-www-form-urlencoded"} if protocol else headers
+        reply = server.request(route.method, path, body if route.has_body else None, server.operator_key, sent)
+        assert (reply.status == 503) == (mutates and entry.name != "mcp.vouch"), entry.name
+        if reply.status == 503:
+            assert reply.headers["Retry-After"] == "1"
+            assert protocol in ("oauth", "page") or reply.json["reloading"] is True
     gate.release(db, proposal)
     assert server.post("/api/auth/api-keys", {"name": "ci"}, admin).status == 201
 

@@ -58,7 +58,9 @@ def test_a_second_install_changes_the_way_in_keeps_the_rest_and_writes_no_secret
     path = write({"config.toml": before}) / "config.toml"
     options = ("--write", "--path", path, "--url", "https://kit.example/api/mcp", "--with-key")
     taikit("mcp", "install", "codex", *options, TAIKIT_API_KEY="tk_secret")
-    taikit("mcp", "install", "codex", *options, "--server", "ops")
+    taikit(
+        "mcp", "install", "codex", "--write", "--path", path, "--url", "https://kit.example/api/mcp/ops/", "--with-key"
+    )
     entry = {"url": "https://kit.example/api/mcp", "bearer_token_env_var": "TAIKIT_API_KEY"}
     servers = {"taikit": entry | {"tool_timeout_sec": 9}, "taikit-ops": entry | {"url": entry["url"] + "/ops"}}
     assert tomllib.loads(path.read_text()) == {"model": "x", "mcp_servers": servers, "tui": {"a": 1}}
@@ -105,3 +107,27 @@ def test_setting_a_value_changes_nothing_else_in_any_layout():
         assert jsonc.parse(text) == document
         expected = document | {"a": document.get("a", {}) | {"b": {"new": [1]}}}
         assert jsonc.parse(jsonc.with_value(text, ["a", "b"], {"new": [1]})) == expected, text
+        gone = chance.choice(list(document))
+        assert jsonc.parse(jsonc.without(text, [gone])) == {at: document[at] for at in document if at != gone}, text
+
+
+def test_an_entry_that_is_there_loses_nothing_unasked_and_no_key_follows_to_another_address(write):
+    narrowed = '{"mcpServers": {"taikit": {\n// Mine.\n"command": "old", "args": ["mcp", "stdio", "--as", "narrow"]}}}'
+    keyed = '{"mcpServers": {"taikit": {"url": "https://old.example", "headers": {"Authorization": "Bearer tk_old"}}}}'
+    folder = write({"a": narrowed, "b": keyed, "c": '{"a": "S\xe3o"}'.encode("cp1252")})
+    command = ("mcp", "install", "cursor", "--write", "--path")
+    taikit(*command, folder / "a")
+    text = (folder / "a").read_text()
+    assert ("// Mine." in text, '"old"' in text, jsonc.parse(text)["mcpServers"]["taikit"]["args"][-1]) == (
+        True,
+        False,
+        "narrow",
+    )
+    moved = (*command, folder / "b", "--url", "https://new.example")
+    assert (taikit(*moved).status, (folder / "b").read_text(), taikit(*moved, "--force").status) == (2, keyed, 0)
+    assert json.loads((folder / "b").read_text())["mcpServers"]["taikit"] == {
+        "type": "http",
+        "url": "https://new.example/api/mcp",
+    }
+    assert "not UTF-8" in taikit(*command, folder / "c").err
+    assert taikit(*command, folder / "d", "--server", "none").status == 2

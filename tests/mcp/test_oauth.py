@@ -88,7 +88,15 @@ def test_only_safe_redirects_register(server):
         assert register(server, redirect_uris=[uri]).status == 201, uri
     unsafe = ["javascript:alert(1)", "JavaScript://a/%0A", " javascript:a", "java\tscript:a", "data:text/html,a", "/a"]
     unsafe += ["file:///etc", "http://a.example/", "http://localhost@a.example/", "http://127.0.0.1.a.example/", ""]
-    unsafe += ["https://a.example/#b", "https://a@b.example/", "https://a.example\\@b/", "https:a", "a://b\r\nc: d"]
+    unsafe += [
+        "https://a.example/#b",
+        "https://a@b.example/",
+        "https://a.example\\@b/",
+        "https:a",
+        "x-safari-http://a.example/",
+        "microsoft-edge:http://a.example",
+        "a://b\r\nc: d",
+    ]
     for uris in ([], "https://a.example", *([CALLBACK, uri] for uri in unsafe)):
         assert said(register(server, redirect_uris=uris))[0] == "invalid_redirect_uri", uris
     for wrong in ({"grant_types": ["password"]}, {"token_endpoint_auth_method": "private_key_jwt"}, {"client_name": 1}):
@@ -346,3 +354,17 @@ def test_a_service_key_is_exchanged_for_a_users_token(kit, server, client, admin
         assert said(exchange(admin, **wrong))[0] == "invalid_request"
     kit.call("principals.disable", id="admin/user-42")
     assert (door.status, exchange(admin).status) == (401, 400)
+
+
+def test_grants_end_with_the_last_consent_and_a_stale_token_is_always_a_401(kit, box, server, client, person, new_key):
+    tokens = client.tokens(person)
+    door = Door(server, tokens["access_token"])
+    page = door.call("box_restart", name="a")["structuredContent"]["url"]
+    assert b"Let <bdi>An editor</bdi> run" in person.get(page).body
+    person.submit(page, remember="tool")
+    door.call("box_remove", name="a")
+    client.form("revoke", token=tokens["refresh_token"])
+    assert (kit.call("grants.list")["data"], kit.call("approvals.list")["data"]) == ([], [])
+    assert {door.status for _ in range(40)} == {401}
+    viewer = Door(server, client.tokens(Browser(server, new_key()))["access_token"])
+    assert viewer.call("facts_add", fact="x")["structuredContent"]["status"] == "blocked"

@@ -104,6 +104,10 @@ def test_with_a_remote_issuer_its_jwts_are_checked_and_our_own_endpoints_are_gon
     wrong += [signed(issuer, server, sub=subject) for subject in ("nobody", "operator", "prn_operator", "\0")]
     assert [Door(server, token).status for token in wrong] == [401] * len(wrong)
     assert (server.get("/api/facts", signed(issuer, server)).status, issuer.asked.count("/keys")) == (401, 1)
+    kit.call("principals.sign-out", id="person")
+    assert door.status == 401
+    door = Door(server, signed(issuer, server, iat=int(time.time()) + 1))
+    assert door.status == 200
     kit.call("principals.disable", id="person")
     assert door.status == 401
 
@@ -143,4 +147,4 @@ def test_federation_vouches_for_a_key_to_the_issuer_that_asked(kit, serve, issue
     back = query_of(Browser(server, new_key(role="editor", tools=["brief"])).submit(address()))
     claims = jwt.decode(back["assertion"], key).claims
     assert (back["state"], claims["aud"], claims["jti"], claims["exp"] - claims["iat"]) == ("kept", realm, "once", 60)
-    assert set(Door(server, signed(issuer, server, sub=claims["sub"])).tools) == {"brief"}
+    assert set(Door(server, signed(issuer, server, sub=claims["sub"], iat=claims["iat"])).tools) == {"brief"}

@@ -76,3 +76,13 @@ def test_a_sub_server_and_a_refusal_reach_a_client_both_here_and_through_a_serve
     assert [each["error"]["code"] for each in exchange(notification, request("ping"), TAIKIT_URL=server.url)] == [401]
     server.stop()
     assert "is the server running" in exchange(request("ping"), TAIKIT_URL=server.url)[0]["error"]["message"]
+
+
+def test_the_agent_is_never_a_person_or_an_admin(kit, server, admin):
+    kit.call("principals.create", name="codex", kind="human", role="admin")
+    for name in ("codex", "admin"):
+        assert "another --as" in exchange(call("brief"), options=["--as", name])[0]["error"]["message"]
+    [added] = exchange(
+        call("facts_add", fact="x"), options=["--as", "own"], TAIKIT_URL=server.url, TAIKIT_API_KEY=admin
+    )
+    assert added["result"]["structuredContent"]["data"]["author"] == "own"

@@ -62,7 +62,8 @@ class ApprovalRequest(Record, kw_only=True):
     principal: Annotated[str, About("The caller's name.")]
     principal_id: str
     key: str | None
-    via: Annotated[str | None, About("The OAuth client that made it.")]
+    via: Annotated[str | None, About("The OAuth client or automation that made it.")]
+    via_name: str | None
     door: Door
     presence: Presence
     reason: Annotated[str, About("Why the guard asks.")]
@@ -258,6 +259,7 @@ def _requests(ctx: Context, found: list[StoredApproval], *, with_impact: bool = 
                 principal_id=approval.owner,
                 key=parked.standing.key,
                 via=parked.standing.via,
+                via_name=parked.standing.via_name,
                 door=parked.standing.door,
                 presence=parked.presence,
                 reason=parked.reason,

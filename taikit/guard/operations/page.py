@@ -61,7 +61,10 @@ def submit(ctx: Context, request: DecisionForm) -> Content:
     if pages.redeem(ctx, request.ticket, Shown).approval_id != request.id:
         raise Forbidden("this form is of another approval")
     remember = {"exact": Remember(reach="exact"), "tool": Remember(reach="tool")}.get(request.remember or "")
-    decision = Decision(approve=request.decision == "approve", remember=remember)
+    approves = request.decision == "approve"
+    # A denial would otherwise stand for good, which is not what "this call" says.
+    briefly = None if approves else Remember(reach="exact", duration=ctx.settings.approval_lifetime)
+    decision = Decision(approve=approves, remember=remember or briefly)
     ctx.invoke("approvals.decide", Decide(ids=[request.id], decision=decision))
     ctx.audited = True
     return Content(b"", HTML, (("Location", "page"),), 303)

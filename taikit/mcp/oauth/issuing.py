@@ -10,7 +10,9 @@ from taikit.access.tokens import Token
 from taikit.context import Context
 from taikit.core.clock import now
 from taikit.core.outbound import origin_of
+from taikit.guard.withdrawal import withdraw_consent
 from taikit.mcp import addresses, servers
+from taikit.mcp.oauth import clients
 from taikit.mcp.oauth.refusals import refusal
 from taikit.mcp.oauth.scopes import Scope
 from taikit.store.database import Database
@@ -49,7 +51,8 @@ def issue(ctx: Context, kind: tokens.Kind, consent: Consent, lifetime: float, **
 
 def token_reply(ctx: Context, consent: Consent, *, renewing: Consent | None) -> dict[str, Any]:
     """With `renewing`, a refresh token for that too."""
-    access, expires_at = issue(ctx, "access", consent, ACCESS_SECONDS)
+    client = clients.get(ctx.db, consent.client)
+    access, expires_at = issue(ctx, "access", consent, ACCESS_SECONDS, name=client and client.name)
     reply = {"access_token": access, "token_type": "Bearer", "expires_in": round(expires_at - now())}
     reply["scope"] = str(consent.scope)
     if renewing:
@@ -70,9 +73,18 @@ def server_named(ctx: Context, resources: list[str]) -> str | None:
     return next(iter(slugs), None)
 
 
+def end(db: Database, consent: Consent) -> None:
+    """With a principal's last consent to a client, all goes that the client was granted, or is waiting for."""
+    tokens.end_chain(db, consent.chain)
+    working = "SELECT 1 FROM tokens WHERE principal_id = ? AND via = ? AND expires_at > ? AND coalesce(uses, 1) > 0"
+    if not db.row(working, consent.principal, consent.client, now()):
+        withdraw_consent(db, consent.client, consent.principal)
+
+
 def standing(db: Database) -> list[Consent]:
     """Each consent that has a working token, once."""
     sql = "SELECT principal_id, family, expires_at, uses, details, via, chain FROM tokens WHERE chain IS NOT NULL"
+    sql += " AND via IS NOT NULL"
     rows = db.rows(f"{sql} AND expires_at > ? AND coalesce(uses, 1) > 0 ORDER BY expires_at", now())
     found = (Token(row[0], row[1], row[2], row[3], msgspec.json.decode(row[4]), row[5], row[6]) for row in rows)
     return list({token.chain: Consent.of(token) for token in found}.values())

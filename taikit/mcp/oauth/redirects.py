@@ -19,8 +19,10 @@ def is_allowed(uri: str) -> bool:
     found = _URI.fullmatch(uri) if len(uri) <= MAX_LENGTH else None
     if found is None:
         return False
-    scheme = found[1].lower()
-    return bool(_LOOPBACK.fullmatch(uri) or (_WEB.fullmatch(uri) if scheme == "https" else scheme not in _UNSAFE))
+    if _LOOPBACK.fullmatch(uri) or _WEB.fullmatch(uri):
+        return True
+    # Some browsers have a scheme that wraps a web address.
+    return found[1].lower() not in _UNSAFE and not re.match("[^/]*https?:", uri, re.IGNORECASE)
 
 
 def matches(registered: str, asked: str) -> bool:

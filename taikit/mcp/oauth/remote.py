@@ -11,7 +11,7 @@ import msgspec
 from joserfc import errors, jwk, jws, jwt
 from msgspec.structs import replace
 
-from taikit.access import credentials, keys, principals, standing
+from taikit.access import credentials, keys, principals, standing, tokens
 from taikit.context import Context
 from taikit.core.caller import OPERATOR, Caller
 from taikit.core.errors import Unavailable
@@ -62,15 +62,18 @@ def _caller(ctx: Context, claims: dict[str, Any]) -> Caller | None:
     if user is None or user.id == OPERATOR or user.disabled_at is not None:
         return None
     if key is None and user.role is None:
-        key = next((at for at in keys.unrevoked(db, principal_id=user.id) if at.status == "active"), None)
+        key = keys.first_of(db, user.id)
     if key.status != "active" if key else user.role is None:
+        return None
+    ended_at = tokens.ended_at(db, user.id, subject if key and key.id == subject else None)
+    if int(ended_at) > claims.get("iat", 0):
         return None
     whole = standing.of_key(db, key, "mcp") if key else credentials.keyless_admin("mcp", "mcp_remote_as")
     named = claims.get("scope") or claims.get("scp") or ""
     scope = Scope.parse(map(str, named) if isinstance(named, list) else str(named).split(), writes_by_default=False)
     client = plain_name(str(claims.get("client_id") or claims.get("azp") or "")) or ctx.settings.mcp_remote_as
     facts = {"id": whole.key, "name": user.name, "role": scope.role, "lanes": scope.lanes}
-    caller = replace(whole, credential="oauth", via=client, roles=whole.roles if key else ())
+    caller = replace(whole, credential="oauth", via=client, via_name=client, roles=whole.roles if key else ())
     return standing.narrowed(db, caller, scope.role, scope.lanes, user, facts)
 
 

@@ -13,8 +13,7 @@ from taikit.core.fields import About, Argument, Body, Name, Option, Record, Requ
 from taikit.core.ids import new_id
 from taikit.core.operation import JSON, Content, operation
 from taikit.core.page import Page, PageRequest, page_of
-from taikit.guard import approvals, grants
-from taikit.inbox import asks
+from taikit.guard.withdrawal import withdraw_consent
 from taikit.mcp import addresses
 from taikit.mcp.addresses import DOOR, is_issuer
 from taikit.mcp.oauth import clients, issuing
@@ -120,16 +119,15 @@ def revoke_client(ctx: Context, request: RevokeClient) -> RevokedClient:
         raise Forbidden("revoking what another principal has allowed needs principals:write")
     whose = (request.principal and principals.find(db, request.principal).id) if manages else ctx.principal
     ended = [at for at in issuing.standing(db) if at.client == request.id and whose in (None, at.principal)]
-    if not ended and not (manages and clients.get(db, request.id)):
-        raise NotFound("no client of yours has that id: see `taikit mcp clients list`")
     ctx.target = request.id
     for other in {consent.principal for consent in ended} - {ctx.principal}:
         if principal := principals.get(db, other):
             require_above(db, ctx.caller, principal)
+    if request.id.startswith("atm_"):
+        raise NotFound("that is an automation: see `taikit automations disable`")
     db.run("DELETE FROM tokens WHERE via = ? AND principal_id = coalesce(?, principal_id)", request.id, whose)
-    grants.revoke(db, [at.id for at in grants.active(db, "via = ? AND owner = coalesce(?, owner)", request.id, whose)])
-    for approval in approvals.select(db, "a.via = ? AND a.owner = coalesce(?, a.owner)", request.id, whose):
-        asks.withdraw(db, approval.id)
+    if not withdraw_consent(db, request.id, whose) and not ended and not (manages and clients.get(db, request.id)):
+        raise NotFound("no client of yours has that id: see `taikit mcp clients list`")
     return RevokedClient(id=request.id, revoked=len(ended))
 
 

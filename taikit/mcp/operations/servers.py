@@ -4,7 +4,6 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from taikit.access import tokens
 from taikit.access.limits import require_holding
 from taikit.context import Context
 from taikit.core.clock import moment, now
@@ -89,7 +88,7 @@ def remove_server(ctx: Context, request: OneServer) -> RemovedServer:
     servers.delete(ctx.db, server.slug)
     for consent in issuing.standing(ctx.db):
         if consent.server == server.slug:
-            tokens.end_chain(ctx.db, consent.chain)
+            issuing.end(ctx.db, consent)
     return RemovedServer(slug=server.slug)
 
 

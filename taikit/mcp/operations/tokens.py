@@ -65,6 +65,8 @@ class TokenRequest(FromClient, kw_only=True):
     refresh_token: Annotated[str | None, About("It is replaced by the one in the reply.")] = None
     subject_token: Annotated[str | None, About("In an exchange: what your product knows its user by.")] = None
     subject_token_type: Annotated[str | None, About(f"In an exchange: `{USER_ID}`.")] = None
+    requested_token_type: Annotated[str, About("In an exchange; only an access token is issued.")] = ACCESS_TOKEN
+    audience: Annotated[list[str], About("In an exchange, as `resource`.")] = []
     scope: Annotated[str, About("In an exchange, by default `read`. In a refresh, no more than was granted.")] = ""
     resource: Annotated[list[str], About("The address of the door, or of a sub-server.")] = []
 
@@ -124,7 +126,7 @@ def revoke(ctx: Context, request: RevokeToken) -> Content:
         if found.uses is None:
             tokens.end(ctx.db, secret)
         else:
-            tokens.end_chain(ctx.db, found.chain)
+            issuing.end(ctx.db, Consent.of(found))
     return Content(b"", "text/plain")
 
 
@@ -143,7 +145,7 @@ def _redeem(ctx: Context, request: TokenRequest, client: StoredClient) -> dict[s
         if is_verified:
             # Two parties hold the code and its verifier, and nothing says which is the client.
             with ctx.db.transaction():
-                tokens.end_chain(ctx.db, code.chain)
+                issuing.end(ctx.db, Consent.of(code))
         raise refusal("invalid_grant", _BAD_CODE)
     _required(request.code_verifier, "code_verifier")
     if not is_verified:
@@ -173,7 +175,7 @@ def _refresh(ctx: Context, request: TokenRequest, client: StoredClient) -> dict[
             reply = issuing.token_reply(ctx, _narrowed(ctx, whole, request), renewing=whole)
             trail.record(ctx)
             return reply
-        tokens.end_chain(ctx.db, found.chain)
+        issuing.end(ctx.db, Consent.of(found))
     raise refusal(
         "invalid_grant", "Refresh token was used before, so all that came with it is revoked: authorize again"
     )
@@ -188,10 +190,10 @@ def _exchange(ctx: Context, request: TokenRequest) -> dict[str, Any]:
     ctx.caller = replace(host, address=address, via=SERVICE_CLIENT)
     rates.charge(ctx.db, host)
     subject = _required(request.subject_token, "subject_token")
-    if request.subject_token_type != USER_ID:
-        raise refusal("invalid_request", f"subject_token_type must be {USER_ID}")
+    if (request.subject_token_type, request.requested_token_type) != (USER_ID, ACCESS_TOKEN):
+        raise refusal("invalid_request", f"only a subject_token_type of {USER_ID} is exchanged, for {ACCESS_TOKEN}")
     scope, minting = Scope.parse(request.scope.split(), writes_by_default=False), ctx.table.load("tokens.create")
-    server = issuing.server_named(ctx, request.resource) or ""
+    server = issuing.server_named(ctx, request.resource + request.audience) or ""
     try:
         permit.enforce(permit.standing(host, minting))
         wanted = ctx.table.accept(minting, {"subject": subject, "role": scope.role, "lanes": scope.lanes, "ttl": "1h"})
@@ -239,7 +241,7 @@ def _narrowed(ctx: Context, whole: Consent, request: TokenRequest) -> Consent:
     if request.grant_type == REFRESH and request.scope:
         # Clients ask again for all that they first asked for, of which the person may have granted less.
         asked = Scope.parse(request.scope.split(), writes_by_default=True)
-        scope = Scope(scope.writes and asked.writes, scope.lanes)
+        scope = Scope(scope.writes and asked.writes, tuple(at for at in scope.lanes if at in asked.lanes))
     return replace(whole, scope=scope, server=whole.server or server or "")
 
 

@@ -108,7 +108,7 @@ def list_sessions(ctx: Context, request: ListSessions) -> SessionPage:
 
 @operation("sessions.get", "GET /api/sessions/{id}", needs="memory:read", mcp=True)
 def get_session(ctx: Context, request: OneSession) -> Session:
-    """Show one entry.
+    """Show one entry of the work log.
 
     Example: taikit sessions get 1
     """
@@ -117,7 +117,7 @@ def get_session(ctx: Context, request: OneSession) -> Session:
 
 @operation("sessions.timeline", "GET /api/sessions/{id}/timeline", needs="memory:read", mcp=True, columns=_COLUMNS)
 def timeline(ctx: Context, request: SessionTimeline) -> SessionPage:
-    """Show an entry among those just before and after it, oldest first.
+    """Show an entry of the work log among those just before and after it, oldest first.
 
     Example: taikit sessions timeline 1 --before 3
     """
@@ -135,7 +135,7 @@ def timeline(ctx: Context, request: SessionTimeline) -> SessionPage:
 
 @operation("sessions.edit", "PATCH /api/sessions/{id}", needs="memory:write", mcp=True)
 def edit_session(ctx: Context, request: EditSession) -> Session:
-    """Change an entry. What is not given stays as it is.
+    """Change an entry of the work log. What is not given stays as it is.
 
     Example: taikit sessions edit 1 --details "The old disk is still mounted at /mnt/old"
     """
@@ -144,7 +144,7 @@ def edit_session(ctx: Context, request: EditSession) -> Session:
 
 @operation("sessions.delete", "DELETE /api/sessions/{id}", needs="memory:write", destructive=True, mcp=True)
 def delete_session(ctx: Context, request: OneSession) -> Deleted:
-    """Delete an entry.
+    """Delete an entry of the work log.
 
     Example: taikit sessions delete 1
     """
