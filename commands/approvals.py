@@ -55,7 +55,7 @@ def _watch(**shared: Any) -> int:
                     else:
                         output.write(request_lines(request))
                     if asks:
-                        _ask(invocation, new)
+                        ask_to_decide(invocation, new)
             seen = {each["id"] for each in waiting}
             if poll.reader_has_left():
                 return 0
@@ -63,13 +63,14 @@ def _watch(**shared: Any) -> int:
     return invocation.failure
 
 
-def _ask(invocation: Invocation, approval_id: str) -> None:
+def ask_to_decide(invocation: Invocation, *ids: str) -> None:
     from taikit.core.errors import TaikitError
 
-    answer = click.prompt("Approve", type=click.Choice(["yes", "no", "skip"]), default="skip")
+    choices = click.Choice(["yes", "no", "skip", "y", "n"], case_sensitive=False)
+    answer = click.prompt("Approve (yes, no, skip)", type=choices, default="skip", show_choices=False)
     try:
         if answer != "skip":
-            invocation.send("approvals.decide", {"ids": [approval_id], "decision": {"approve": answer == "yes"}})
+            invocation.send("approvals.decide", {"ids": ids, "decision": {"approve": answer.startswith("y")}})
     except TaikitError as error:
         output.failure(error, as_json=False)
 

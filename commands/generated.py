@@ -15,6 +15,10 @@ Run = Callable[..., int]
 """Given the Invocation, the input, and the value of each extra parameter by name. Gives the exit status."""
 
 
+class Typed(str):
+    """A VALUE as it was typed, which its command reads by what it is for."""
+
+
 class _Verbs(click.Group):
     """It builds a command only when that is asked for."""
 
@@ -28,11 +32,11 @@ class _Verbs(click.Group):
             self.add_command(_Verbs(inner, runs))
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted([*self._entries, *self.commands])
+        return sorted({*self._entries, *self.commands})
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         entry = self._entries.get(cmd_name)
-        return command_for(entry, self._runs.get(entry.name)) if entry else self.commands.get(cmd_name)
+        return self.commands.get(cmd_name) or (command_for(entry, self._runs.get(entry.name)) if entry else None)
 
 
 def group_for(noun: str, runs: Mapping[str, Run]) -> click.Group:
@@ -128,7 +132,7 @@ def _parameters(field: Field) -> list[click.Parameter]:
         return [click.Option([*flags, key], is_flag=True, default=None, help=field.help)]
     several = " Several go with commas." if field.choices else " Repeatable."
     note = several if field.repeats else f" [default: {field.default}]" if field.default else ""
-    metavar_or_json = "JSON" if field.kind == "json" else field.metavar
+    metavar_or_json = field.metavar if field.kind != "json" or field.metavar == "VALUE" else "JSON"
     option = click.Option(
         [*field.flags, key],
         type=kind,
@@ -151,7 +155,10 @@ def _given(fields: Sequence[Field], values: dict[str, Any]) -> dict[str, Any]:
         if field.choices and field.repeats:
             value = tuple(each for several in value for each in several)
         if value is not None and value != ():
-            data[field.name] = _parsed(value, field.flags[0]) if field.kind == "json" else value
+            is_parsed = field.kind == "json" and field.metavar != "VALUE"
+            data[field.name] = (
+                _parsed(value, field.flags[0]) if is_parsed else Typed(value) if field.kind == "json" else value
+            )
         if values.get(f"no_{_key(field)}"):
             if field.name in data:
                 raise click.UsageError(f"{field.flags[0]} contradicts --no-{field.flags[0][2:]}.")

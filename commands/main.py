@@ -15,7 +15,10 @@ from taikit.table import table
 INTERRUPTED = 130
 
 # Commands that do more than call one operation, each in the module of its name.
-_WRITTEN = ("activity", "approvals", "brief", "config", "doctor", "impact", "mcp", "openapi", "serve", "tools")
+_WRITTEN = (
+    *("activity", "approvals", "ask", "automations", "brief", "config", "doctor", "impact", "inbox", "interactions"),
+    *("mcp", "openapi", "runs", "serve", "tools"),
+)
 
 
 def _own_run(name: str) -> Run | None:

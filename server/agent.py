@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 from taikit.core.caller import ADMIN
 from taikit.core.errors import Conflict, Forbidden, NotFound, TaikitError, internal_error
 from taikit.core.files import locked
+from taikit.core.patience import past_reloads
 from taikit.core.sources import Sources
 from taikit.mcp import dispatcher
 from taikit.server.stdio import Send
-from taikit.session import past_reloads
 
 if TYPE_CHECKING:
     from taikit.context import Context

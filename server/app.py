@@ -24,7 +24,7 @@ _encode = msgspec.json.Encoder().encode
 
 
 class Adapter:
-    def __init__(self, kit: Kit, on_enqueued: Callable[[], None], *, development: bool) -> None:
+    def __init__(self, kit: Kit, on_enqueued: Callable[[Context], None], *, development: bool) -> None:
         self._kit = kit
         self._on_enqueued = on_enqueued
         self._development = development
@@ -46,7 +46,7 @@ class Adapter:
         operation, content = self._answer(ctx, method, path, environ)
         status = content.status or (operation.status if operation else 200)
         if ctx.enqueued:
-            self._on_enqueued()
+            self._on_enqueued(ctx)
         if ctx.settings.access_log:
             shown = operation.route.template if operation else access_log.without_secrets(path)
             access_log.write(environ["REMOTE_ADDR"], ctx.caller, method, shown, status, time.perf_counter() - started)
@@ -78,14 +78,16 @@ class Adapter:
                 callers.refuse_foreign(ctx.settings, environ)
                 return operation, self._call(ctx, operation, parameters, environ)
         except TaikitError as error:
-            return operation, protocols.failure(ctx.settings, operation, error, environ, parameters.get("slug"))
+            return operation, protocols.failure(ctx.settings, operation, error, environ, parameters)
 
     def _call(self, ctx: Context, operation: Operation, parameters: dict[str, str], environ: dict[str, Any]) -> Content:
         if operation.protocol == "mcp":
             caller = protocols.mcp_caller(ctx, environ, parameters.get("slug"))
         else:
             ctx.login, ctx.presented = browsers.presented_login(ctx.settings, environ), callers.presented(environ)
-            caller = callers.identify(ctx, environ) if operation.needs or operation.protocol == "page" else ctx.caller
+            wants_caller = operation.needs or operation.protocol in ("page", "ingest")
+            caller = callers.identify(ctx, environ) if wants_caller else ctx.caller
+            caller = (operation.name == "tick" and callers.by_tick_secret(ctx, environ)) or caller
         ctx.caller, login = replace(caller, address=environ["REMOTE_ADDR"]), ctx.login
         ctx.events = events = environ["taikit.events"]
         events.headers = (*HEADERS, *browsers.cors(ctx.settings, environ.get("HTTP_ORIGIN")))

@@ -6,12 +6,12 @@ from typing import Any
 import msgspec
 
 from taikit.core.errors import Reloading, Unavailable
+from taikit.core.patience import past_reloads
 from taikit.core.settings import Settings
 from taikit.mcp import addresses, mirrors
 from taikit.mcp.protocol import VERSION_KEY, id_of
 from taikit.remote import Remote
 from taikit.server.stdio import Send
-from taikit.session import past_reloads
 
 
 class Bridge:

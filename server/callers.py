@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 
 from taikit.access import credentials
 from taikit.context import Context
+from taikit.core import signatures
 from taikit.core.caller import Caller
 from taikit.core.errors import Forbidden
 from taikit.core.settings import Settings, is_loopback
@@ -28,6 +29,20 @@ def identify(ctx: Context, environ: dict[str, Any]) -> Caller:
     caller = credentials.identify_login(ctx.db, ctx.settings, ctx.login) if ctx.login else ANYONE
     is_open = ctx.settings.no_auth and "HTTP_AUTHORIZATION" not in environ and caller.principal is None
     return credentials.keyless_admin("http", "no_auth") if is_open else caller
+
+
+def by_tick_secret(ctx: Context, environ: dict[str, Any]) -> Caller | None:
+    """For `tick` alone."""
+    if not (secret := ctx.settings.tick_secret):
+        return None
+    headers = {
+        f"webhook-{at}": environ.get(f"HTTP_WEBHOOK_{at.upper()}", "") for at in ("id", "timestamp", "signature")
+    }
+    body = environ["wsgi.input"].read()
+    environ["wsgi.input"].seek(0)
+    if credentials.same(ctx.presented or "", secret) or signatures.is_standard(secret, headers, body):
+        return credentials.keyless_admin("http", "tick_secret")
+    return None
 
 
 def refuse_foreign(settings: Settings, environ: dict[str, Any]) -> None:

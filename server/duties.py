@@ -1,25 +1,32 @@
-"""What a server does besides answering: it reports itself, takes part in reloads, and runs jobs."""
+"""What else a server does: it reports itself, takes part in reloads, fires schedules, and runs jobs."""
 
 import contextlib
+import functools
+import itertools
 import threading
 import time
 from collections.abc import Callable, Iterator
+from queue import Empty, SimpleQueue
 
 import taikit
 from taikit.audit import trail
+from taikit.automations import firing
 from taikit.config import reload
+from taikit.context import Context
 from taikit.core.caller import Caller
 from taikit.core.clock import now
 from taikit.core.errors import TaikitError
 from taikit.core.ids import new_id
+from taikit.core.job import Pool
+from taikit.core.patience import past_reloads
 from taikit.dispatch import dispatch, typed_errors
 from taikit.jobs import queue, runner
 from taikit.kit import Kit
-from taikit.session import past_reloads
 from taikit.store import gate, servers
 from taikit.store.servers import Server
 
 WATCH_EVERY = 0.1
+FIRE_EVERY = 0.2
 LOOK_FOR_JOBS_EVERY = 1.0
 
 
@@ -27,8 +34,9 @@ class Duties:
     def __init__(self, kit: Kit, announce: Callable[[str], None]) -> None:
         self._kit = kit
         self._announce = announce
-        self._stopping = threading.Event()
-        self._work = threading.Semaphore(0)
+        self._stopping = kit.context(Caller.operator("job")).resources.get(runner.Shutdown)
+        sizes: dict[Pool, int] = {"jobs": kit.settings.job_workers, "runs": kit.settings.run_workers, "notices": 2}
+        self._work = {pool: SimpleQueue[None]() for pool in sizes}
         self._outage = False
         self._reported_at = 0.0
         self._server = Server(
@@ -39,8 +47,9 @@ class Duties:
             home=kit.live.home,
             started_at=now(),
         )
-        duties = [self._watch, *[self._run_jobs] * kit.settings.job_workers]
-        self._threads = [threading.Thread(target=duty, name=duty.__name__, daemon=True) for duty in duties]
+        duties = [self._watch, self._fire_schedules]
+        duties += [functools.partial(self._run_jobs, pool) for pool, size in sizes.items() for _ in range(size)]
+        self._threads = [threading.Thread(target=duty, name="duty", daemon=True) for duty in duties]
 
     def start(self) -> None:
         """The server is known to the others, and has their settings, before it answers anyone."""
@@ -50,9 +59,11 @@ class Duties:
         for thread in self._threads:
             thread.start()
 
-    def wake(self) -> None:
-        """There is a new job."""
-        self._work.release()
+    def wake(self, ctx: Context) -> None:
+        """For the jobs that a call has queued."""
+        for pool in filter(None, ctx.enqueued.values()):
+            if self._work[pool].qsize() < len(self._threads):
+                self._work[pool].put(None)
 
     def reload(self) -> None:
         threading.Thread(target=self._reload, name="reload", daemon=True).start()
@@ -60,9 +71,11 @@ class Duties:
     def stop(self, deadline: float) -> None:
         """A job that is still running at the deadline is left to its lease."""
         self._stopping.set()
-        self._work.release(len(self._threads))
+        for calls, _ in itertools.product(self._work.values(), self._threads):
+            calls.put(None)
+        deadline = max(deadline, time.monotonic() + 0.5)
         for thread in self._threads:
-            thread.join(max(0.5, deadline - time.monotonic()))
+            thread.join(max(0, deadline - time.monotonic()))
         with self._surviving():
             servers.leave(self._kit.store.database(), self._server)
 
@@ -84,7 +97,7 @@ class Duties:
         if changed or time.monotonic() - self._reported_at > servers.HEARTBEAT:
             self._reported_at = 0.0
             servers.report(db, self._server)
-            if not changed:
+            if not changed or not self._threads[0].is_alive():
                 queue.schedule(self._kit.context(Caller.operator("job")))
             self._reported_at = time.monotonic()
         if generation != self._server.generation and self._threads[0].is_alive():
@@ -92,15 +105,25 @@ class Duties:
             self._announce("the settings are reloaded" + (f"; a restart is needed for {waiting}" if waiting else ""))
         return state.is_shut
 
-    def _run_jobs(self) -> None:
+    def _fire_schedules(self) -> None:
+        while not self._stopping.wait(FIRE_EVERY):
+            with self._surviving():
+                ctx = self._kit.context(Caller.operator("job"))
+                if ctx.settings.scheduler and not gate.state(ctx.db).is_shut:
+                    firing.fire_due(ctx)
+                    self.wake(ctx)
+
+    def _run_jobs(self, pool: Pool) -> None:
         while not self._stopping.is_set():
             job = None
             with self._surviving():
                 ctx = self._kit.context(Caller.operator("job"))
-                if not gate.state(ctx.db).is_shut and (job := queue.claim(ctx)):
+                if not gate.state(ctx.db).is_shut and (job := queue.claim(ctx, pool=pool)):
                     runner.run(ctx, job)
+                    self.wake(ctx)
             if job is None:
-                self._work.acquire(timeout=LOOK_FOR_JOBS_EVERY)
+                with contextlib.suppress(Empty):
+                    self._work[pool].get(timeout=LOOK_FOR_JOBS_EVERY)
 
     def _reload(self) -> None:
         operation = self._kit.table.load("config.reload")

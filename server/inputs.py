@@ -91,7 +91,8 @@ def _sent(operation: Operation, parameters: dict[str, str], environ: dict[str, A
 
 @functools.cache
 def _environ_key(header: str) -> str:
-    return "HTTP_" + header.upper().replace("-", "_")
+    key = header.upper().replace("-", "_")
+    return key if key == "CONTENT_TYPE" else f"HTTP_{key}"
 
 
 @functools.lru_cache(maxsize=32)

@@ -1,6 +1,7 @@
 """The endpoints that keep another protocol's rules: who is calling them, and how they say no."""
 
 import contextlib
+from collections.abc import Mapping
 from typing import Any
 
 from msgspec.structs import replace
@@ -38,15 +39,18 @@ def failure(
     operation: Operation | None,
     error: TaikitError,
     environ: dict[str, Any],
-    slug: str | None = None,
+    parameters: Mapping[str, str] = {},
 ) -> Content:
     protocol, headers = operation and operation.protocol, dict(error.headers)
-    if protocol is None:
+    if protocol is None or protocol == "raw":
         content = Content.json(error.envelope())
+    elif protocol == "ingest":
+        topic = {"topic": parameters["topic"][:128]} if "topic" in parameters else {}
+        content = Content.json({"status": "rejected", "error": error.message, **topic, **error.details})
     elif protocol == "mcp":
         content = Content.json(RpcError.of(error).reply(_request_id(settings, environ)))
         if error.status == 401 or isinstance(error, LacksScope):
-            headers["WWW-Authenticate"] = _challenge(settings, error, environ, slug)
+            headers["WWW-Authenticate"] = _challenge(settings, error, environ, parameters.get("slug"))
     elif protocol == "page" and HTML in environ.get("HTTP_ACCEPT", ""):
         words = in_oauth_words(error)
         content = pages.rendered("access/refusal.html", message=error.with_id, code=words["error"])

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from taikit.core.caller import Caller
 from taikit.core.fields import Request
 from taikit.core.index import Entry
-from taikit.core.job import JobKind
-from taikit.core.jq.pool import Jq
+from taikit.core.job import JobKind, Pool
+from taikit.core.jq.pool import Jq, Templates
 from taikit.core.meter import Meter
 from taikit.core.operation import Operation
 from taikit.core.resources import Resources
@@ -63,6 +63,7 @@ class Context(Struct, kw_only=True):
     caller: Caller
     store: Store
     jq: Jq
+    templates: Templates
     meter: Meter
     resources: Resources
     dispatch: Callable[["Context", Operation, Callable[[], Request]], Any]
@@ -79,7 +80,8 @@ class Context(Struct, kw_only=True):
     presented: str | None = None
     """The secret in the request's header."""
     events: Events | None = None
-    enqueued: list[int] = []
+    enqueued: dict[int, Pool | None] = {}
+    """The jobs that this call has queued, and for each that is due, the pool to wake."""
 
     @property
     def principal(self) -> str:

@@ -10,15 +10,16 @@ from taikit.context import Context, Progress, no_progress
 from taikit.core.caller import Caller, Door
 from taikit.core.errors import Invalid
 from taikit.core.fields import Request
-from taikit.core.jq.pool import Jq
+from taikit.core.jq.pool import Jq, Templates
 from taikit.core.meter import Meter
 from taikit.core.operation import Content, Operation
+from taikit.core.patience import past_reloads
 from taikit.core.resources import Resources
 from taikit.core.settings import Settings
 from taikit.core.sources import Sources
 from taikit.dispatch import dispatch, typed_errors
 from taikit.live import Live
-from taikit.session import Session, as_json, past_reloads
+from taikit.session import Session, as_json
 from taikit.store import gate
 from taikit.store.store import Store, if_it_can
 from taikit.table import table
@@ -32,6 +33,7 @@ class Kit(Session):
         self.store = Store(self.settings)
         self.table = table()
         self._jq = Jq(self.settings)
+        self._templates = Templates(self.settings)
         self._meter = Meter()
         self._resources = Resources()
         self._operator = Caller.operator(door)
@@ -48,6 +50,7 @@ class Kit(Session):
             caller=caller,
             store=self.store,
             jq=self._jq,
+            templates=self._templates,
             meter=self._meter,
             resources=self._resources,
             dispatch=dispatch,
@@ -78,6 +81,7 @@ class Kit(Session):
     def close(self) -> None:
         self._resources.close()
         self._jq.close()
+        self._templates.close()
         self.store.close()
 
     def _send(self, name: str, data: dict[str, Any], adjust: Callable[[Request], Request]) -> Any:

@@ -10,9 +10,10 @@ from taikit.context import Progress, no_progress
 from taikit.core.errors import Invalid, Unauthorized, Unavailable, from_envelope
 from taikit.core.outbound import Limits, Outbound, Reply
 from taikit.core.page import MAX_LIMIT
+from taikit.core.patience import past_reloads
 from taikit.core.settings import URL, Settings
 from taikit.core.sources import load_settings
-from taikit.session import Session, as_json, past_reloads
+from taikit.session import Session, as_json
 from taikit.table import table
 
 

@@ -2,16 +2,12 @@
 
 import os
 import re
-import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from typing import Any, Self
 
 import msgspec
 
-from taikit.core.errors import Invalid, Unavailable
-
-RELOAD_PATIENCE = 60
+from taikit.core.errors import Invalid
 
 
 class Session(ABC):
@@ -42,19 +38,6 @@ class Session(ABC):
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-def past_reloads(call: Callable[[], Any]) -> Any:
-    """A call that a reload turned away has done nothing, so it is made again."""
-    deadline, pause = time.monotonic() + RELOAD_PATIENCE, 0.02
-    while True:
-        try:
-            return call()
-        except Unavailable as error:
-            if not error.details.get("reloading") or time.monotonic() > deadline:
-                raise
-        # Most reloads are over well within Retry-After.
-        time.sleep(pause := min(2 * pause, 1))
 
 
 def as_json(data: dict[str, Any]) -> Any:

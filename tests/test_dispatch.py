@@ -10,15 +10,23 @@ ANY_KEY = {"get", "status", "whoami", "grants.list", "grants.revoke"}
 ANY_KEY |= {f"approvals.{verb}" for verb in ("list", "show", "decide", "revoke")}
 ANY_KEY |= {f"mcp.{verb}" for verb in ("post", "listen", "end", "post-to-server", "listen-to-server", "end-on-server")}
 ANY_KEY |= {"mcp.clients.list", "mcp.clients.revoke"}
+ANY_KEY |= {f"interactions.{verb}" for verb in ("list", "show", "answer", "react", "cancel")}
+ANY_KEY |= {"inbox", "notifications.list"}
 VIEWER = ANY_KEY | {"mcp.servers.list", "activity", "docs.get", "docs.list", "docs.roots", "impact", "impact.many"}
 VIEWER |= {"brief", "recall", "facts.history", "sessions.timeline"}
 VIEWER |= {f"{noun}.{verb}" for noun in ("facts", "sessions", "vision") for verb in ("get", "list")}
 VIEWER |= {f"tools.{verb}" for verb in ("list", "search", "show", "call", "impact")} | {"guard.explain", "guard.status"}
 VIEWER |= {"connections.catalog", "connections.list", "connections.show"}
+VIEWER |= {f"{noun}.{verb}" for noun in ("automations", "runs", "resources") for verb in ("list", "show")}
+VIEWER |= {"hooks.list", "resources.get"}
 EDITOR = VIEWER | {"docs.upload", "docs.stamps", "docs.forget", "docs.prune"}
 EDITOR |= {"facts.add", "facts.restore", "sessions.add", "vision.set"}
 EDITOR |= {f"{noun}.{verb}" for noun in ("facts", "sessions", "vision") for verb in ("edit", "delete")}
 EDITOR |= {f"connections.{verb}" for verb in ("initiate", "reconnect", "sub-services", "delete")}
+EDITOR |= {f"automations.{verb}" for verb in ("add", "apply", "edit", "enable", "disable", "delete", "dry-run", "run")}
+EDITOR |= {"runs.stop", "runs.rerun", "runs.resume", "hooks.add", "hooks.remove", "emit", "topics.receive"}
+EDITOR |= {f"triggers.{verb}" for verb in ("create", "list", "revoke")}
+EDITOR |= {"ask", "notify", "resources.set", "resources.delete"}
 PUBLIC = {"health", "llms", "openapi", "doctor.base-url", "doctor.machines"}
 PUBLIC |= {"setup", "keys.claim", "login", "login.page", "logout", "jwks", "connections.callback"}
 PUBLIC |= {f"doctor.{mode}{part}" for mode in ("present", "act-as") for part in ("", "-echo")}
@@ -26,6 +34,9 @@ PUBLIC |= {f"mcp.{document}{form}" for document in ("resource", "issuer", "card"
 PUBLIC |= {f"mcp.{name}" for name in ("card-as-file", "connect", "register", "token", "revoke")}
 # Each of these asks for a sign-in itself, which tests/mcp holds it to.
 PUBLIC |= {"mcp.authorize", "mcp.consent", "mcp.federate", "mcp.vouch", "approvals.page", "approvals.submit"}
+# These are opened by a secret in the address, or by a signature.
+PUBLIC |= {"triggers.receive", "interactions.callback", "interactions.callback-page", "interactions.media"}
+SIGNED = {"webhooks.receive"}
 LOCAL_ONLY = {"docs.ingest", "impact.scan", "doctor.fix", "config.set", "config.unset", "db.migrate", "db.copy"}
 LOCAL_ONLY |= {"backup", "restore", "export", "import", "tools.add"}
 
@@ -47,8 +58,8 @@ def test_a_role_reaches_exactly_its_operations(serve, new_key, role, allowed):
     """A new operation fails this until it is listed above, so none ships open by accident."""
     server = serve("--dev")
     key = role and new_key(role=role)
-    refusal = 403 if role else 401
-    assert {each.name for each in OPERATIONS if status_of(server, each, key) != refusal} == allowed | PUBLIC
+    refusal, signed = (403, SIGNED) if role else (401, set())
+    assert {each.name for each in OPERATIONS if status_of(server, each, key) != refusal} == allowed | PUBLIC | signed
 
 
 def test_a_role_with_one_permission_reaches_only_what_needs_that(kit, server, new_key):
@@ -56,7 +67,8 @@ def test_a_role_with_one_permission_reaches_only_what_needs_that(kit, server, ne
         role = kit.call("roles.create", name=permission.replace(":", "-"), permissions=[permission])["data"]["name"]
         key = new_key(role=role)
         reached = {each.name for each in OPERATIONS if status_of(server, each, key) != 403}
-        assert reached - PUBLIC - ANY_KEY == {each.name for each in OPERATIONS if each.needs == permission} - LOCAL_ONLY
+        needing = {each.name for each in OPERATIONS if each.needs == permission} - LOCAL_ONLY
+        assert reached - PUBLIC - SIGNED - ANY_KEY == needing | ({"topics.receive"} if "emit" in needing else set())
 
 
 def test_mutations_and_refusals_are_audited_and_reads_are_not(kit, db, server, new_key):

@@ -58,6 +58,12 @@ def test_a_python_example_runs(page, shell, server, admin, tmp_path):
     assert (done.returncode, done.stderr) == (0, "")
 
 
+@pytest.mark.databases
+def test_the_automation_shown_is_the_example():
+    shown = blocks(REPOSITORY / "docs/automations.md", "yaml")
+    assert shown == [(REPOSITORY / "examples/automations/port-watch.yaml").read_text()]
+
+
 def test_the_settings_example_loads(write, shell):
     write({"config.toml": blocks(REPOSITORY / "docs/settings.md", "toml")[0]}, "home")
     assert ":8123/" in shell("taikit llms").stdout
@@ -71,16 +77,22 @@ def test_every_example_in_help_runs(embedder, shell, serve, tmp_path):
     order = {"setup": -3, "db.copy": -2, "docs.ingest": -1, "tools.add": -1, "tools.import": -1, "restore": 2}
     park = """taikit tools call disk-use --args "{\\"path\\": \\"$RANDOM\\"}" --jq .data.approvalId"""
     needs = {"approvals.list": park, "grants.list": f'taikit approvals approve "$({park})" --remember exact'}
-    order |= {"mcp.servers.add": -1, "mcp.register": -1}
+    order |= {"mcp.servers.add": -1, "mcp.register": -1, "automations.add": -1, "hooks.add": -1, "runs.resume": 0.5}
+    broken = '{"steps": [{"id": "a", "tool": "brief", "argsExpr": "1"}]}'
+    needs["runs.stop"] = "taikit automations apply examples/automations"
+    needs["runs.resume"] = f"taikit automations edit ask-first --task '{broken}'; taikit automations run ask-first"
+    needs["runs.resume"] += "; taikit automations apply examples/automations"
     entries = sorted(table().entries.values(), key=lambda at: order.get(at.name, int(at.route.method == "DELETE")))
-    # Each of these is one step of a flow, which tests/connections and tests/mcp go through.
-    steps = {"connections.callback", "approvals.submit"}
+    # Each of these is one step of a flow, which tests/connections, tests/mcp and tests/automations go through.
+    steps = {"connections.callback", "approvals.submit", "webhooks.receive"}
     steps |= {f"mcp.{name}" for name in ("authorize", "consent", "federate", "vouch", "token", "revoke")}
     for entry in (entry for entry in entries if entry.name not in steps):
         if entry.name in needs:
             shell(needs[entry.name])
         done = shell(entry.example.replace("http://127.0.0.1:8000", server.url).replace("curl", "curl -f"))
-        assert done.returncode == (1 if entry.name.startswith("impact") else 0), (entry.example, done.stderr)
+        # That run goes on to its question, and waits.
+        status = 1 if entry.name.startswith("impact") else 3 if entry.name == "runs.resume" else 0
+        assert done.returncode == status, (entry.example, done.stderr)
         if entry.name == "setup":
             (tmp_path / "checkout/key.json").write_text(json.dumps({"key": done.stdout}))
             shell(f"export KEY={done.stdout}")

@@ -3,13 +3,15 @@
 import json
 import re
 import secrets
+import tempfile
+from pathlib import Path
 from urllib.parse import quote, urlencode
 
 import jsonschema
 import pytest
 
 import taikit as library
-from support.processes import taikit
+from support.processes import taikit, wait_until
 from taikit import schemas
 from taikit.access import setup
 from taikit.mcp.oauth import clients
@@ -18,6 +20,9 @@ from taikit.table import table
 BUNDLE = json.loads(schemas.read(schemas.BUNDLE))
 CLIENT = "https://editor.example/client.json"
 REMEMBERED = {"approve": True, "remember": {"reach": "tool"}}
+FAILING = {"id": "a", "tool": "brief", "argsExpr": "1"}
+ASKING = {"id": "a", "tool": "ask", "args": {"question": "Go on?"}}
+TASK = {"steps": [{"id": "a", "tool": "brief", "if": "false"}]}
 
 
 def connection(replies):
@@ -26,6 +31,10 @@ def connection(replies):
 
 def approval(replies):
     return replies["tools.call"]["data"]["approvalId"]
+
+
+def given(name, field="id"):
+    return lambda replies: replies[name]["data"][field]
 
 
 def calls(root, box):
@@ -147,6 +156,48 @@ def calls(root, box):
         ("mcp.clients.list", {}),
         ("mcp.clients.revoke", {"id": CLIENT}),
         ("tools.remove", {"name": "say"}),
+        ("resources.set", {"id": "hello", "text": "Hello, {{ name }}"}),
+        ("resources.get", {"id": "hello", "kwargs": {"name": "world"}}),
+        ("resources.get", {"id": "hello"}),
+        ("resources.show", {"id": "hello"}),
+        ("resources.list", {}),
+        ("notify", {"message": {"id": "hello", "kwargs": {"name": 1}}}),
+        ("resources.delete", {"id": "hello"}),
+        ("channels.add", {"name": "chat", "kind": "slack", "address": box}),
+        ("channels.list", {}),
+        ("channels.remove", {"name": "chat"}),
+        ("ask", {"question": "How many?", "schema": {"type": "object"}}),
+        ("inbox", {}),
+        ("interactions.list", {}),
+        ("interactions.react", {"id": given("ask"), "values": {"n": 1}}),
+        ("interactions.answer", {"id": given("ask"), "answer": {"n": 1}}),
+        ("interactions.cancel", {"id": given("ask")}),
+        ("ask", {"question": "Which?", "options": ["a"], "default": "a"}),
+        ("interactions.cancel", {"id": given("ask")}),
+        ("interactions.show", {"id": given("ask")}),
+        ("notifications.list", {"kind": "question"}),
+        ("automations.add", {"name": "a/b", "when": {"cron": "@yearly"}, "task": {"steps": [FAILING]}}),
+        ("automations.dry-run", {"id": "a/b"}),
+        ("automations.run", {"id": "a/b", "event": [1]}),
+        ("runs.show", {"id": given("automations.run", "runId")}),
+        ("runs.resume", {"id": given("automations.run", "runId")}),
+        ("automations.edit", {"id": "a/b", "task": {"steps": [ASKING]}, "timezone": None}),
+        ("runs.rerun", {"id": given("automations.run", "runId")}),
+        ("runs.stop", {"id": given("runs.rerun", "runId")}),
+        ("runs.list", {"automationId": "a/b"}),
+        ("automations.disable", {"id": "a/b"}),
+        ("automations.enable", {"id": "a/b"}),
+        ("automations.show", {"id": "a/b"}),
+        ("automations.apply", {"folder": "x", "automations": [{"name": "c", "when": {"topic": "c"}, "task": TASK}]}),
+        ("automations.list", {}),
+        ("automations.delete", {"id": "a/b"}),
+        ("hooks.add", {"topic": "c", "tool": "notify"}),
+        ("hooks.list", {}),
+        ("hooks.remove", {"id": "c-notify"}),
+        ("emit", {"topic": "c", "event": None, "id": "1"}),
+        ("triggers.create", {"topic": "c"}),
+        ("triggers.list", {}),
+        ("triggers.revoke", {"id": given("triggers.create")}),
         ("whoami", {}),
         ("status", {}),
         ("metrics", {}),
@@ -186,6 +237,10 @@ def through_cli(**variables):
     def call(name, data):
         data, entry = dict(data), table().entry(name)
         words = ["doctor", "--fix"] if name == "doctor.fix" else name.split(".")
+        if name == "automations.apply":
+            with tempfile.TemporaryDirectory() as folder:
+                Path(folder, "all.json").write_text(json.dumps(data["automations"]))
+                return taikit(*words, folder, "--as", data["folder"], "--json", **variables).json
         if "subjects" in data:
             options = [f"--fail-on={kind}" for kind in data.get("failOn", ())]
             subjects = "\n".join(data["subjects"]).encode()
@@ -218,6 +273,8 @@ def play(script, call, kit):
     replies = {"setup token": setup.offer(kit.store.database())}
     for name, data in script:
         replies[name] = call(name, {key: value(replies) if callable(value) else value for key, value in data.items()})
+        # A server carries runs on behind its answers.
+        wait_until(lambda: not kit.store.database().rows("SELECT 1 FROM runs WHERE status IN ('queued', 'running')"))
         yield replies[name]
 
 
@@ -242,7 +299,11 @@ def comparable(name, reply):
     text = re.sub(r"had it \d+s ago", "*", text)
     text = re.sub(r'"(door|ageSeconds)": [^,]+', "*", text)
     text = re.sub(r'"code": "modes", "fix": null, "message": "[^"]*"', "*", text)
-    return re.sub(r"(key|prn|apr|grt|rul|con|tk.?)_[0-9a-f]+|\d{4}-\d\d-\d\dT[\d:]+Z|127\.0\.0\.1:\d+", "*", text)
+    return re.sub(
+        r"(key|prn|apr|grt|rul|con|atm|run|ask|ntf|trg|tk.?)_[0-9a-f]+|\d{4}-\d\d-\d\dT[\d:]+Z|127\.0\.0\.1:\d+",
+        "*",
+        text,
+    )
 
 
 @pytest.fixture

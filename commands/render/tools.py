@@ -107,7 +107,9 @@ class CatalogView(LinesView):
 
 
 def request_lines(request: dict[str, Any]) -> Iterable[str]:
-    yield cell("{id}: {principal} wants {tool} ({risk}), until {expiresAt}".format_map(request))
+    who = f"{request['viaName']} ({request['principal']})" if request["viaName"] else request["principal"]
+    yield cell("{id}: {who} wants {tool} ({risk}), until {expiresAt}".format_map(request | {"who": who}))
+    yield from [f"  {cell(request['reason'])}"] if request["grantSetId"] else []
     yield f"  {cell(request['description'][:300])}"
     yield f"  arguments: {_exactly(request['args'])}"
     yield from (f"  {line}" for line in consequences(request["impact"]))

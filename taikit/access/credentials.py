@@ -67,9 +67,9 @@ def as_it_stands(db: Database, settings: Settings, was: Standing) -> Caller | No
 
 def identify(db: Database, settings: Settings, secret: str, door: Door, address: str) -> Caller:
     """Whoever `secret` proves, calling from `address`. An unknown or malformed secret proves nobody."""
-    if settings.admin_token and _same(secret, settings.admin_token):
+    if settings.admin_token and same(secret, settings.admin_token):
         return keyless_admin(door, "admin_token")
-    if secret.startswith(PREFIXES["operator"]) and _same(secret, _operator_secret(settings)):
+    if secret.startswith(PREFIXES["operator"]) and same(secret, _operator_secret(settings)):
         if not is_loopback(address):
             raise Forbidden("the operator's token is accepted from loopback only: use a key")
         return Caller.operator(door)
@@ -176,5 +176,5 @@ def _operator_secret(settings: Settings) -> str:
     return ""
 
 
-def _same(presented: str, known: str) -> bool:
+def same(presented: str, known: str) -> bool:
     return hmac.compare_digest(tokens.digest(presented), tokens.digest(known))

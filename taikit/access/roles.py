@@ -47,8 +47,13 @@ def _built_in(name: str, description: str, *permissions: Permission) -> StoredRo
     return StoredRole.of(name, definition)
 
 
-_READING: tuple[Permission, ...] = ("activity:read", "docs:read", "memory:read", "tools:read")
-_WRITING: tuple[Permission, ...] = ("connections:write", "docs:write", "memory:write", "tools:call")
+_READING: tuple[Permission, ...] = (
+    *("activity:read", "automations:read", "docs:read", "memory:read", "resources:read", "tools:read"),
+)
+_WRITING: tuple[Permission, ...] = (
+    *("automations:write", "connections:write", "docs:write", "events:write", "inbox:write", "memory:write"),
+    *("resources:write", "tools:call"),
+)
 
 BUILT_IN = {
     role.name: role

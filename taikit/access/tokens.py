@@ -11,7 +11,20 @@ from taikit.core.clock import now
 from taikit.store.database import Database, as_text
 
 Kind = Literal[
-    "key", "operator", "login", "token", "claim", "setup", "state", "form", "code", "access", "refresh", "client"
+    "key",
+    "operator",
+    "login",
+    "token",
+    "claim",
+    "setup",
+    "state",
+    "form",
+    "code",
+    "access",
+    "refresh",
+    "client",
+    "trigger",
+    "ticket",
 ]
 
 PREFIXES: dict[Kind, str] = {
@@ -27,6 +40,8 @@ PREFIXES: dict[Kind, str] = {
     "access": "tka_",
     "refresh": "tkr_",
     "client": "tki_",
+    "trigger": "tkh_",
+    "ticket": "tkq_",
 }
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from taikit.audit.backlog import Backlog
 from taikit.context import Context
 from taikit.core.clock import now
-from taikit.core.errors import RateLimited, TaikitError
+from taikit.core.errors import RateLimited, TaikitError, Unverified
 from taikit.store.database import Row
 from taikit.store.store import if_it_can
 
@@ -75,7 +75,8 @@ def change(ctx: Context) -> Iterator[None]:
 
 def record_failure(ctx: Context, error: TaikitError) -> None:
     """Strangers, and a key past its rate, get one row a second for each operation, so none can fill the disk."""
-    if (ctx.caller.principal is None or isinstance(error, RateLimited)) and ctx.db.row(
+    is_stranger = ctx.caller.principal is None and not isinstance(error, Unverified)
+    if (is_stranger or isinstance(error, RateLimited)) and ctx.db.row(
         "SELECT 1 FROM audit WHERE at > ? AND operation = ? AND outcome = ? AND coalesce(key_id, '') = ? LIMIT 1",
         *(now() - 1, ctx.operation, error.code, ctx.caller.key or ""),
     ):

@@ -27,9 +27,10 @@ _FAILURES = {
     502: ("Upstream", "A source or a provider did not answer as it should."),
     503: ("Unavailable", "The database cannot be used, or the settings are being reloaded."),
 }
-_PROTOCOL_FAILURES: dict[Protocol, tuple[str, str, list[str]]] = {
+_PROTOCOL_FAILURES: dict[Protocol | None, tuple[str, str, list[str]]] = {
     "mcp": ("RpcFailure", "A JSON-RPC error. With 401, WWW-Authenticate names the resource's metadata.", [JSON]),
     "oauth": ("OAuthFailure", "OAuth's `error` and `error_description`.", [JSON]),
+    "ingest": ("Rejection", "`status` is `rejected`, and `error` says why.", [JSON]),
     "page": ("PageFailure", "A page for a browser, and otherwise `error` and `error_description`.", [HTML, JSON]),
 }
 
@@ -73,9 +74,9 @@ def _entry(operation: Operation, shapes: Shapes) -> dict[str, Any]:
     parameters += [
         _parameter(name, "header", request) | {"name": header}
         for name, header in placing.headers.items()
-        if "*" not in header and header not in ("Accept", "Authorization")
+        if "*" not in header and header not in ("Accept", "Authorization", "Content-Type")
     ]
-    reply = {operation.media_type or "application/json": {"schema": shapes.envelope(operation)}}
+    reply = {operation.media_type or JSON: {"schema": shapes.envelope(operation)}}
     entry = {
         "operationId": operation.name,
         "tags": [operation.name.partition(".")[0]],
@@ -127,7 +128,7 @@ def _other_replies(operation: Operation) -> dict[str, Any]:
         streamed = {"text/event-stream": {"schema": {"type": "string"}}}
         reply = {"description": "The reply, after any progress.", "content": {JSON: {"schema": {}}} | streamed}
         replies |= {"200": reply, "202": {"description": "A notification was taken."}}
-    if operation.protocol:
+    if operation.protocol in _PROTOCOL_FAILURES:
         return replies | {"default": {"$ref": f"#/components/responses/{_PROTOCOL_FAILURES[operation.protocol][0]}"}}
     return replies | {str(at): {"$ref": f"#/components/responses/{_FAILURES[at][0]}"} for at in _statuses(operation)}
 

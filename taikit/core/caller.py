@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from taikit.core.power import ALL, GLOBAL, Permission, Power
 
-Door = Literal["cli", "python", "http", "mcp", "signal", "job"]
+Door = Literal["cli", "python", "http", "mcp", "automation", "signal", "job"]
 Credential = Literal["key", "login", "token", "oauth", "link", "setting", "operator"]
 
 OPERATOR = "prn_operator"

@@ -59,10 +59,19 @@ class Invalid(TaikitError):
     def field(cls, path: str, rule: str, kind: str = "value") -> Invalid:
         return cls(f"{path}: {rule}" if path else rule, fields=[{"path": path, "type": kind}])
 
+    def within(self, prefix: str) -> Invalid:
+        """The same, of a part of a larger input."""
+        fields = [at | {"path": f"{prefix}.{at['path']}".rstrip(".")} for at in self.details.get("fields", ())]
+        return Invalid(f"{prefix}: {self.message}", fields=fields or [{"path": prefix, "type": "value"}])
+
 
 class Unauthorized(TaikitError):
     code, status = "unauthorized", 401
     headers: Mapping[str, str] = {"WWW-Authenticate": 'Bearer realm="taikit"'}
+
+
+class Unverified(Unauthorized):
+    """A delivery's signature. Each is audited, until its address is slowed."""
 
 
 class CloudRequired(TaikitError):

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 
 Needs = Permission | Literal["credential"] | None
-Protocol = Literal["mcp", "oauth", "page"]
+Protocol = Literal["mcp", "oauth", "page", "ingest", "raw"]
 
 JSON = "application/json"
 FORM = "application/x-www-form-urlencoded"
@@ -82,7 +82,7 @@ class Operation(Struct, frozen=True, kw_only=True):
     response: type
     needs: Needs
     mutates: bool
-    creates: bool
+    status: int
     destructive: bool
     local_only: bool
     http_only: bool
@@ -99,10 +99,6 @@ class Operation(Struct, frozen=True, kw_only=True):
     media_type: str | None
     columns: tuple[str, ...]
 
-    @property
-    def status(self) -> int:
-        return 201 if self.creates else 200
-
 
 declared: dict[str, Operation] = {}
 
@@ -114,6 +110,7 @@ def operation(
     needs: Needs,
     mutates: bool | None = None,
     creates: bool = False,
+    accepts: bool = False,
     destructive: bool = False,
     local_only: bool = False,
     http_only: bool = False,
@@ -135,6 +132,7 @@ def operation(
     needs          The permission that a caller must hold, or any valid "credential". None makes it public.
     mutates        By default, whatever is not a GET. It is audited, and waits out a reload.
     creates        It answers 201.
+    accepts        It answers 202.
     local_only     It names a server path or a command, so only the operator may call it.
     http_only      It is for a browser or a probe, and has no command.
     development    It is served under `serve --dev` alone.
@@ -145,7 +143,7 @@ def operation(
     redirects      It may answer 302 or 303.
     upload         Its body may be as large as an upload.
     mcp            It is a tool too, which MCP clients are offered.
-    protocol       Its input is a `Sent`, and it fails in this protocol's shape. It has no command.
+    protocol       Its input is a `Sent`, and it fails in this protocol's shape; `raw` in ours. It has no command.
     any_origin     A page of any origin may call it.
     mounted        It is 404 unless this holds of the settings.
     media_type     It returns Content of this type.
@@ -162,7 +160,7 @@ def operation(
             response=handler.__annotations__["return"],
             needs=needs,
             mutates=method != "GET" if mutates is None else mutates,
-            creates=creates,
+            status=201 if creates else 202 if accepts else 200,
             destructive=destructive,
             local_only=local_only,
             http_only=http_only or development or protocol is not None,

@@ -30,7 +30,7 @@ class Reply(Struct, frozen=True):
 class NoReply(Unavailable):
     """Only with `unreachable` is it certain that nothing was sent."""
 
-    def __init__(self, why: Literal["unreachable", "timeout", "too-large", "upstream"], message: str) -> None:
+    def __init__(self, why: Literal["unreachable", "timeout", "too-large", "broken", "upstream"], message: str) -> None:
         super().__init__(message)
         self.why = why
 
@@ -55,7 +55,7 @@ class Outbound:
             try:
                 reply = self._exchange(method, url, headers, body, limits, deadline)
             except NoReply as error:
-                raise NoReply("upstream", error.message) if hop and error.why == "unreachable" else error from None
+                raise NoReply("broken", error.message) if hop and error.why == "unreachable" else error from None
             if not limits.redirects or reply.status not in (301, 302, 303, 307, 308) or "location" not in reply.headers:
                 return reply
             try:
@@ -166,4 +166,4 @@ def _no_reply(error: HTTPError, url: str) -> NoReply:
         if isinstance(error, urllib3.exceptions.SSLError)
         else "the connection broke"
     )
-    return NoReply("upstream", f"{start} ({cause})")
+    return NoReply("broken", f"{start} ({cause})")

@@ -59,6 +59,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     failure_rate: Annotated[Rate, _is("Wrong credentials from one address beyond this get 429.")] = "30/m"
     threads: Annotated[Count, _is("Requests that the server runs at once.", "fixed")] = 8
     job_workers: Annotated[Count, _is("Jobs that the server runs at once.", "fixed")] = 2
+    run_workers: Annotated[Count, _is("Runs of automations that the server has going at once.", "fixed")] = 4
     access_log: Annotated[bool, _is("Write a line to stderr for each request.")] = True
     drain_timeout: Annotated[Seconds, _is("Seconds that a stopping server gives work under way.")] = 30
     max_body_bytes: Annotated[Size, _is("The largest JSON body.")] = MIB
@@ -78,6 +79,17 @@ class Settings(Struct, frozen=True, kw_only=True):
         Annotated[str, Meta(min_length=32)] | None,
         _is("What credentials are encrypted under; by default `secret.key` in the home.", "own", secret=True),
     ] = None
+    automations: Annotated[bool, _is("Serve and fire automations.")] = True
+    scheduler: Annotated[bool, _is("Have `serve` fire schedules. Without it, something has to call `tick`.", "own")] = (
+        True
+    )
+    tick_secret: Annotated[
+        Annotated[str, Meta(min_length=16)] | None,
+        _is("What may call `/api/tick`, as a bearer or by signing with it.", "own", secret=True),
+    ] = None
+    run_retention: Annotated[Span, _is("How long finished runs, the ids of deliveries and notifications are kept.")] = (
+        "30d"
+    )
     mcp: Annotated[bool, _is("Serve MCP, over HTTP and stdio.")] = True
     mcp_max_tools: Annotated[
         Annotated[int, Meta(ge=0)], _is("A caller with more tools in the catalog than this searches for them.")

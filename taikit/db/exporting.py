@@ -41,17 +41,20 @@ def _rows(db: Database) -> Iterator[tuple[Table, Values]]:
         for row in (row for rows in batches_of(db, table) for row in rows):
             values = dict(zip(columns, row, strict=True)) | dict.fromkeys(table.secrets, "")
             if table.name not in ("docs", "doc_texts") or values[table.key] in open_docs:
-                yield table, values | _of_the_index(db, table, values, open_docs)
+                yield table, values | _changed_in_transit(db, table, values, open_docs)
 
 
-def _of_the_index(db: Database, table: Table, row: Values, paths: dict[int, str]) -> Values:
-    """What is exported of a root is masked and partial, so it is marked to be read again before it is trusted."""
+def _changed_in_transit(db: Database, table: Table, row: Values, paths: dict[int, str]) -> Values:
+    """An automation arrives disarmed. What is exported of a root is masked and partial, so it is to be read again."""
     match table.name:
         case "roots":
             is_here = row["machine"] == db.machine and not row["uploaded"]
             return {"ingested_at": None, "machine": "" if is_here else row["machine"]}
         case "docs":
             return {"stamp": FORGOTTEN if row["stamp"] == FORGOTTEN else STALE}
+        case "automations" if row["armed"]:
+            # Or two homes would do the same work.
+            return {"armed": 0, "disarmed_by": "export", "next_at": None}
         case "doc_texts":
             text = Passage(row["text"], paths[row["doc_id"]], stored_secrets=row["secrets"]).masked_text
             return {"text": text, "secrets": "{}"}

@@ -1,9 +1,11 @@
 """The mentions that every record but memory's should have."""
 
 from taikit.access import keys, roles
+from taikit.automations import stored as automations
 from taikit.connections import stored
 from taikit.guard import grants, rules
 from taikit.mcp import servers
+from taikit.resources import stored as resources
 from taikit.store import mentions
 from taikit.store.database import Database
 from taikit.store.mentions import Mention
@@ -21,6 +23,8 @@ def missing(db: Database) -> list[Mention]:
         *(rule.mention for rule in rules.every(db)),
         *(grant.mention for grant in grants.active(db, _LIVING_OWNER)),
         *(server.mention for server in servers.every(db)),
+        *(resource.mention for resource in resources.select(db)),
+        *(automation.mention for automation in automations.select(db, _LIVING_OWNER)),
     ]
     whole = mentions.indexed(db)
     return [mention for mention in wanted if mention.text and not whole.get(mention.typed_id)]

@@ -27,7 +27,7 @@ class BaseUrlCheck(Record, kw_only=True):
 
 
 class Machines(Record, kw_only=True):
-    schedule_caller_configured: Annotated[bool, About("Whether a server is draining the job queue.")]
+    schedule_caller_configured: Annotated[bool, About("Whether a server fires schedules, or tick_secret is set.")]
 
 
 class BaseUrlNotSet(Conflict):
@@ -78,7 +78,8 @@ def check_machines(ctx: Context, request: NoInput) -> Machines:
 
     Example: curl http://127.0.0.1:8000/api/doctor/machines
     """
-    return Machines(schedule_caller_configured=bool(servers.running(ctx.db)))
+    is_served = ctx.settings.scheduler and servers.running(ctx.db)
+    return Machines(schedule_caller_configured=bool(is_served or ctx.settings.tick_secret))
 
 
 def _results(ctx: Context) -> Iterator[Result]:

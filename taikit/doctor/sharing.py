@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import taikit
+from taikit.automations import stored as automations
 from taikit.connections import stored
 from taikit.context import Context
 from taikit.core.clock import now
@@ -13,6 +14,7 @@ from taikit.store import servers
 from taikit.store.database import Database
 
 MAX_SKEW = 1.0
+OVERDUE = 900
 
 
 def check(ctx: Context, db: Database) -> Iterator[Result]:
@@ -31,8 +33,23 @@ def check(ctx: Context, db: Database) -> Iterator[Result]:
         yield problem(
             "fail", "secret-key-wrong", message, "set secret_key to that of the home that stored it, or connect again"
         )
+    yield from _check_automations(ctx, db)
     if ctx.store.is_shared:
         yield from _check_postgres(db)
+
+
+def _check_automations(ctx: Context, db: Database) -> Iterator[Result]:
+    if ctx.settings.automations and (late := automations.select(db, "next_at < ? LIMIT 100", now() - OVERDUE)):
+        message = f"nothing has fired {some([each.name for each in late])} in time"
+        yield problem("warn", "schedules-overdue", message, "run `taikit serve`, or `taikit tick` from cron")
+    armed = automations.select(db, "armed = 1")
+    if stranded := [each.name for each in armed if not automations.rights(ctx, each.standing, each.owner)]:
+        message = f"{some(stranded)} cannot run: a key has stopped working, or an owner is disabled"
+        yield problem("warn", "automations-stranded", message, "save each again with `taikit automations edit`")
+    if failing := [row[0] for row in db.rows("SELECT name FROM channels WHERE error IS NOT NULL ORDER BY name")]:
+        yield problem(
+            "warn", "channels-failing", f"sending to {some(failing)} fails", "`taikit channels list` says why"
+        )
 
 
 def _opens(ctx: Context, connection: stored.StoredConnection) -> bool:

@@ -28,6 +28,8 @@ class Parked(Struct):
     description: str
     risk: Risk
     reason: str
+    grant_set: str | None = None
+    """Set if no call is parked, and what is asked for is a standing grant."""
 
 
 class StoredApproval(Struct):
@@ -100,6 +102,9 @@ def move_denials(db: Database, renamed: dict[str, str]) -> None:
 
 def for_call(db: Database, call: Call) -> StoredApproval | None:
     """The one that speaks for this very call: it waits, is being carried out, or has just been."""
+    if call.presence == "away":
+        # Nobody is there to retry, so an identical call is another piece of work, and is asked about again.
+        return None
     where = "a.args_digest = ? AND a.owner = ? AND a.tool_digest = ? AND a.key_id = ? AND a.via = ?"
     bound_to = call.args_digest, call.caller.principal, call.tool.digest, call.caller.key or "", call.caller.via or ""
     for found in select(db, f"{where} ORDER BY asks.position DESC LIMIT 1", *bound_to):
@@ -110,18 +115,22 @@ def for_call(db: Database, call: Call) -> StoredApproval | None:
     return None
 
 
-def park(db: Database, call: Call, reason: str, lifetime: float) -> str:
+def park(db: Database, call: Call, reason: str, lifetime: float, grant_set: str | None = None) -> str:
     caller, tool = call.caller, call.tool
-    parked = Parked(Standing.of(caller), call.presence, call.args, tool.description, tool.risk, reason)
-    approval_id = asks.ask(db, "apr", caller.principal or "", lifetime, "approval")
+    parked = Parked(Standing.of(caller), call.presence, call.args, tool.description, tool.risk, reason, grant_set)
+    approval_id = asks.ask(db, "apr", caller.principal or "", lifetime, "grant-asked" if grant_set else "approval")
     bound_to = {"owner": caller.principal, "key_id": caller.key or "", "tool": tool.name, "tool_digest": tool.digest}
-    bound_to["via"] = caller.via or ""
+    bound_to |= {"via": caller.via or "", "grant_set": grant_set}
     db.insert("approvals", {"id": approval_id, "args_digest": call.args_digest, "parked": as_text(parked)} | bound_to)
     return approval_id
 
 
 def waiting_for(db: Database, owner: str) -> int:
-    return int(db.value(f"SELECT count(*) FROM asks WHERE owner = ? AND {asks.WAITING}", owner, now()))
+    return int(
+        db.value(
+            f"SELECT count(*) FROM {SOURCE} WHERE a.owner = ? AND a.grant_set IS NULL AND {asks.WAITING}", owner, now()
+        )
+    )
 
 
 def claim(db: Database, approval_id: str, seconds: float) -> bool:

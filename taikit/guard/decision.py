@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from taikit.access import rates
 from taikit.context import Context
@@ -157,6 +158,19 @@ class Guard:
     def _first_match(self, *, blocking: bool) -> StoredRule | None:
         tried = (rule for rule in self._rules if (rule.action == "block") == blocking)
         return next((rule for rule in tried if rule.matches(self._ctx, self._call)), None)
+
+
+def needs_grant(ctx: Context, call: Call) -> bool:
+    """Whether, with some arguments, the guard would ask about a call that a standing grant could cover."""
+    tool = call.tool
+    if tool.edits.confirm_each or tool.risk == "destructive":
+        return False
+    if (grant := grants.covering(ctx.db, call)) and grant.args_digest is None:
+        return False
+    for rule in (rule for rule in rules.every(ctx.db) if rule.action != "block"):
+        if replace(rule, condition=None).matches(ctx, call) and (rule.action == "ask" or rule.condition is None):
+            return rule.action == "ask"
+    return tool.risk != "read" and tool.source.kind != "built-in"
 
 
 def breakers(ctx: Context, call: Call) -> list[tuple[str, str]]:

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from taikit.access import credentials, permit, rates
+from taikit.access import credentials, permit, principals, rates
 from taikit.audit import trail
 from taikit.connections import access
 from taikit.connections.access import NotConnected
@@ -14,12 +14,13 @@ from taikit.context import Context
 from taikit.core.clock import seconds
 from taikit.core.errors import Forbidden, Invalid, RateLimited, Reloading, TaikitError
 from taikit.core.jq.pool import JqError
+from taikit.core.patience import past_reloads
 from taikit.guard import approvals
 from taikit.guard.approvals import StoredApproval
 from taikit.guard.call import Call, CallError, Outcome
 from taikit.guard.decision import Guard, Step, breakers
-from taikit.inbox import asks
-from taikit.store import gate
+from taikit.inbox import asks, notices
+from taikit.store import gate, servers
 from taikit.store.store import as_fault, if_it_can
 from taikit.tools import stored, transport
 from taikit.tools.definition import Failure
@@ -97,7 +98,25 @@ def carry_out(ctx: Context, approval: StoredApproval) -> Outcome | None:
     with ctx.db.transaction():
         approvals.finish(ctx.db, approval.id, outcome)
         trail.note(ctx, OPERATION, outcome.status)
+        asks.tell_waiters(ctx, approval.id)
     return outcome
+
+
+def announce(ctx: Context, call: Call, wish: str, decided_as: str, approval_id: str) -> None:
+    """Without the arguments, which a channel's readers may not be meant to see."""
+    who = principals.name_of(ctx.db, call.caller.principal or "")
+    title = f"{f'{call.caller.via_name} ({who})' if call.caller.via_name else who} wants to {wish}"
+    told = f"{title}. See `taikit inbox`, or decide with `taikit approvals approve {decided_as}`."
+    link = page_of(ctx, approval_id)
+    notices.post(ctx, "approval", call.caller.principal or "", title, told, about=decided_as, link=link)
+
+
+def page_of(ctx: Context, approval_id: str) -> str | None:
+    """The address at which a person decides, if a server runs."""
+    base: str | None = ctx.settings.public_url
+    if ctx.events is None:
+        base = next((ctx.settings.base_url or server.url for server in servers.running(ctx.db)), None)
+    return base and f"{base.rstrip('/')}/api/approvals/{approval_id}/page"
 
 
 def _resumed(ctx: Context, approval: StoredApproval) -> Outcome:
@@ -133,6 +152,7 @@ def _parked(ctx: Context, call: Call, step: Step) -> Outcome:
         if raced is None:
             approval_id = approvals.park(ctx.db, call, step.reason, seconds(ctx.settings.approval_lifetime))
             ctx.target = f"{call.tool.name} {approval_id}"
+            announce(ctx, call, f"run {call.tool.name} ({call.tool.risk})", approval_id, approval_id)
             return _recorded(ctx, _pending(approval_id, step.reason))
     return _resumed(ctx, raced)
 
@@ -174,7 +194,8 @@ def _run(ctx: Context, call: Call, prepared: Any) -> Outcome:
 
 def _own(ctx: Context, call: Call, request: Any) -> Any:
     """Through dispatch, so the operation's own permission and the key's conditions hold too."""
-    reply = msgspec.to_builtins(ctx.invoke(call.tool.draft.key, request))
+    # The guard has let it begin, so a reload that has begun since is waited out.
+    reply = msgspec.to_builtins(past_reloads(lambda: ctx.invoke(call.tool.draft.key, request)))
     return reply if "meta" in reply else reply["data"]
 
 

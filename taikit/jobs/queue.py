@@ -1,5 +1,8 @@
 """The job queue. A running job's `due_at` is the end of its lease, so one whose process died falls due again."""
 
+import contextlib
+import functools
+import os
 from collections.abc import Collection
 from typing import Any, Literal
 
@@ -7,7 +10,8 @@ from msgspec import Struct
 
 from taikit.context import Context
 from taikit.core.clock import now, seconds
-from taikit.core.job import JobKind
+from taikit.core.job import JobKind, Pool
+from taikit.core.settings import Settings
 from taikit.store.database import Database, among, as_text
 
 State = Literal["queued", "running", "failed"]
@@ -16,13 +20,13 @@ LEASE = 30.0
 FIRST_RETRY = 5
 LAST_RETRY = 3600
 
-# Of the jobs that share an ordering key, only the first that is left may start.
+# The due time of a job that waits for an earlier one with its ordering key. Looking for work never meets it.
+IN_LINE = 1e11
+
 _DUE = """
 SELECT id, kind, payload, attempts FROM jobs
-WHERE state <> 'failed' AND due_at <= ? AND kind IN ? AND (machine IS NULL OR machine = ?) AND NOT EXISTS (
-    SELECT 1 FROM jobs earlier
-    WHERE earlier.ordering_key = jobs.ordering_key AND earlier.id < jobs.id AND earlier.state <> 'failed'
-)"""
+WHERE state <> 'failed' AND due_at <= ? AND kind IN ? AND (machine IS NULL OR machine = ?)"""
+_FIRST_IN_LINE = "SELECT id FROM jobs WHERE ordering_key = ? AND state <> 'failed' ORDER BY id LIMIT 1"
 
 
 class Claim(Struct):
@@ -45,34 +49,65 @@ def enqueue(
     """Queue a job, in the caller's transaction, and give its id.
 
     A job of this kind and `dedupe_key` that has not started stands for the new one, and is due by the earlier time.
+    Jobs of one `ordering_key` run one at a time, in order, and have no delay.
     """
-    db, due = ctx.db, now() + delay
-    machine = db.machine if ctx.table.job(kind).per_machine else None
+    db, due, declared = ctx.db, now() + delay, ctx.table.job(kind)
+    machine = db.machine if declared.per_machine else None
     with db.transaction():
         twin = "SELECT id FROM jobs WHERE kind = ? AND dedupe_key = ? AND state = 'queued'"
-        job_id: int | None = db.value(twin, kind, dedupe_key)
+        job_id: int | None = None if dedupe_key is None else db.value(twin, kind, dedupe_key)
         if job_id is None:
+            due = IN_LINE if ordering_key and db.row(_FIRST_IN_LINE, ordering_key) else due
             keys = {"dedupe_key": dedupe_key, "ordering_key": ordering_key, "machine": machine}
             values = {"kind": kind, "payload": as_text(payload or {}), "state": "queued", "due_at": due, "attempts": 0}
             job_id = int(db.insert("jobs", values | keys | {"created_at": now()}, returning="id"))
-        db.run("UPDATE jobs SET due_at = ? WHERE id = ? AND due_at > ?", due, job_id, due)
-    ctx.enqueued.append(job_id)
+        else:
+            db.run("UPDATE jobs SET due_at = ? WHERE id = ? AND due_at > ? AND due_at < ?", due, job_id, due, IN_LINE)
+    ctx.enqueued[job_id] = declared.pool if due <= now() else None
     return job_id
 
 
+def start(ctx: Context, kind: str, payload: Any) -> None:
+    """Queue a job, or run one that is declared `inline`."""
+    if (declared := ctx.table.job(kind)).inline:
+        declared.handler(ctx, payload)
+    else:
+        enqueue(ctx, kind, payload)
+
+
+def hasten(db: Database, dedupe_key: str) -> dict[int, Pool | None]:
+    """Make due whatever waits under this key, of any kind. Gives what `Context.enqueued` takes."""
+    sql = "UPDATE jobs SET due_at = ? WHERE dedupe_key = ? AND state = 'queued' RETURNING id"
+    return {row[0]: "jobs" for row in db.rows(sql, now(), dedupe_key)}
+
+
+def recover(ctx: Context) -> None:
+    """A job whose process is known to have died need not wait out its lease."""
+    here = _holder(ctx).rpartition(":")[0]
+    for job_id, holder in ctx.db.rows("SELECT id, holder FROM jobs WHERE state = 'running' AND due_at > ?", now()):
+        place, _, process = (holder or "").rpartition(":")
+        if place == here and not _is_alive(int(process)):
+            with ctx.db.transaction(durable=False):
+                ctx.db.update("jobs", {"due_at": now()}, id=job_id, holder=holder, state="running")
+
+
 def schedule(ctx: Context) -> None:
-    """See that each recurring job is in the queue."""
+    """See that each recurring job is in the queue, and that no job is held by a dead process."""
+    recover(ctx)
     for kind in map(ctx.table.job, ctx.table.job_names):
         sql = "SELECT 1 FROM jobs WHERE kind = ? AND dedupe_key = ? AND state <> 'failed'"
         if kind.every and not ctx.db.row(sql, kind.name, _recurring_key(ctx.db, kind)):
             enqueue(ctx, kind.name, dedupe_key=_recurring_key(ctx.db, kind))
 
 
-def claim(ctx: Context, *, due_by: float | None = None, only: Collection[int] | None = None) -> Claim | None:
+def claim(
+    ctx: Context, *, due_by: float | None = None, only: Collection[int] | None = None, pool: Pool | None = None
+) -> Claim | None:
     """Take the job that has been due longest, among the kinds that this version knows."""
     db = ctx.db
     sql = _DUE + ("" if only is None else " AND id IN ?") + " ORDER BY due_at, id LIMIT 1"
-    parameters = (due_by or now(), among(ctx.table.job_names), db.machine, *([] if only is None else [among(only)]))
+    kinds = [name for name in ctx.table.job_names if pool is None or ctx.table.job(name).pool == pool]
+    parameters = (due_by or now(), among(kinds), db.machine, *([] if only is None else [among(only)]))
     # An idle worker only reads.
     while db.row(sql, *parameters):
         with db.transaction():
@@ -80,7 +115,9 @@ def claim(ctx: Context, *, due_by: float | None = None, only: Collection[int] | 
                 job = Claim(row[0], row[1], row[2], row[3])
                 if job.attempt >= ctx.table.job(job.kind).attempts:
                     finish(ctx, job, "its process stopped while it ran")
-                elif _update(db, job, state="running", due_at=now() + LEASE, attempts=job.attempt + 1):
+                elif _update(
+                    db, job, state="running", due_at=now() + LEASE, attempts=job.attempt + 1, holder=_holder(ctx)
+                ):
                     job.attempt += 1
                     return job
     return None
@@ -95,6 +132,7 @@ def finish(ctx: Context, job: Claim, error: str | None) -> None:
     """A job that is done leaves the queue. One that failed is tried again later, or kept for a person to see."""
     db, kind = ctx.db, ctx.table.job(job.kind)
     with db.transaction():
+        line = db.value("SELECT ordering_key FROM jobs WHERE id = ?", job.id)
         if error is None:
             ended = db.run("DELETE FROM jobs WHERE id = ? AND attempts = ?", job.id, job.attempt)
         elif job.attempt < kind.attempts:
@@ -103,6 +141,8 @@ def finish(ctx: Context, job: Claim, error: str | None) -> None:
             return
         else:
             ended = _update(db, job, state="failed", due_at=now(), error=error)
+        if ended and line:
+            db.run(f"UPDATE jobs SET due_at = created_at WHERE id = ({_FIRST_IN_LINE}) AND due_at = ?", line, IN_LINE)
         if ended and kind.every:
             enqueue(ctx, kind.name, delay=seconds(kind.every), dedupe_key=_recurring_key(db, kind))
 
@@ -113,3 +153,23 @@ def _update(db: Database, job: Claim, **values: Any) -> int:
 
 def _recurring_key(db: Database, kind: JobKind) -> str:
     return db.machine if kind.per_machine else ""
+
+
+def _holder(ctx: Context) -> str:
+    return f"{_place(ctx.settings)}:{os.getpid()}"
+
+
+@functools.lru_cache(maxsize=1)
+def _place(settings: Settings) -> str:
+    """Where process ids mean the same. Containers may share a machine's name, and each has ids of its own."""
+    with contextlib.suppress(OSError), open("/proc/sys/kernel/random/boot_id") as boot:
+        return f"{boot.read().strip()}:{os.stat('/proc/self/ns/pid').st_ino}"
+    return settings.machine_name
+
+
+def _is_alive(process: int) -> bool:
+    try:
+        os.kill(process, 0)
+    except OSError as error:
+        return not isinstance(error, ProcessLookupError)
+    return True

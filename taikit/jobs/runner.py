@@ -15,6 +15,13 @@ from taikit.store import servers
 from taikit.store.store import as_fault, if_it_can
 
 
+class Shutdown(threading.Event):
+    """A resource that is set when this process has begun to stop, so that long work can make room."""
+
+    def close(self) -> None:
+        self.set()
+
+
 def run(ctx: Context, job: Claim) -> bool:
     """Run a claimed job, and give whether it succeeded."""
     kind = ctx.table.job(job.kind)

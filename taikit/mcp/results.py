@@ -7,8 +7,8 @@ from msgspec import UNSET, Raw
 
 from taikit.context import Context
 from taikit.guard.call import Outcome
+from taikit.guard.running import page_of
 from taikit.mcp import shapes
-from taikit.store import servers
 from taikit.tools.stored import StoredTool
 
 Result = dict[str, Any]
@@ -50,7 +50,7 @@ def failed(text: str, details: Any) -> Result:
 
 def _unfinished(ctx: Context, outcome: Outcome) -> Result:
     if outcome.status == "pending-approval":
-        command, page = f"taikit approvals approve {outcome.approval_id}", _page(ctx, str(outcome.approval_id))
+        command, page = f"taikit approvals approve {outcome.approval_id}", page_of(ctx, str(outcome.approval_id))
         where = f"by running `{command}`" + (f", or at {page}" if page else "")
         text = (
             f"It has not run: it waits for approval {outcome.approval_id} ({outcome.reason}). Ask the user to decide,"
@@ -61,14 +61,6 @@ def _unfinished(ctx: Context, outcome: Outcome) -> Result:
         said = "" if outcome.output is UNSET else f"\n{_encode(outcome.output).decode()}"
         return failed(f"{outcome.error.message}{said}", outcome)
     return failed(f"{'Blocked' if outcome.status == 'blocked' else 'Not connected'}: {outcome.reason}", outcome)
-
-
-def _page(ctx: Context, approval_id: str) -> str | None:
-    """Over stdio there is one only while a server runs."""
-    base: str | None = ctx.settings.public_url
-    if ctx.events is None:
-        base = next((ctx.settings.base_url or server.url for server in servers.running(ctx.db)), None)
-    return base and f"{base.rstrip('/')}/api/approvals/{approval_id}/page"
 
 
 def _are_blocks(output: Any) -> bool:

@@ -20,7 +20,6 @@ _BLOCK_ROUTES = {
     "actions": "tools",
     "guard": "approvals",
     "apps": "apps",
-    "automations": "automations",
 }
 
 _GUIDE = """\
@@ -103,6 +102,7 @@ def status(ctx: Context, request: NoInput) -> Status:
         entry.route.pattern.split("/")[2] for entry in ctx.table.entries.values() if "/api/" in entry.route.pattern
     }
     mounted = {block: route in routes for block, route in _BLOCK_ROUTES.items()}
+    mounted["automations"] = ctx.settings.automations
     issuer: Literal["local", "broker"] = "broker" if ctx.settings.mcp_remote_as else "local"
     return Status(
         posture="open" if ctx.settings.no_auth else "keys" if has_admin else "unconfigured",

@@ -18,13 +18,16 @@ from taikit.store.text_index import MENTIONS
 from taikit.store.word_index import WORDS
 
 RecalledType = Literal["doc", "fact", "session", "vision"]
-SourceType = Literal[RecalledType, "source", "connection", "grant", "key", "role", "rule", "server"]
+SourceType = Literal[
+    RecalledType, "source", "connection", "grant", "key", "role", "rule", "server", "automation", "resource"
+]
 RECALLED_TYPES: tuple[RecalledType, ...] = get_args(RecalledType)
 SOURCE_TYPES: tuple[SourceType, ...] = get_args(SourceType)
 
 MAX_TITLE = 120
+DISARMED = "disarmed"
 
-_RELYING = ("grant", "key", "role", "rule", "server")
+_RELYING = ("grant", "key", "role", "rule", "server", "automation")
 _PARTIAL_TEST = re.compile(
     r"\b(startswith|endswith|contains|test|match|capture|scan|r?index|[lr]trimstr|splits?)\b|:\d*\]"
 )
@@ -117,8 +120,10 @@ def relying_on(db: Database, tools: Sequence[str]) -> dict[str, list[Mention]]:
     found: dict[str, list[Mention]] = {tool: [] for tool in tools}
     for mention in (mention for row in rows if (mention := Mention(*row)).applies(None)):
         patterns = [pattern for pattern in mention.tools.split() if "*" in pattern and pattern.strip("*")]
-        patterns += [f"*{part}*" for part in _parts_of_names(mention.text)]
-        named = found.keys() & {*mention.tools.split(), *re.findall(r'"([\w-]+)"', mention.text)}
+        # An automation's expressions are about its data, and its tools are all known.
+        conditions = "" if mention.source_type == "automation" else mention.text
+        patterns += [f"*{part}*" for part in _parts_of_names(conditions)]
+        named = found.keys() & {*mention.tools.split(), *re.findall(r'"([\w-]+)"', conditions)}
         for tool in named.union(tool for tool in (found if patterns else ()) if matches(patterns, tool)):
             found[tool].append(mention)
     return found
@@ -136,6 +141,12 @@ def naming(db: Database, principal: str) -> list[str]:
     """The grants, keys, roles and rules that quote a principal's id."""
     rows = db.rows("SELECT typed_id, text FROM mentions WHERE source_type IN ? ORDER BY id", among(_RELYING))
     return [typed_id for typed_id, text in rows if f'"{principal}"' in text]
+
+
+def with_line(db: Database, line: str) -> list[str]:
+    """The records that rely on what this line of their text names."""
+    found = by_id(db, MENTIONS.holding(db, index_terms(line).split()))
+    return [each.typed_id for each in found.values() if each.source_type in _RELYING and line in each.text.split("\n")]
 
 
 def owned_by(db: Database, principal: str) -> list[str]:

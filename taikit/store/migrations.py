@@ -455,7 +455,120 @@ CREATE TABLE mcp_servers (
 );
 """
 
-MIGRATIONS = (_FIRST, _TEAMS, _MEMORY, _TOOLS, _MCP)
+_AUTOMATIONS = """
+ALTER TABLE jobs ADD holder TEXT;
+DROP INDEX jobs_by_dedupe;
+CREATE INDEX jobs_by_dedupe ON jobs (dedupe_key, kind);
+CREATE INDEX jobs_running ON jobs (due_at) WHERE state = 'running';
+ALTER TABLE approvals ADD grant_set TEXT;
+CREATE INDEX approvals_by_via ON approvals (via) WHERE via <> '';
+CREATE INDEX grants_by_via ON grants (via);
+
+CREATE TABLE resources (
+    id TEXT PRIMARY KEY,
+    text TEXT NOT NULL,
+    description TEXT,
+    owner TEXT NOT NULL REFERENCES principals,
+    created_at DOUBLE PRECISION NOT NULL,
+    updated_at DOUBLE PRECISION NOT NULL
+);
+
+CREATE TABLE questions (
+    id TEXT PRIMARY KEY REFERENCES asks (id) ON DELETE CASCADE,
+    recipient TEXT,
+    cancelled INTEGER NOT NULL,
+    body TEXT NOT NULL
+);
+CREATE TABLE media (
+    id TEXT PRIMARY KEY,
+    ask_id TEXT NOT NULL REFERENCES asks (id) ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    media_type TEXT NOT NULL,
+    data {bytes} NOT NULL
+);
+CREATE INDEX media_by_ask ON media (ask_id);
+CREATE TABLE notifications (
+    position {serial},
+    id TEXT NOT NULL UNIQUE,
+    recipient TEXT NOT NULL,
+    sender TEXT,
+    kind TEXT NOT NULL,
+    title TEXT NOT NULL,
+    message TEXT NOT NULL,
+    about TEXT,
+    link TEXT,
+    created_at DOUBLE PRECISION NOT NULL
+);
+CREATE INDEX notifications_by_recipient ON notifications (recipient, position);
+CREATE TABLE channels (
+    name TEXT PRIMARY KEY,
+    body TEXT NOT NULL,
+    sealed TEXT NOT NULL,
+    sent_at DOUBLE PRECISION,
+    error TEXT
+);
+
+CREATE TABLE automations (
+    position {serial},
+    id TEXT NOT NULL UNIQUE,
+    owner TEXT NOT NULL REFERENCES principals,
+    name TEXT NOT NULL,
+    agent TEXT,
+    listens TEXT,
+    armed INTEGER NOT NULL,
+    disarmed_by TEXT,
+    next_at DOUBLE PRECISION,
+    version INTEGER NOT NULL,
+    folder TEXT,
+    uses TEXT NOT NULL,
+    sealed TEXT,
+    noticed_at DOUBLE PRECISION,
+    created_at DOUBLE PRECISION NOT NULL,
+    updated_at DOUBLE PRECISION NOT NULL,
+    standing TEXT NOT NULL,
+    definition TEXT NOT NULL,
+    UNIQUE (owner, name)
+);
+CREATE INDEX automations_due ON automations (next_at) WHERE next_at IS NOT NULL;
+CREATE INDEX automations_listening ON automations (listens);
+CREATE TABLE deliveries (
+    id TEXT PRIMARY KEY,
+    at DOUBLE PRECISION NOT NULL
+);
+CREATE INDEX deliveries_by_time ON deliveries (at);
+CREATE TABLE runs (
+    position {serial},
+    id TEXT NOT NULL UNIQUE,
+    automation_id TEXT NOT NULL,
+    name TEXT NOT NULL,
+    owner TEXT NOT NULL REFERENCES principals,
+    agent TEXT,
+    status TEXT NOT NULL,
+    segment INTEGER NOT NULL,
+    waiting_for TEXT,
+    error TEXT,
+    created_at DOUBLE PRECISION NOT NULL,
+    started_at DOUBLE PRECISION,
+    finished_at DOUBLE PRECISION,
+    cause TEXT NOT NULL,
+    plan TEXT NOT NULL,
+    event TEXT NOT NULL
+);
+CREATE INDEX runs_by_automation ON runs (automation_id, position);
+CREATE INDEX runs_by_owner ON runs (owner, position);
+CREATE INDEX runs_by_status ON runs (status, automation_id);
+CREATE INDEX runs_by_end ON runs (finished_at);
+CREATE TABLE run_calls (
+    position {serial},
+    run_id TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
+    step TEXT NOT NULL,
+    number INTEGER NOT NULL,
+    body TEXT NOT NULL,
+    UNIQUE (run_id, step, number)
+);
+"""
+
+MIGRATIONS = (_FIRST, _TEAMS, _MEMORY, _TOOLS, _MCP, _AUTOMATIONS)
 VERSION = len(MIGRATIONS)
 
 _WORDS: dict[Kind, dict[str, str]] = {

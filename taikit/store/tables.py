@@ -87,7 +87,7 @@ _OWNED = (
     ),
     Table(
         name="jobs",
-        columns="id kind payload state due_at dedupe_key ordering_key machine attempts error created_at",
+        columns="id kind payload state due_at dedupe_key ordering_key machine attempts error created_at holder",
         serial=True,
         identities=(),
         # A job for one machine waits for ever once that machine is gone.
@@ -185,7 +185,7 @@ _OWNED = (
     Table(
         name="approvals",
         columns="id owner key_id tool tool_digest args_digest approved denies_until denies_all running_until"
-        " finished_at parked outcome via",
+        " finished_at parked outcome via grant_set",
         identities=(),
     ),
     Table(
@@ -208,6 +208,45 @@ _OWNED = (
         identities=("slug",),
         documents={"tools": list[str]},
     ),
+    Table(
+        name="resources", columns="id text description owner created_at updated_at", identities=("id",), owner="owner"
+    ),
+    Table(name="questions", columns="id recipient cancelled body", identities=()),
+    Table(name="media", columns="id ask_id name media_type data", identities=()),
+    Table(
+        name="notifications",
+        columns="position id recipient sender kind title message about link created_at",
+        serial=True,
+        identities=(),
+        retention=Retention("created_at", lambda settings: settings.run_retention),
+    ),
+    Table(name="channels", columns="name body sealed sent_at error", identities=()),
+    Table(
+        name="automations",
+        columns="position id owner name agent listens armed disarmed_by next_at version folder uses sealed noticed_at"
+        " created_at updated_at standing definition",
+        serial=True,
+        identities=("id", "owner name"),
+        secrets=("sealed",),
+        owner="owner",
+    ),
+    Table(
+        name="deliveries",
+        columns="id at",
+        identities=(),
+        retention=Retention("at", lambda settings: settings.run_retention),
+    ),
+    # What a run or a notification holds may have come from the private lane.
+    Table(
+        name="runs",
+        columns="position id automation_id name owner agent status segment waiting_for error created_at started_at"
+        " finished_at cause plan event",
+        serial=True,
+        identities=(),
+        owner="owner",
+        retention=Retention("finished_at", lambda settings: settings.run_retention),
+    ),
+    Table(name="run_calls", columns="position run_id step number body", serial=True, identities=()),
     Table(name="vectors", columns="id model doc_id mention_id refusal lines data", serial=True, identities=()),
 )
 

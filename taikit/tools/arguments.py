@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 from jsonschema import Draft202012Validator, SchemaError, ValidationError, validators
+from msgspec import Struct
 
 from taikit.apidoc.nodes import Source
 from taikit.core.documents import deeper_than
@@ -43,25 +44,40 @@ _RULES = {
 }
 _OLD_DRAFT = re.compile(r"/draft-0[3-7]/")
 
-# The definitions of the schema being checked, and each of them that is being applied, with the id of the value.
-_check: ContextVar[tuple[dict[str, Schema], set[tuple[str, int]]]] = ContextVar("check")
+MAX_REFERENCES = 10_000
+
+Searches = Callable[[str, str], bool]
 
 
-def checker(schema: Schema) -> Callable[[dict[str, Any]], None]:
-    """A rule that cannot be checked here is left to the upstream. Nothing is ever fetched."""
+class _Check(Struct):
+    definitions: dict[str, Schema]
+    searches: Searches | None
+    applying: set[tuple[str, int]] = set()
+    """Each definition that is being applied, with the id of the value."""
+    followed: int = 0
+
+
+_check: ContextVar[_Check] = ContextVar("check")
+
+
+def checker(schema: Schema, *, name: str = "args", searches: Searches | None = None) -> Callable[[Any], None]:
+    """A rule that cannot be checked here is left to the upstream. Nothing is ever fetched.
+
+    `name` begins each fault's path. `searches` tries a pattern on a text, in place of Python's own.
+    """
     source, uses = Source(schema, "the schema"), Uses()
     converter = Converter(References(source), None, legacy=bool(_OLD_DRAFT.search(str(schema.get("$schema")))))
     try:
         usable = converter.standalone(converter.convert(schema, source, uses), uses)
     except RecursionError:
-        raise Invalid.field("args", "cannot be checked, as the schema is nested too deeply", "depth") from None
+        raise Invalid.field(name, "cannot be checked, as the schema is nested too deeply", "depth") from None
     validator = _Validator(usable)
 
-    def check(args: dict[str, Any]) -> None:
-        too_deep = Invalid.field("args", "is nested too deeply to be checked", "depth")
+    def check(args: Any) -> None:
+        too_deep = Invalid.field(name, "is nested too deeply to be checked", "depth")
         if deeper_than(args, MAX_DEPTH):
             raise too_deep
-        token = _check.set((usable.get("$defs", {}), set()))
+        token = _check.set(_Check(usable.get("$defs", {}), searches))
         try:
             errors = islice(validator.iter_errors(args), MAX_FAULTS)
             faults = list(dict.fromkeys(fault for error in errors for fault in _faults(error)))[:MAX_FAULTS]
@@ -69,7 +85,7 @@ def checker(schema: Schema) -> Callable[[dict[str, Any]], None]:
             raise too_deep from None
         finally:
             _check.reset(token)
-        if faults:
+        if faults := [(name + path.removeprefix("args"), keyword, rule) for path, keyword, rule in faults]:
             message = "; ".join(f"{path}: {rule}" for path, _, rule in faults)
             raise Invalid(message, fields=[{"path": path, "type": keyword} for path, keyword, _ in faults])
 
@@ -99,8 +115,11 @@ def check_schema(schema: Any, path: str) -> None:
 
 def _reference(validator: Any, reference: str, instance: Any, schema: Schema) -> list[ValidationError]:
     """A definition that comes back to itself for the same value, as a parent does through its subtypes, holds."""
-    definitions, applying = _check.get()
-    key = reference, id(instance)
+    state = _check.get()
+    definitions, applying, key = state.definitions, state.applying, (reference, id(instance))
+    state.followed += 1
+    if state.searches and state.followed > MAX_REFERENCES:
+        raise RecursionError
     if key in applying:
         return []
     applying.add(key)
@@ -117,8 +136,13 @@ def _multiple_of(validator: Any, step: float, instance: Any, schema: Schema) -> 
             yield ValidationError("is not a multiple")
 
 
+def _pattern(validator: Any, pattern: str, instance: Any, schema: Schema) -> Iterator[ValidationError]:
+    if isinstance(instance, str) and not (_check.get().searches or re.search)(pattern, instance):
+        yield ValidationError("does not match")
+
+
 _Validator = validators.extend(  # type: ignore[no-untyped-call]
-    Draft202012Validator, {"$ref": _reference, "multipleOf": _multiple_of}
+    Draft202012Validator, {"$ref": _reference, "multipleOf": _multiple_of, "pattern": _pattern}
 )
 
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 Risk = Literal["read", "write", "destructive"]
 Schema = dict[str, Any]
 
-FailureCode = Literal["unreachable", "timeout", "too-large", "upstream", "unauthorized"]
+FailureCode = Literal["unreachable", "timeout", "too-large", "broken", "upstream", "unauthorized"]
 """Only with `unreachable` is it certain that the call had no effect."""
 
 

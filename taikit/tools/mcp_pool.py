@@ -123,7 +123,7 @@ class _Connection:
             return _Lost(Failure("unreachable", f"cannot reach the MCP server {label}: {reason}"))
         if isinstance(error, ConnectionClosedError):
             self.spent = True
-            return _Lost(Failure("upstream", f"the MCP server {label} hung up, and the call may have run: {reason}"))
+            return _Lost(Failure("broken", f"the MCP server {label} hung up, and the call may have run: {reason}"))
         failure = Failure("upstream", f"the MCP server {label} failed the request: {reason}")
         # Some servers say 400 for a session that they have forgotten.
         if attempt.status in (400, 404):

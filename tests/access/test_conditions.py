@@ -92,11 +92,12 @@ def test_every_jq_field_is_annotated_with_a_sample_like_the_real_input(kit, new_
     new_key(name="ci")
     real = kit.call("keys.check", id="ci", operation="impact", body={"subject": "5432"})["data"]["input"]
     jq = kit.context(Caller.operator("python")).jq
+    others = ("Rule", "AddRule", "AddHook", "When")
     fields = [
         schema.get("items", schema)
         for component in json.loads(schemas.read(schemas.OPENAPI))["components"]["schemas"].values()
         for name, schema in component["properties"].items()
-        if name.lower().endswith(("condition", "conditions")) and "Rule" not in component["title"]
+        if name.lower().endswith(("condition", "conditions")) and component["title"] not in others
     ]
     assert len(fields) == 12
     for field in fields:

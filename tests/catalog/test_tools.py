@@ -71,7 +71,7 @@ def test_what_an_upstream_does_reaches_the_caller_within_its_limits(kit, box):
     for answer, code in [
         (lambda seen: (200, "x" * 600, {}), "too-large"),
         (lambda seen: (500, {"why": 1}, {}), "upstream"),
-        (lambda seen: None, "upstream"),
+        (lambda seen: None, "broken"),
         (lambda seen: release.wait(30) and None, "timeout"),
     ]:
         box.answer, box.calls = answer, []

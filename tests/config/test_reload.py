@@ -99,7 +99,9 @@ def test_a_shut_gate_holds_every_mutation_back_and_lets_reads_through(db, server
     plausible |= {"paths": ["x"], "machine": "x", "path": "x", "to": "sqlite:///x", "subject": "x", "subjects": []}
     plausible |= {"id": "1", "typedId": "x", "fact": "x", "summary": "x", "text": "x", "query": "x"}
     plausible |= {"toolkit": "x", "command": ["x"], "ids": ["x"], "decision": {"approve": True}, "action": "ask"}
-    plausible |= {"slug": "x", "tools": ["x"]}
+    plausible |= {"slug": "x", "tools": ["x"], "folder": "x", "automations": [], "topic": "x", "tool": "x"}
+    plausible |= {"when": {"topic": "x"}, "task": {"steps": [{"id": "x", "tool": "brief"}]}, "question": "x"}
+    plausible |= {"message": "x", "kind": "ntfy", "address": "x", "source": "x", "ticket": "x"}
     for entry in table().entries.values():
         route, mutates = entry.route, table().load(entry.name).mutates
         body = {

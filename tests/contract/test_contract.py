@@ -118,7 +118,7 @@ def test_schemathesis_finds_no_error_and_no_reply_outside_the_contract(serve, in
     command += ["--phases", "coverage,fuzzing", "--suppress-health-check", "all"]
     # These take an address to connect to, and one that a fuzzer makes up could be anybody's.
     command += ["--exclude-operation-id", "tools.import", "--exclude-operation-id", "connections.configure"]
-    command += ["--exclude-operation-id", "mcp.authorize"]
+    command += ["--exclude-operation-id", "mcp.authorize", "--exclude-operation-id", "channels.add"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-6000:]
     assert server.log.count(" 200 ") > 50

@@ -5,6 +5,7 @@ import threading
 import pytest
 
 import taikit as library
+from support.automations import add
 from support.processes import taikit
 from taikit.store.tables import TABLES
 
@@ -30,6 +31,8 @@ def filled(kit, ingest, new_key, remember, box):
     asked = kit.call("tools.call", name="box_remove", args={"name": "hunter2"})["data"]["approvalId"]
     kit.call("approvals.decide", ids=[asked], decision={"approve": True, "remember": {"reach": "tool"}})
     kit.call("mcp.servers.add", slug="one", tools=["facts_*"])
+    kit.call("resources.set", id="page", text="Port 5432")
+    add(kit, when={"webhook": "shop"}, name="shop", webhook_secret="whsec_" + "hunter22" * 4)
     kit.call("rules.add", action="ask"), kit.call("guard.freeze")
     return new_key(name="ci", role="ops")
 
@@ -128,6 +131,7 @@ def test_an_export_has_every_table_and_no_secret_and_imports_whole(kit, db, fill
     assert ".env" in [hit["path"] for hit in imported.call("impact", subject="5432")["data"]]
     assert imported.call("impact", subject="9999")["meta"]["reasons"][0]["code"] == "upload-incomplete"
     assert taikit("import", "-", "--json", stdin=text.encode()).json["data"]["added"] == {}
+    assert imported.call("automations.show", id="shop")["data"]["disarmedBy"] == "export"
     assert imported.call("facts.add", fact="next")["data"]["id"] == 3
 
 

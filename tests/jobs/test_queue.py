@@ -87,7 +87,7 @@ def test_a_failing_job_backs_off_holds_its_line_and_is_then_given_up(kit, ctx, d
     ran = declare(fail, attempts=2)
     for text in ("bad", "next"):
         queue.enqueue(ctx, "note", Note(text), ordering_key="line")
-    assert [kit.call("tick")["data"] for _ in range(2)] == [{"ran": 1, "failed": 1}, {"ran": 0, "failed": 0}]
+    assert [kit.call("tick")["data"] for _ in range(2)] == [{"fired": 0, "ran": n, "failed": n} for n in (1, 0)]
     make_due(ctx.db)
     kit.call("tick")
     [left] = kit.call("jobs.list")["data"]

@@ -12,9 +12,9 @@ from taikit.tools.definition import Draft
 from taikit.tools.sources import Source
 from taikit.tools.stored import StoredTool
 
-READING = {"brief", "get", "impact", "recall", "facts_history", "sessions_timeline"}
+READING = {"brief", "get", "impact", "recall", "facts_history", "sessions_timeline", "interactions_show"}
 READING |= {f"{noun}_{verb}" for noun in ("facts", "sessions", "vision") for verb in ("get", "list")}
-WRITING = {"facts_add", "facts_restore", "sessions_add", "vision_set"}
+WRITING = {"facts_add", "facts_restore", "sessions_add", "vision_set", "ask", "notify"}
 WRITING |= {f"{noun}_{verb}" for noun in ("facts", "sessions", "vision") for verb in ("edit", "delete")}
 BOX = {"box_list", "box_show", "box_restart", "box_remove"}
 
@@ -25,7 +25,7 @@ def test_each_caller_is_offered_what_it_may_use_and_never_keys_or_approvals(kit,
     for terms, offered in [
         ({"role": "admin"}, READING | WRITING | BOX),
         ({"role": "viewer"}, READING | {"box_list", "box_show"}),
-        ({"role": "files"}, {"impact", "get", "box_list", "box_show"}),
+        ({"role": "files"}, {"impact", "get", "interactions_show", "box_list", "box_show"}),
         ({"role": "editor", "tools": ["box_re*", "recall"]}, {"recall", "box_restart", "box_remove"}),
         ({"role": "editor", "condition": '.request.body.name? == "box_list"'}, None),
         ({"role": "editor", "condition": only_impact}, {"impact"}),

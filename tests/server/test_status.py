@@ -14,6 +14,7 @@ def test_status_follows_the_real_state(serve, new_key, database):
         "store",
         "actions",
         "guard",
+        "automations",
         "mcp",
         "connections",
     ]

@@ -5,6 +5,7 @@ import json
 import os
 import pty
 import re
+import select
 import socket
 import subprocess
 import sys
@@ -52,11 +53,11 @@ def in_terminal(*arguments, typed=b""):
         os.write(ours, typed)
         written = b""
         try:
-            while chunk := os.read(ours, 65536):
+            while select.select([ours], [], [], 60)[0] and (chunk := os.read(ours, 65536)):
                 written += chunk
         except OSError:
             pass
-    os.close(ours)
+        os.close(ours)
     return written.decode().replace("\r\n", "\n")
 
 

@@ -134,14 +134,14 @@ def test_a_restarted_http_server_is_reconnected(handshake, call, listen, tmp_pat
     first.wait()
     _, second = listen(HANDSHAKE=handshake)
     assert call(target, "pid") == {"result": second.pid}
-    assert failure(call, target, "crash_once", {"path": str(tmp_path / "calls")}, repeatable=True).code == "upstream"
+    assert failure(call, target, "crash_once", {"path": str(tmp_path / "calls")}, repeatable=True).code == "broken"
     second.wait()
     assert failure(call, target, "pid").code == "unreachable"
 
 
 def test_a_call_that_may_have_run_is_sent_again_only_if_it_is_repeatable(call, tmp_path):
     target = Target(command=SERVER, env=(("GIVEN", "yes"),))
-    assert failure(call, target, "crash_once", {"path": str(tmp_path / "write")}).code == "upstream"
+    assert failure(call, target, "crash_once", {"path": str(tmp_path / "write")}).code == "broken"
     assert (tmp_path / "write").read_text() == "called\n"
     assert call(target, "crash_once", {"path": str(tmp_path / "read")}, repeatable=True) == {"result": "survived"}
     assert call(target, "variable", {"name": "GIVEN"}) == {"result": "yes"}
@@ -220,7 +220,7 @@ def test_closing_fails_the_calls_under_way(clients, call):
         wait_until(waiting.running)
         call(OLD, "t0")
         clients.close()
-        assert waiting.result().code == "upstream"
+        assert waiting.result().code == "broken"
 
 
 def test_nothing_outlives_a_parent_that_leaves_without_closing():

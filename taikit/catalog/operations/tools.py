@@ -192,7 +192,7 @@ def impact_of_tools(ctx: Context, request: ImpactOfTools) -> ToolImpactPage:
     """
     relying, shown = mentions.relying_on(ctx.db, request.tools), []
     for name in request.tools:
-        counts = Counter(f"{each.source_type}s" for each in relying.get(name, ()))
+        counts = Counter(f"{each.source_type}s" for each in relying.get(name, ()) if each.about != mentions.DISARMED)
         shown.append(ToolImpact(tool=name, **{kind: counts[kind] for kind in ToolImpact.__struct_fields__[1:]}))
     return ToolImpactPage(
         data=shown, meta=PageMeta(returned=len(shown), available=len(shown), truncated=False, limit=200)

@@ -1,4 +1,4 @@
-"""Workers for jq expressions.
+"""Workers for jq expressions, and for Jinja templates, which can run away just as well.
 
 jq can read the environment and files, and cannot be interrupted by a thread. So each expression runs in a
 process with no environment, no modules, a deadline and a memory cap.
@@ -20,6 +20,7 @@ from taikit.core.errors import Unavailable, missing_extra
 from taikit.core.settings import Settings
 
 COMPILE_TIMEOUT = 5
+RENDER_TIMEOUT = 2
 WORKERS_PER_EXPRESSION = 2
 
 
@@ -37,13 +38,13 @@ class _Answer(msgspec.Struct):
 
 
 class _Worker:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, engine: str, settings: Settings) -> None:
         import subprocess
 
         script = os.path.join(os.path.dirname(__file__), "worker.py")
         search_path = [os.path.abspath(entry) for entry in sys.path if entry]
         self._process = subprocess.Popen(
-            [sys.executable, "-I", "-S", script, settings.jq_engine, str(settings.jq_memory_bytes), *search_path],
+            [sys.executable, "-I", "-S", script, engine, str(settings.jq_memory_bytes), *search_path],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -56,7 +57,7 @@ class _Worker:
             self.stop()
             if greeting is None:
                 raise Unavailable("a jq worker could not start: check that jq_memory_bytes is not too low")
-            raise missing_extra(settings.jq_engine, "pyjq" if settings.jq_engine == "pyjq" else None)
+            raise missing_extra(engine, "pyjq" if engine == "pyjq" else None)
 
     @property
     def alive(self) -> bool:
@@ -120,26 +121,18 @@ class _Turns:
                 self._changed.notify_all()
 
 
-class Jq:
+class _Pool:
     """Starts workers as they are needed, and keeps them."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, engine: str, settings: Settings) -> None:
+        self._engine = engine
         self._settings = settings
         self._idle: list[_Worker] = []
         self._turns = _Turns()
 
     def compile(self, expression: str) -> None:
-        """Raise JqError unless `expression` is a jq program."""
+        """Raise JqError unless `expression` is a program."""
         self._ask(expression, None, COMPILE_TIMEOUT)
-
-    def run(self, expression: str, value: Any, timeout: float | None = None) -> list[Any]:
-        """Every output of `expression` for the input `value`."""
-        text = msgspec.json.encode(value).decode()
-        outputs = self._ask(expression, text, timeout or self._settings.jq_timeout)
-        try:
-            return [msgspec.json.decode(output) for output in outputs]
-        except (msgspec.DecodeError, RecursionError):
-            raise JqError("its output is nested too deeply") from None
 
     def close(self) -> None:
         while self._idle:
@@ -167,7 +160,29 @@ class Jq:
             while not (worker := self._idle.pop()).alive:
                 worker.stop()
             return worker
-        return _Worker(self._settings)
+        return _Worker(self._engine, self._settings)
+
+
+class Jq(_Pool):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings.jq_engine, settings)
+
+    def run(self, expression: str, value: Any, timeout: float | None = None) -> list[Any]:
+        """Every output of `expression` for the input `value`."""
+        text = msgspec.json.encode(value).decode()
+        outputs = self._ask(expression, text, timeout or self._settings.jq_timeout)
+        try:
+            return [msgspec.json.decode(output) for output in outputs]
+        except (msgspec.DecodeError, RecursionError):
+            raise JqError("its output is nested too deeply") from None
+
+
+class Templates(_Pool):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__("jinja2", settings)
+
+    def render(self, template: str, variables: dict[str, Any]) -> str:
+        return self._ask(template, msgspec.json.encode(variables).decode(), RENDER_TIMEOUT)[0]
 
 
 def _first_clause(message: str) -> str:

@@ -1,4 +1,4 @@
-"""The process that runs jq: a line of JSON in, a line out.
+"""The process that runs jq or Jinja: a line of JSON in, a line out.
 
 It runs as a script, imports nothing of taikit, and limits itself, so that it cannot outlive or outgrow its
 parent's wishes even if the parent dies.
@@ -16,6 +16,8 @@ from typing import Any
 
 Program = Callable[[str], list[str]]
 
+MAX_RENDERED = 1_000_000
+
 # `import` and `include` are syntax errors after this prefix, and the builtins that look at files are hidden.
 PREFIX = "".join(
     f'def {name}: error("{name} is not available"); ' for name in ("modulemeta", "get_search_list", "get_jq_origin")
@@ -23,6 +25,45 @@ PREFIX = "".join(
 
 
 def engine(name: str) -> Callable[[str], Program]:
+    if name == "jinja2":
+        return jinja_engine()
+    compile_source = jq_engine(name)
+
+    def compile_closed(expression: str) -> Program:
+        # Compiling it bare first proves that its brackets balance, so it cannot reach out of the pair below.
+        compile_source(f"{PREFIX}{expression}\n")
+        # jq rounds integers above 2^53 when it hands over a number, but not in `tojson`.
+        return compile_source(f"{PREFIX}({expression}\n) | tojson")
+
+    return compile_closed
+
+
+def jinja_engine() -> Callable[[str], Program]:
+    from jinja2 import DictLoader, StrictUndefined, TemplateSyntaxError
+    from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+    sandbox = ImmutableSandboxedEnvironment(
+        loader=DictLoader({}), undefined=StrictUndefined, keep_trailing_newline=True
+    )
+
+    def compile_template(source: str) -> Program:
+        try:
+            template = sandbox.from_string(source)
+        except TemplateSyntaxError as error:
+            raise ValueError(f"line {error.lineno}: {error.message}") from None
+
+        def render(text: str) -> list[str]:
+            rendered = template.render(json.loads(text))
+            if len(rendered) > MAX_RENDERED:
+                raise ValueError(f"it gives more than {MAX_RENDERED:,} characters")
+            return [rendered.encode(errors="replace").decode()]
+
+        return render
+
+    return compile_template
+
+
+def jq_engine(name: str) -> Callable[[str], Program]:
     if name == "pyjq":
         import pyjq
 
@@ -42,13 +83,7 @@ def engine(name: str) -> Callable[[str], Program]:
 
 
 def serve(compile_source: Callable[[str], Program]) -> None:
-    @functools.lru_cache(maxsize=256)
-    def program(expression: str) -> Program:
-        # Compiling it bare first proves that its brackets balance, so it cannot reach out of the pair below.
-        compile_source(f"{PREFIX}{expression}\n")
-        # jq rounds integers above 2^53 when it hands over a number, but not in `tojson`.
-        return compile_source(f"{PREFIX}({expression}\n) | tojson")
-
+    program = functools.lru_cache(maxsize=256)(compile_source)
     reply({})
     for line in sys.stdin.buffer:
         expression, text, timeout = json.loads(line)
@@ -58,7 +93,7 @@ def serve(compile_source: Callable[[str], Program]) -> None:
             run = program(expression)
             answer: dict[str, Any] = {"outputs": [] if text is None else run(text)}
         except Exception as error:
-            answer = {"error": str(error)}
+            answer = {"error": str(error) or type(error).__name__}
         signal.setitimer(signal.ITIMER_REAL, 0)
         reply(answer)
 

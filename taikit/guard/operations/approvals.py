@@ -38,7 +38,9 @@ class Decision(Record, kw_only=True, forbid_unknown_fields=True):
 
 
 class Decide(Request, kw_only=True):
-    ids: Annotated[list[Name], Meta(min_length=1, max_length=200), Argument("The approvals.", metavar="ID")]
+    ids: Annotated[
+        list[Name], Meta(min_length=1, max_length=200), Argument("The approvals, or sets of them.", metavar="ID")
+    ]
     decision: Annotated[Decision, Option("{approve, remember?: {reach, duration}}")]
 
 
@@ -64,6 +66,7 @@ class ApprovalRequest(Record, kw_only=True):
     key: str | None
     via: Annotated[str | None, About("The OAuth client or automation that made it.")]
     via_name: str | None
+    grant_set_id: Annotated[str | None, About("Set if it asks for a standing grant. Deciding that id decides the set.")]
     door: Door
     presence: Presence
     reason: Annotated[str, About("Why the guard asks.")]
@@ -108,7 +111,7 @@ def list_approvals(ctx: Context, request: ListApprovals) -> ApprovalPage:
     )
     ids, meta = page_of(request, [row[0] for row in rows if _sees(ctx.caller, row[1], row[2])])
     found = approvals.select(ctx.db, "a.id IN ? ORDER BY asks.position", among(ids))
-    return ApprovalPage(data=_requests(ctx, found, with_impact=not request.skip_impact), meta=meta)
+    return ApprovalPage(data=requests(ctx, found, with_impact=not request.skip_impact), meta=meta)
 
 
 @operation("approvals.show", "GET /api/approvals/{id}", needs="credential")
@@ -118,7 +121,7 @@ def show_approval(ctx: Context, request: OneApproval) -> Approval:
     Example: taikit approvals show "$(taikit approvals list --jq .data[0].id)"
     """
     found = _visible(ctx, request.id)
-    waiting = _requests(ctx, [found])[0] if found.is_waiting else UNSET
+    waiting = requests(ctx, [found])[0] if found.is_waiting else UNSET
     return Approval(id=found.id, state=found.state, request=waiting, outcome=found.outcome or UNSET)
 
 
@@ -131,22 +134,28 @@ def decide(ctx: Context, request: Decide) -> Decided:
 
     Example: taikit approvals decide "$(taikit approvals list --jq .data[0].id)" --decision '{"approve": false}'
     """
-    ids, decision = list(dict.fromkeys(request.ids)), request.decision
+    ids, decision = (
+        list(dict.fromkeys(each for named in request.ids for each in _members(ctx, named))),
+        request.decision,
+    )
     ctx.target = (
         f"{'approved' if decision.approve else 'denied'} {', '.join(ids)}"
         if all(at.startswith("apr_") for at in ids)
         else None
     )
-    made = []
-    for approval in [_visible(ctx, each) for each in ids]:
+    made, found = [], [_visible(ctx, each) for each in ids]
+    for approval in found:
         _require_may_decide(ctx, approval)
-        if not asks.answer(ctx, approval.id, decision):
+        if not approval.is_waiting:
             raise Conflict(
                 f"{approval.id} is {'expired' if approval.approved is None else 'decided already'}, so none was decided"
             )
-        made += (
-            _approve(ctx, approval, decision.remember) if decision.approve else _deny(ctx, approval, decision.remember)
-        )
+    # What an answer sets off may withdraw another of these, so each is marked before any is answered.
+    for approval in found:
+        made += (_approve if decision.approve else _deny)(ctx, approval, decision.remember)
+    for approval in found:
+        if not asks.answer(ctx, approval.id, decision):
+            raise Conflict(f"{approval.id} is expired, so none was decided")
     return Decided(ids=ids, grants=made)
 
 
@@ -168,7 +177,7 @@ def revoke_denial(ctx: Context, request: OneApproval) -> RevokedDenial:
 def refusal_to_decide(ctx: Context, approval_id: str) -> str | None:
     try:
         _require_may_decide(ctx, _visible(ctx, approval_id))
-    except Forbidden as error:
+    except (Forbidden, NotFound) as error:
         return error.message
     return None
 
@@ -180,6 +189,10 @@ def _approve(ctx: Context, approval: StoredApproval, remember: Remember | None) 
             f"{approval.tool} has changed since {approval.id} was asked, so none was decided: it has to ask again"
         )
     ctx.db.update("approvals", {"approved": 1}, id=approval.id)
+    if approval.parked.grant_set:
+        ctx.db.update("approvals", {"running_until": now()}, id=approval.id)
+        approvals.finish(ctx.db, approval.id, Outcome(status="ok", approval_id=approval.id))
+        remember = Remember(reach="tool", duration=remember.duration if remember else STANDING)
     if remember is None:
         return []
     args, key = approval.args_digest if remember.reach == "exact" else None, approval.parked.standing.key
@@ -193,12 +206,24 @@ def _approve(ctx: Context, approval: StoredApproval, remember: Remember | None) 
 
 
 def _deny(ctx: Context, approval: StoredApproval, remember: Remember | None) -> list[str]:
+    if remember is None and approval.parked.presence == "away":
+        # It is a no to this run, or to this automation as it is, and not to whatever its owner asks from now on.
+        ctx.db.update("approvals", {"approved": 0}, id=approval.id)
+        return []
     remember = remember or Remember(reach="exact", duration=STANDING)
     until = FOR_EVER if remember.duration == STANDING else now() + seconds(remember.duration)
     ctx.db.update(
         "approvals", {"approved": 0, "denies_until": until, "denies_all": remember.reach == "tool"}, id=approval.id
     )
     return []
+
+
+def _members(ctx: Context, named: str) -> list[str]:
+    if not named.startswith("gst_"):
+        return [named]
+    return [each.id for each in approvals.select(ctx.db, f"a.grant_set = ? AND {asks.WAITING}", named, now())] or [
+        named
+    ]
 
 
 def _sees(caller: Caller, owner: str, tool: str) -> bool:
@@ -216,7 +241,7 @@ def _require_may_decide(ctx: Context, approval: StoredApproval) -> None:
     caller, asker = ctx.caller, approval.parked.standing.key
     if caller.is_operator:
         return
-    if asker and caller.key and asker in keys.lineage(ctx.db, caller.key) and not _connected_its_client(ctx, approval):
+    if asker and caller.key and asker in keys.lineage(ctx.db, caller.key) and not _set_its_asker_up(ctx, approval):
         raise Forbidden("a call is never decided by the key that made it, or by one that this minted: ask a person")
     # A service that may mint keys could ask with one and decide with another.
     principal = principals.get(ctx.db, ctx.principal)
@@ -230,14 +255,16 @@ def _require_may_decide(ctx: Context, approval: StoredApproval) -> None:
         raise Forbidden("a caller cannot decide a call that it could not make itself")
 
 
-def _connected_its_client(ctx: Context, approval: StoredApproval) -> bool:
-    """An agent that holds a key could connect a client of its own, so this takes an admin's key or a person's."""
+def _set_its_asker_up(ctx: Context, approval: StoredApproval) -> bool:
+    """An agent that holds a key could set up a client or an automation, so this takes an admin's key or a person's."""
     caller, asker = ctx.caller, approval.parked.standing
-    is_theirs = asker.credential == "oauth" and (asker.principal, asker.key) == (caller.principal, caller.key)
-    return is_theirs and caller.credential != "token" and (caller.is_admin or keys.is_personal(ctx.db, asker.key or ""))
+    if (asker.principal, asker.key) != (caller.principal, caller.key):
+        return False
+    is_apart = caller.credential == "login" if asker.door == "automation" else asker.credential == "oauth"
+    return is_apart and caller.credential != "token" and (caller.is_admin or keys.is_personal(ctx.db, asker.key or ""))
 
 
-def _requests(ctx: Context, found: list[StoredApproval], *, with_impact: bool = True) -> list[ApprovalRequest]:
+def requests(ctx: Context, found: list[StoredApproval], *, with_impact: bool = True) -> list[ApprovalRequest]:
     subjects = {
         at.id: consequences.subjects_of(at.parked.args if with_impact and at.parked.risk != "read" else {})
         for at in found
@@ -260,6 +287,7 @@ def _requests(ctx: Context, found: list[StoredApproval], *, with_impact: bool = 
                 key=parked.standing.key,
                 via=parked.standing.via,
                 via_name=parked.standing.via_name,
+                grant_set_id=parked.grant_set,
                 door=parked.standing.door,
                 presence=parked.presence,
                 reason=parked.reason,

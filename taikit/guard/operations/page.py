@@ -10,6 +10,7 @@ from taikit.context import Context
 from taikit.core.errors import Forbidden
 from taikit.core.fields import About, Name, Sent
 from taikit.core.operation import HTML, Content, operation
+from taikit.guard import approvals
 from taikit.guard.operations.approvals import Approval, Decide, Decision, OneApproval, Remember, refusal_to_decide
 
 
@@ -63,7 +64,8 @@ def submit(ctx: Context, request: DecisionForm) -> Content:
     remember = {"exact": Remember(reach="exact"), "tool": Remember(reach="tool")}.get(request.remember or "")
     approves = request.decision == "approve"
     # A denial would otherwise stand for good, which is not what "this call" says.
-    briefly = None if approves else Remember(reach="exact", duration=ctx.settings.approval_lifetime)
+    is_away = (found := approvals.get(ctx.db, request.id)) and found.parked.presence == "away"
+    briefly = None if approves or is_away else Remember(reach="exact", duration=ctx.settings.approval_lifetime)
     decision = Decision(approve=approves, remember=remember or briefly)
     ctx.invoke("approvals.decide", Decide(ids=[request.id], decision=decision))
     ctx.audited = True

@@ -1,0 +1,1 @@
+"""Work that starts by itself: on a schedule, a topic or a webhook."""

@@ -1,0 +1,263 @@
+"""Have tools called on a schedule, a topic or a webhook."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from msgspec import UNSET, UnsetType
+from msgspec.structs import asdict, replace
+
+from taikit.access import principals
+from taikit.audit import trail
+from taikit.automations import arming, saving, stored
+from taikit.automations.definition import Overlap, Task, TaskStep, When, is_mounted
+from taikit.automations.saving import AutomationDraft, Description, Saved, WebhookSecret
+from taikit.automations.stored import DisarmedBy, StoredAutomation
+from taikit.context import Context
+from taikit.core.clock import moment, optional_moment
+from taikit.core.errors import Conflict
+from taikit.core.fields import About, Argument, Name, Option, Record, Request, Timestamp
+from taikit.core.operation import Handler, Needs, operation
+from taikit.core.page import Page, PageRequest
+from taikit.guard.operations.approvals import ApprovalRequest, requests
+from taikit.guard.withdrawal import withdraw_consent
+
+COLUMNS = ("id", "name", "owner", "when", "armed", "nextRunAt", "lastRun")
+
+Reference = Annotated[Name, Argument("The automation's id or name.", metavar="AUTOMATION")]
+
+
+def mounted(name: str, route: str, needs: Needs = "automations:write", **flags: Any) -> Callable[[Handler], Handler]:
+    return operation(name, route, needs=needs, mounted=is_mounted, **flags)
+
+
+class OneAutomation(Request, kw_only=True):
+    id: Reference
+
+
+class EditAutomation(OneAutomation, kw_only=True):
+    name: Annotated[Name | UnsetType, Option("A new name.")] = UNSET
+    when: Annotated[When | UnsetType, saving.WHEN] = UNSET
+    task: Annotated[Task | UnsetType, saving.TASK] = UNSET
+    description: Annotated[Description | UnsetType | None, saving.DESCRIPTION] = UNSET
+    agent: Annotated[Name | UnsetType | None, saving.AGENT] = UNSET
+    timezone: Annotated[Name | UnsetType | None, saving.TIMEZONE] = UNSET
+    overlap: Annotated[Overlap | UnsetType | None, saving.OVERLAP] = UNSET
+    armed: Annotated[bool | UnsetType, Option("As `enable` and `disable`.")] = UNSET
+    webhook_secret: Annotated[WebhookSecret | None, saving.SECRET] = None
+    new_secret: Annotated[bool, Option("Replace its secret with a new one.")] = False
+
+
+class ListAutomations(PageRequest, kw_only=True):
+    owner: Annotated[Name | None, Option("Only this principal's, by id or name.")] = None
+    agent: Annotated[Name | None, Option("Only those with this label.")] = None
+
+
+class Automation(Record, kw_only=True):
+    """Anyone but its owner and admins sees no arguments and no expressions."""
+
+    id: str
+    name: str
+    owner: Annotated[str, About("Its name.")]
+    owner_id: str
+    agent: str | None
+    description: str | None
+    when: When
+    task: Task
+    timezone: str | None
+    overlap: Overlap
+    armed: bool
+    disarmed_by: DisarmedBy | None
+    version: Annotated[int, About("It rises with each edit of it, or of a resource that it uses.")]
+    runs_as: Annotated[str, About("The principal that last saved it.")]
+    url: Annotated[str | None, About("Where its deliveries are posted.")]
+    next_run_at: Timestamp | None
+    last_run: Annotated[str | None, About("The status of its latest run.")]
+    created_at: Timestamp
+    updated_at: Timestamp
+
+
+class SavedAutomation(Automation, kw_only=True):
+    webhook_secret: Annotated[str, About("If it is new. It is shown this once.")] | UnsetType = UNSET
+    missing: Annotated[list[ApprovalRequest], About("The grants that it has asked for.")]
+    grant_set_id: str | UnsetType = UNSET
+
+
+class AutomationPage(Page, kw_only=True):
+    data: list[Automation]
+
+
+class Enabled(Record, kw_only=True):
+    enabled: bool
+    missing: Annotated[list[ApprovalRequest], About("Until these are approved, its runs wait at each of their tools.")]
+    grant_set_id: Annotated[str, About("Deciding this id decides them all.")] | UnsetType = UNSET
+
+
+class Disabled(Record, kw_only=True):
+    id: str
+    armed: bool
+
+
+class DeletedAutomation(Record, kw_only=True):
+    id: str
+    deleted: bool
+
+
+@mounted("automations.add", "POST /api/automations", creates=True, batched=True)
+def add(ctx: Context, request: AutomationDraft) -> SavedAutomation:
+    """Add an automation, which runs with your rights. It is armed, and asks for the grants that it needs.
+
+    Example: taikit automations add --file examples/automations/port-watch.yaml
+    """
+    saving.check(ctx, request, None)
+    with trail.change(ctx):
+        saved = saving.save(ctx, request, None)
+        ctx.target = saved.automation.id
+        if request.armed is not False:
+            arming.arm(ctx, saved.automation)
+            arming.ask_for_grants(ctx, saved.automation)
+    return shown_as_saved(ctx, saved)
+
+
+@mounted("automations.list", "GET /api/automations", "automations:read", columns=COLUMNS)
+def list_automations(ctx: Context, request: ListAutomations) -> AutomationPage:
+    """List everyone's automations.
+
+    Example: taikit automations list
+    """
+    return page(ctx, request, "true")
+
+
+@mounted("automations.show", "GET /api/automations/{id}", "automations:read")
+def show(ctx: Context, request: OneAutomation) -> Automation:
+    """Show an automation.
+
+    Example: taikit automations show port-watch
+    """
+    return shown(ctx, stored.find(ctx, request.id))
+
+
+@mounted("automations.edit", "PATCH /api/automations/{id}", batched=True)
+def edit(ctx: Context, request: EditAutomation) -> SavedAutomation:
+    """Change an automation. From now on it runs with your rights, and its grants are void.
+
+    Example: taikit automations edit port-watch --timezone Europe/Berlin
+    """
+    before = stored.own(ctx, request.id)
+    given = {
+        name: value
+        for name, value in asdict(request).items()
+        if value is not UNSET and name in AutomationDraft.__struct_fields__
+    }
+    draft = replace(AutomationDraft.of(before), **given)
+    is_switch = given.keys() == {"armed", "webhook_secret"} and not request.webhook_secret and not request.new_secret
+    if not is_switch:
+        saving.check(ctx, draft, before)
+    with trail.change(ctx):
+        current = stored.own(ctx, before.id)
+        if current.version != before.version:
+            raise Conflict("it was edited meanwhile: look at it again")
+        saved = Saved(current, None) if is_switch else saving.save(ctx, draft, current, new_secret=request.new_secret)
+        if request.armed is False:
+            _switch_off(ctx, saved.automation)
+        elif request.armed or current.armed:
+            arming.arm(ctx, saved.automation)
+            arming.ask_for_grants(ctx, saved.automation)
+    return shown_as_saved(ctx, saved)
+
+
+@mounted("automations.enable", "POST /api/automations/{id}/enable", batched=True)
+def enable(ctx: Context, request: OneAutomation) -> Enabled:
+    """Arm an automation, and ask for the grants that it lacks. One decision settles them, and a denial disarms it.
+
+    Example: taikit automations enable port-watch
+    """
+    with trail.change(ctx):
+        automation = stored.own(ctx, request.id)
+        arming.arm(ctx, automation)
+        arming.ask_for_grants(ctx, automation)
+    return Enabled(enabled=True, **_missing(ctx, automation))
+
+
+@mounted("automations.disable", "POST /api/automations/{id}/disable")
+def disable(ctx: Context, request: OneAutomation) -> Disabled:
+    """Disarm an automation, and stop its runs. No `apply` arms it again.
+
+    Example: taikit automations disable port-watch
+    """
+    automation = stored.own(ctx, request.id)
+    _switch_off(ctx, automation)
+    return Disabled(id=automation.id, armed=False)
+
+
+@mounted("automations.delete", "DELETE /api/automations/{id}", destructive=True)
+def delete(ctx: Context, request: OneAutomation) -> DeletedAutomation:
+    """Delete an automation and its grants. Its runs are stopped, and their records stay.
+
+    Example: taikit automations delete port-watch
+    """
+    automation = stored.own(ctx, request.id)
+    arming.stop_runs(ctx, automation, "its automation was deleted")
+    withdraw_consent(ctx.db, automation.via)
+    stored.delete(ctx.db, automation)
+    return DeletedAutomation(id=automation.id, deleted=True)
+
+
+def page(ctx: Context, request: ListAutomations, where: str) -> AutomationPage:
+    filters = {"owner IN (SELECT id FROM principals WHERE ? IN (id, name))": request.owner, "agent = ?": request.agent}
+    given = {test: value for test, value in filters.items() if value is not None}
+    source = f"automations WHERE {' AND '.join([where, *given])}"
+    rows, meta = ctx.db.page(request, stored.COLUMNS, source, list(given.values()))
+    return AutomationPage(data=[shown(ctx, stored.from_row(row)) for row in rows], meta=meta)
+
+
+def shown(ctx: Context, automation: StoredAutomation) -> Automation:
+    definition, db = automation.definition, ctx.db
+    when, task, last_run = definition.when, definition.task, None
+    if stored.is_theirs(ctx.caller, automation.owner):
+        last_run = db.value(
+            "SELECT status FROM runs WHERE automation_id = ? ORDER BY position DESC LIMIT 1", automation.id
+        )
+    else:
+        when, task = (
+            replace(when, condition=None),
+            Task(steps=[TaskStep(id=step.id, tool=step.tool) for step in task.steps]),
+        )
+    path = (
+        f"/universal_webhook/{when.topic}" if when.topic else f"/api/webhooks/{when.webhook}" if when.webhook else None
+    )
+    return Automation(
+        id=automation.id,
+        name=automation.name,
+        owner=principals.name_of(db, automation.owner),
+        owner_id=automation.owner,
+        agent=automation.agent,
+        description=definition.description,
+        when=when,
+        task=task,
+        timezone=definition.timezone,
+        overlap=definition.overlapping,
+        armed=bool(automation.armed),
+        disarmed_by=automation.disarmed_by,
+        version=automation.version,
+        runs_as=principals.name_of(db, automation.standing.principal or ""),
+        url=path and ctx.settings.public_url + path,
+        next_run_at=optional_moment(automation.next_at),
+        last_run=last_run,
+        created_at=moment(automation.created_at),
+        updated_at=moment(automation.updated_at),
+    )
+
+
+def shown_as_saved(ctx: Context, saved: Saved) -> SavedAutomation:
+    plain = asdict(shown(ctx, saved.automation))
+    return SavedAutomation(**plain, webhook_secret=saved.secret or UNSET, **_missing(ctx, saved.automation))
+
+
+def _missing(ctx: Context, automation: StoredAutomation) -> dict[str, Any]:
+    missing = requests(ctx, arming.asked(ctx, automation))
+    return {"missing": missing, "grant_set_id": missing[0].grant_set_id if missing else UNSET}
+
+
+def _switch_off(ctx: Context, automation: StoredAutomation) -> None:
+    arming.disarm(ctx, automation, "user")
+    arming.stop_runs(ctx, automation, "its automation was disabled")

@@ -1,0 +1,1 @@
+"""Questions, notifications and their channels."""

@@ -1,0 +1,101 @@
+"""Sending one notification to one channel. Its text stays text: it can set no header, link or mention."""
+
+import base64
+import contextlib
+import html
+import smtplib
+import ssl
+from email.message import EmailMessage
+from email.utils import format_datetime
+from urllib.parse import SplitResult, unquote, urlsplit
+
+import msgspec
+
+from taikit.context import Context
+from taikit.core import signatures
+from taikit.core.errors import Upstream
+from taikit.core.operation import JSON
+from taikit.core.outbound import Limits, NoReply, Outbound
+from taikit.core.settings import is_loopback
+from taikit.inbox.channels import StoredChannel
+from taikit.inbox.notices import Notification
+
+TIMEOUT = 15
+# ntfy makes an attachment of anything longer.
+NTFY_BYTES = 4000
+SLACK_CHARACTERS = 30_000
+
+
+def send(ctx: Context, channel: StoredChannel, notice: Notification) -> None:
+    """Raises Upstream, whose message holds nothing of the address but its host."""
+    secrets, kind = channel.secrets(ctx.settings), channel.setup.kind
+    address, text = urlsplit(secrets.address), "\n".join(filter(None, [notice.message, notice.link]))
+    if kind == "smtp":
+        _mail(channel, address, notice, text)
+    elif kind == "ntfy":
+        title = notice.title if notice.title.isascii() and "=?" not in notice.title else _encoded_word(notice.title)
+        headers = {"Content-Type": "text/plain; charset=utf-8", "Title": title}
+        _post(ctx, address, headers, text.encode()[:NTFY_BYTES].decode(errors="ignore").encode())
+    elif kind == "slack":
+        whole = text if notice.message.startswith(notice.title.removesuffix("…")) else f"{notice.title}\n{text}"
+        body = {"text": html.escape(whole[:SLACK_CHARACTERS], quote=False), "mrkdwn": False, "unfurl_links": False}
+        _post(ctx, address, {"Content-Type": JSON}, msgspec.json.encode(body))
+    else:
+        sent = msgspec.json.encode(
+            {"type": f"notification.{notice.kind}", "timestamp": notice.created_at, "data": notice}
+        )
+        _post(ctx, address, {"Content-Type": JSON} | signatures.signed(secrets.signing or "", notice.id, sent), sent)
+
+
+def _post(ctx: Context, address: SplitResult, headers: dict[str, str], body: bytes) -> None:
+    user, at, host = address.netloc.rpartition("@")
+    if at:
+        headers["Authorization"] = "Basic " + base64.b64encode(unquote(user).encode()).decode()
+    try:
+        url = address._replace(netloc=host).geturl()
+        reply = ctx.resources.get(Outbound).send("POST", url, headers, body, Limits(TIMEOUT, 1024 * 1024))
+    except NoReply as error:
+        raise Upstream(error.message) from None
+    if not 200 <= reply.status < 300:
+        raise Upstream(f"{host} answered {reply.status}")
+
+
+def _mail(channel: StoredChannel, address: SplitResult, notice: Notification, text: str) -> None:
+    mail, host = EmailMessage(), address.hostname or ""
+    # The library would decode an encoded word in a subject, line breaks and all.
+    mail["Subject"] = notice.title.replace("=?", "= ?")
+    mail["From"], mail["To"] = channel.setup.sender, ", ".join(channel.setup.to)
+    mail["Date"], mail["Message-ID"] = format_datetime(notice.created_at), f"<{notice.id}@taikit>"
+    mail["Auto-Submitted"] = "auto-generated"
+    mail.set_content(text, cte="quoted-printable")
+    try:
+        with contextlib.closing(_connected(address)) as server:
+            if address.username:
+                server.login(unquote(address.username), unquote(address.password or ""))
+            server.send_message(mail)
+            with contextlib.suppress(OSError):
+                server.quit()
+    except smtplib.SMTPResponseException as error:
+        raise Upstream(f"{host} answered {error.smtp_code}") from None
+    except (OSError, UnicodeError) as error:
+        raise Upstream(f"{host} did not take the mail ({type(error).__name__})") from None
+
+
+def _connected(address: SplitResult) -> smtplib.SMTP:
+    host, checking = address.hostname or "", ssl.create_default_context()
+    if address.scheme == "smtps":
+        return smtplib.SMTP_SSL(host, address.port or 465, "taikit", timeout=TIMEOUT, context=checking)
+    with contextlib.ExitStack() as on_failure:
+        server = on_failure.enter_context(
+            contextlib.closing(smtplib.SMTP(host, address.port or 587, "taikit", TIMEOUT))
+        )
+        server.ehlo()
+        if not is_loopback(host) and (server.has_extn("starttls") or address.username):
+            # This fails if it is not offered, so a password never travels in the clear.
+            server.starttls(context=checking)
+        on_failure.pop_all()
+    return server
+
+
+def _encoded_word(text: str) -> str:
+    return f"=?UTF-8?B?{base64.b64encode(text.encode()).decode()}?="

@@ -1,0 +1,1 @@
+"""Stored text, for messages, prompts and expressions."""
