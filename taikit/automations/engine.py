@@ -33,7 +33,8 @@ class _Left(Exception):
 
 
 def carry_on(ctx: Context, segment: Segment) -> None:
-    with ctx.db.transaction():
+    # The log is written in order, so the durable commit before a step's first write saves this too.
+    with ctx.db.transaction(durable=False):
         run = runs.get(ctx.db, segment.run_id)
         if run is None or run.segment != segment.number or run.status not in ("queued", "running"):
             return

@@ -108,9 +108,9 @@ def claim(
     sql = _DUE + ("" if only is None else " AND id IN ?") + " ORDER BY due_at, id LIMIT 1"
     kinds = [name for name in ctx.table.job_names if pool is None or ctx.table.job(name).pool == pool]
     parameters = (due_by or now(), among(kinds), db.machine, *([] if only is None else [among(only)]))
-    # An idle worker only reads.
+    # An idle worker only reads. A claim or an end that a power cut loses leaves the job due, as a crash does.
     while db.row(sql, *parameters):
-        with db.transaction():
+        with db.transaction(durable=False):
             if row := db.row(sql, *parameters):
                 job = Claim(row[0], row[1], row[2], row[3])
                 if job.attempt >= ctx.table.job(job.kind).attempts:
@@ -131,7 +131,7 @@ def renew(db: Database, job: Claim) -> None:
 def finish(ctx: Context, job: Claim, error: str | None) -> None:
     """A job that is done leaves the queue. One that failed is tried again later, or kept for a person to see."""
     db, kind = ctx.db, ctx.table.job(job.kind)
-    with db.transaction():
+    with db.transaction(durable=False):
         line = db.value("SELECT ordering_key FROM jobs WHERE id = ?", job.id)
         if error is None:
             ended = db.run("DELETE FROM jobs WHERE id = ? AND attempts = ?", job.id, job.attempt)
