@@ -16,6 +16,7 @@ from taikit.core.operation import Operation
 from taikit.core.resources import Resources
 from taikit.core.settings import Settings
 from taikit.live import Live
+from taikit.store import servers
 from taikit.store.database import Database
 from taikit.store.store import Store
 
@@ -92,6 +93,12 @@ class Context(Struct, kw_only=True):
     @property
     def db(self) -> Database:
         return self.store.database()
+
+    @property
+    def public_url(self) -> str:
+        """A command does not know the port that a server was started on, so it asks the database."""
+        running = () if self.events or self.settings.base_url else servers.running(self.db)
+        return next((server.url for server in running), self.settings.public_url)
 
     def invoke(self, name: str, request: Request) -> Any:
         """Make a call as a part of this one, which has paid the key's rate. Gives its envelope."""

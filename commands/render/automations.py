@@ -108,6 +108,16 @@ class ShownRunView(RunView):
         return 0
 
 
+class DeliveredView(LinesView):
+    def lines(self) -> Iterable[str]:
+        return list(self.data["runs"])
+
+    def notices(self) -> Iterable[str]:
+        if not self.data["runs"]:
+            why = "it is a repeat" if self.data["duplicates"] else "nothing armed listens, or no condition holds"
+            yield f"Nothing was started: {why}."
+
+
 class LinkView(LinesView):
     def lines(self) -> Iterable[str]:
         return [self.data["url"]]

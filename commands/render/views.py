@@ -29,6 +29,7 @@ _OWN = {
     "docs.ingest": "docs.IngestView",
     "docs.prune": "docs.ForgottenView",
     "doctor": "doctor.DoctorView",
+    "emit": "automations.DeliveredView",
     "facts.add": "memory.SavedView",
     "facts.edit": "memory.SavedView",
     "facts.get": "memory.RecordView",

@@ -15,7 +15,7 @@ from taikit.core.caller import ADMIN, OPERATOR, Caller, Credential, Door
 from taikit.core.clock import now
 from taikit.core.errors import Forbidden
 from taikit.core.files import locked, write_private
-from taikit.core.power import Power
+from taikit.core.power import ALL, Power
 from taikit.core.settings import Settings, is_loopback
 from taikit.store.database import Database
 from taikit.store.store import if_it_can
@@ -63,6 +63,13 @@ def as_it_stands(db: Database, settings: Settings, was: Standing) -> Caller | No
         narrowed = replace(caller_now, power=caller_now.power.narrowed_by(was.power))
         caller_now = standing.narrowed(db, narrowed, ADMIN, (), user, {"id": was.key, "name": user.name})
     return replace(caller_now, credential=was.credential, via=was.via, via_name=was.via_name)
+
+
+def power_of(db: Database, was: Standing) -> Power:
+    """What an earlier caller holds now, or would if its key still worked."""
+    key = keys.by_id(db, was.key or "")
+    power = standing.of_key(db, key, was.door).power if key else ALL
+    return power.narrowed_by(was.power) if was.power else power
 
 
 def identify(db: Database, settings: Settings, secret: str, door: Door, address: str) -> Caller:

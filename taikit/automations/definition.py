@@ -17,6 +17,8 @@ MAX_ITEMS = 1000
 Overlap = Literal["skip", "queue", "allow"]
 StepId = Annotated[str, Shaped("[A-Za-z_][A-Za-z0-9_-]{0,63}", "a name of up to 64 letters, digits, _ and -")]
 
+_TEMPLATED = {"notify": ("message",), "ask": ("question", "onReact")}
+
 _KEYS = {
     "event": "What was delivered; for a schedule, {scheduledAt}.",
     "trigger": "How it came: kind, name, deliveryId and type.",
@@ -64,6 +66,12 @@ class When(Part, kw_only=True):
         return f"topic:{self.topic}" if self.topic else f"webhook:{self.webhook}" if self.webhook else None
 
     @property
+    def path(self) -> str | None:
+        if self.topic:
+            return f"/universal_webhook/{self.topic}"
+        return self.webhook and f"/api/webhooks/{self.webhook}"
+
+    @property
     def schemes(self) -> list[Scheme]:
         """Unless one is given, Standard Webhooks; and first that of a source which is named for its sender."""
         named: dict[str | None, Scheme] = {"github": "github", "stripe": "stripe"}
@@ -92,6 +100,10 @@ class TaskStep(Part, kw_only=True):
     @property
     def retries(self) -> Retry:
         return self.retry if isinstance(self.retry, Retry) else Retry(attempts=1 + (self.retry or 0))
+
+    def templates(self, args: dict[str, Any]) -> dict[str, dict[str, Any]]:
+        """Those of these arguments that its tool would render or run."""
+        return {name: args[name] for name in _TEMPLATED.get(self.tool, ()) if isinstance(args.get(name), dict)}
 
     @property
     def expressions(self) -> dict[str, Text]:

@@ -49,11 +49,23 @@ def arguments(ctx: Context, step: TaskStep, document: Document, each: list[Any])
     if not all(len(outputs) == 1 and isinstance(outputs[0], dict) for outputs in computed):
         raise Invalid.field("argsExpr", "must give one object")
     remaining = iter(computed)
-    return [step.args | next(remaining)[0] if is_wanted else None for is_wanted in wanted]
+    return [_merged(step, next(remaining)[0]) if is_wanted else None for is_wanted in wanted]
 
 
 def reads(ctx: Context, text: Text, name: str) -> bool:
     return re.search(rf"\b{name}\b", texts.program(ctx, text, "expression").source) is not None
+
+
+def _merged(step: TaskStep, computed: dict[str, Any]) -> dict[str, Any]:
+    """What comes from outside can fill a template in, and can never be one or choose one."""
+    args, literal = step.args | computed, step.templates(step.args)
+    for name, text in step.templates(computed).items():
+        if name not in literal or text.keys() != {"kwargs"} or not isinstance(text["kwargs"], dict):
+            raise Invalid.field("argsExpr", f"must give {name} as text, or as the kwargs of a template that args has")
+        args[name] = literal[name] | {"kwargs": literal[name].get("kwargs", {}) | text["kwargs"]}
+    if step.tool == "ask" and "onReact" in computed and "onReact" not in step.templates(computed):
+        raise Invalid.field("argsExpr", "must leave onReact to args")
+    return args
 
 
 def _is_per_item(ctx: Context, step: TaskStep) -> bool:

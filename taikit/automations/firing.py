@@ -61,16 +61,21 @@ def judged(ctx: Context, automation: StoredAutomation, event: Any, cause: Trigge
         return error.message
 
 
-def deliver(ctx: Context, verdicts: dict[str, Verdict], event: Any, cause: Trigger, key: str | None) -> Delivered:
-    """Inside a transaction. `verdicts` is by automation, and `key` tells one delivery from another."""
+def deliver(
+    ctx: Context, verdicts: dict[str, Verdict], event: Any, cause: Trigger, sender: str, key: str | None
+) -> Delivered:
+    """Inside a transaction. `verdicts` is by automation, and `key` tells one of a sender's deliveries from another."""
     delivered = Delivered()
     for automation_id, verdict in verdicts.items():
         automation = stored.get(ctx.db, automation_id)
-        if automation is None or not automation.armed:
+        if automation is None or not (automation.armed or cause.kind == "webhook"):
             continue
-        digest = hashlib.sha256(f"{automation_id} {key}".encode()).hexdigest()
+        digest = hashlib.sha256(f"{automation_id} {sender} {key}".encode()).hexdigest()
         if key and not ctx.db.run("INSERT INTO deliveries VALUES (?, ?) ON CONFLICT DO NOTHING", digest, now()):
             delivered.duplicates += 1
+        elif verdict is not False and not automation.armed:
+            # Its sender will not try again, so the event is kept for a rerun.
+            runs.add(ctx, automation, event, cause, "missed", "it was disarmed")
         elif verdict is not False:
             is_skipped = automation.definition.overlapping == "skip" and runs.is_busy(ctx.db, automation_id)
             run = (

@@ -5,6 +5,7 @@ from taikit.automations.runs import Segment
 from taikit.context import Context
 from taikit.core.job import job
 from taikit.guard import approvals
+from taikit.inbox import notices
 from taikit.inbox.asks import Answered
 from taikit.resources.stored import Edited
 
@@ -35,7 +36,11 @@ def resource_edited(ctx: Context, payload: Edited) -> None:
             arming.void_grants(ctx, automation)
             stored.save(ctx.db, automation)
             # Even with no grant, a new text would steer reads and writes of memory that are made with another's rights.
-            if ctx.caller.principal != automation.standing.principal and not ctx.caller.is_admin:
+            is_other = ctx.caller.principal != automation.standing.principal and not ctx.caller.is_admin
+            if is_other or stored.beyond(ctx, automation.standing):
+                title = f"{automation.name} is disarmed, since someone else edited the resource {payload.id}"
+                told = f"{title}. Look at that, and then see `taikit automations enable {automation.id}`."
+                notices.post(ctx, "failure", automation.owner, title, told, about=automation.id)
                 arming.disarm(ctx, automation, "resource")
                 arming.stop_runs(ctx, automation, "a resource that it uses was edited by someone else")
             elif automation.armed and stored.rights(ctx, automation.standing, automation.owner):

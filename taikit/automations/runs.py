@@ -40,6 +40,13 @@ class Plan(Struct):
     def of(cls, automation: StoredAutomation) -> "Plan":
         return cls(automation.definition.task, automation.standing, automation.definition.overlapping)
 
+    def has(self, call: "StepCall") -> bool:
+        """Whether a step of it is the one that made this call."""
+        return any(
+            (step.id, step.tool) == (call.id, call.tool) and (step.for_each is None) == (call.index is None)
+            for step in self.task.steps
+        )
+
 
 class StoredRun(Struct):
     cause: Trigger
@@ -80,6 +87,11 @@ class StepCall(Record, kw_only=True, omit_defaults=True):
     @property
     def is_done(self) -> bool:
         return self.status in ("ok", "skipped")
+
+    @property
+    def has_acted(self) -> bool:
+        """Or may have. One that was skipped as a whole, or had no item, has no attempts."""
+        return self.status in ("ok", "unknown") and self.attempts > 0
 
 
 class Segment(Struct):

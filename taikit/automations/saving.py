@@ -18,6 +18,8 @@ from taikit.core.errors import Conflict, Forbidden, Invalid
 from taikit.core.fields import Argument, Name, Option, Request, Secret
 from taikit.core.ids import new_id
 from taikit.guard.call import may_call
+from taikit.inbox.operations.interactions import Ask, question_of
+from taikit.inbox.operations.notifications import Notify
 from taikit.resources import texts
 from taikit.tools import stored as tools
 from taikit.tools import transport
@@ -83,7 +85,7 @@ def check(ctx: Context, draft: AutomationDraft, before: StoredAutomation | None)
 
 def is_unchanged(ctx: Context, draft: AutomationDraft, before: StoredAutomation) -> bool:
     is_same = (draft.name, draft.agent, draft.definition) == (before.name, before.agent, before.definition)
-    if not is_same or (draft.webhook_secret is None and (before.sealed or not _is_signed(draft))):
+    if not is_same or (draft.webhook_secret is None and (before.sealed or not is_signed(draft))):
         return is_same
     return bool(before.sealed) and secret_of(ctx, before) == draft.webhook_secret
 
@@ -122,11 +124,11 @@ def save(ctx: Context, draft: AutomationDraft, before: StoredAutomation | None, 
         if saved.armed and _timing(definition) != _timing(before.definition):
             saved.next_at = schedule.first_after(definition, now())
     secret = draft.webhook_secret or (
-        signatures.new_secret() if _is_signed(draft) and (new_secret or not saved.sealed) else None
+        signatures.new_secret() if is_signed(draft) and (new_secret or not saved.sealed) else None
     )
     if secret:
         saved.sealed = cipher.seal(ctx.settings, saved.id, secret.encode())
-    elif not _is_signed(draft):
+    elif not is_signed(draft):
         saved.sealed = None
     stored.save(ctx.db, saved)
     return Saved(saved, secret)
@@ -136,7 +138,7 @@ def secret_of(ctx: Context, automation: StoredAutomation) -> str:
     return cipher.unseal(ctx.settings, automation.id, automation.sealed or "").decode()
 
 
-def _is_signed(draft: AutomationDraft) -> bool:
+def is_signed(draft: AutomationDraft) -> bool:
     return bool(draft.when.webhook or draft.definition.when.scheme)
 
 
@@ -158,7 +160,7 @@ def _check_when(draft: AutomationDraft, before: StoredAutomation | None) -> None
     is_as_before = before is not None and _timing(before.definition) == _timing(draft.definition)
     if not when.listens and schedule.first_after(draft.definition, now()) is None and not is_as_before:
         name = "at" if when.at else "cron" if when.cron else "every"
-        raise Invalid.field(f"when.{name}", "is in the past" if when.at else "never fires")
+        raise Invalid.field(f"when.{name}", "is in the past, or after the year 8999" if when.at else "never fires")
 
 
 def _check_step(ctx: Context, step: TaskStep, path: str) -> None:
@@ -170,7 +172,11 @@ def _check_step(ctx: Context, step: TaskStep, path: str) -> None:
     if step.args_expr is None:
         try:
             if tool.source.kind == "built-in":
-                ctx.table.accept(ctx.table.load(tool.draft.key), step.args)
+                request = ctx.table.accept(ctx.table.load(tool.draft.key), step.args)
+                if isinstance(request, Ask):
+                    question_of(ctx, request)
+                elif isinstance(request, Notify):
+                    texts.render(ctx, request.message, "message")
             else:
                 transport.prepare(tool, step.args)
         except Invalid as error:

@@ -1,12 +1,11 @@
 """Automations as they are stored."""
 
-import re
 from collections.abc import Iterator
 from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from taikit.access import credentials, principals
 from taikit.access.credentials import Standing
@@ -52,17 +51,15 @@ class StoredAutomation(Struct):
     def uses(self) -> list[str]:
         """The ids of the resources that it names."""
         found = [text.id for _, text in self.definition.expressions() if isinstance(text, Templated)]
-        for step in (step for step in self.definition.task.steps if step.tool in ("notify", "ask")):
-            found += [each.get("id") for each in step.args.values() if isinstance(each, dict)]
-            computed = step.args_expr.content if isinstance(step.args_expr, Templated) else step.args_expr
-            found += re.findall(r'\bid"?\s*:\s*"([\w.-]+)"', computed or "")
+        for step in self.definition.task.steps:
+            found += [text.get("id") for text in step.templates(step.args).values()]
         return sorted({each for each in found if isinstance(each, str)})
 
     @property
     def mention(self) -> Mention:
         when, steps = self.definition.when, self.definition.task.steps
         tools = dict.fromkeys(step.tool for step in steps)
-        lines = [self.name, *filter(None, [when.listens]), *tools, *map(typed_id, self.uses)]
+        lines = [self.name, *filter(None, [when.listens, when.path]), *tools, *map(typed_id, self.uses)]
         lines += [line for step in steps for line in _lines("", step.args)]
         lines += [
             line for path, text in self.definition.expressions() for line in _lines("", msgspec.to_builtins(text))
@@ -121,6 +118,19 @@ def own(ctx: Context, reference: str) -> StoredAutomation:
     return found
 
 
+def steered(ctx: Context, automation: StoredAutomation) -> StoredAutomation:
+    """Whoever arms or runs it has its rights used, and so has to hold them."""
+    if lacking := beyond(ctx, automation.standing):
+        raise Forbidden(f"it runs with {lacking}, which you lack: edit it, and it runs with your own rights")
+    return automation
+
+
+def beyond(ctx: Context, standing: Standing, *, to_read: bool = False) -> str | None:
+    """Something that a saver holds and the caller does not. What a run has seen depends on lanes and tools alone."""
+    theirs = credentials.power_of(ctx.db, standing)
+    return ctx.caller.power.lacks(replace(theirs, permissions=frozenset()) if to_read else theirs)
+
+
 def rights(ctx: Context, standing: Standing, owner: str) -> Caller | None:
     """Who its calls are made as, with what they hold now."""
     caller = credentials.as_it_stands(ctx.db, ctx.settings, standing)
@@ -153,11 +163,9 @@ def from_row(row: Row) -> StoredAutomation:
 
 def _lines(name: str, value: Any) -> Iterator[str]:
     """Each literal as a file of settings would have it, so that `impact` reads and masks it alike."""
-    if isinstance(value, dict):
-        for key, item in value.items():
+    if isinstance(value, dict | list):
+        yield from [f"{name}:"] * bool(name)
+        for key, item in value.items() if isinstance(value, dict) else ((name, item) for item in value):
             yield from _lines(key, item)
-    elif isinstance(value, list):
-        for item in value:
-            yield from _lines(name, item)
     else:
         yield f"{name}: {value}" if name else str(value)

@@ -113,10 +113,7 @@ def announce(ctx: Context, call: Call, wish: str, decided_as: str, approval_id: 
 
 def page_of(ctx: Context, approval_id: str) -> str | None:
     """The address at which a person decides, if a server runs."""
-    base: str | None = ctx.settings.public_url
-    if ctx.events is None:
-        base = next((ctx.settings.base_url or server.url for server in servers.running(ctx.db)), None)
-    return base and f"{base.rstrip('/')}/api/approvals/{approval_id}/page"
+    return f"{ctx.public_url}/api/approvals/{approval_id}/page" if ctx.events or servers.running(ctx.db) else None
 
 
 def _resumed(ctx: Context, approval: StoredApproval) -> Outcome:

@@ -49,6 +49,13 @@ def check(ctx: Context, question: Question, answer: Any, path: str) -> None:
         checker(question.schema, name=path, searches=lambda pattern, text: _searches(ctx, pattern, text))(answer)
 
 
+def check_patterns(ctx: Context, schema: Any) -> None:
+    if isinstance(schema, dict) and isinstance(schema.get("pattern"), str):
+        _searches(ctx, schema["pattern"], "")
+    for part in schema.values() if isinstance(schema, dict) else schema if isinstance(schema, list) else ():
+        check_patterns(ctx, part)
+
+
 def react(ctx: Context, question: Question, event: str, field: str | None, values: dict[str, Any]) -> Reaction:
     """A field that is still empty is no error."""
     reaction = _computed(ctx, question, event, field, values) if question.on_react else Reaction()

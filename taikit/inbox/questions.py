@@ -5,7 +5,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec import UNSET, Struct
 
-from taikit.access import principals
+from taikit.access import keys, principals
 from taikit.context import Context
 from taikit.core.clock import now
 from taikit.inbox import asks
@@ -36,6 +36,8 @@ class Question(Struct, kw_only=True, omit_defaults=True):
     default: Any = UNSET
     on_react: Program | None = None
     attachments: list[Attachment] = []
+    key: str | None = None
+    """That of its asker."""
     via_name: str | None = None
 
 
@@ -83,12 +85,20 @@ def seen_by(ctx: Context) -> tuple[str, list[Any]]:
 
 
 def may_answer(ctx: Context, found: StoredQuestion) -> bool:
-    """A question is for a person, so a service that is no admin does not answer its own."""
-    if ctx.caller.is_admin or found.recipient is not None:
-        return ctx.caller.is_admin or found.recipient == ctx.principal
-    if found.owner == ctx.principal:
-        return principals.find(ctx.db, ctx.principal).kind == PERSON_KIND
-    return ctx.caller.may("approvals:decide")
+    """As with approvals: any key may be an agent's, unless it is an admin's or one that a person claimed."""
+    caller, db, asker = ctx.caller, ctx.db, found.question.key
+    if caller.is_operator:
+        return True
+    is_trusted = caller.is_admin or keys.is_personal(db, caller.key or "")
+    is_apart = found.question.via_name and not caller.via and is_trusted
+    if asker and caller.key and asker in keys.lineage(db, caller.key) and not is_apart:
+        return False
+    if caller.is_admin:
+        return True
+    is_person = principals.find(db, ctx.principal).kind == PERSON_KIND and (is_trusted or caller.credential == "login")
+    if found.recipient is not None:
+        return is_person and found.recipient == ctx.principal
+    return is_person and caller.may("inbox:write") if found.owner == ctx.principal else caller.may("approvals:decide")
 
 
 def cancel(db: Database, question_id: str) -> bool:

@@ -199,3 +199,20 @@ def test_a_hook_passes_the_events_fields_to_its_tool(kit):
     # A condition that fails is no silent no.
     [run_id] = kit.call("emit", topic="learned", event=[1])["data"]["runs"]
     assert "when.condition" in shown(kit, run_id)["error"]
+
+
+def test_a_webhook_that_comes_while_disarmed_is_kept(kit, server, secret):
+    kit.call("automations.disable", id="shop")
+    assert server.post("/api/webhooks/shop", b"[1]", headers=signed(secret, b"[1]")).json["data"]["runs"] == []
+    assert [(run["status"], shown(kit, run["id"])["event"]) for run in runs(kit)] == [("missed", [1])]
+
+
+def test_a_signed_topic_outlasts_an_edit_and_anothers_use_of_its_id(kit, server, agent):
+    saved = kit.call("hooks.add", topic="go", tool="brief", signed=True)["data"]
+    kit.call("automations.edit", id=saved["id"], when={"topic": "go", "condition": "true"})
+    agent.call("emit", topic="go", id="m1")
+    assert saved["url"] == f"{server.url}/universal_webhook/go"
+    assert (
+        event_of(kit, server.post("/universal_webhook/go", b"7", headers=signed(saved["webhookSecret"], b"7", "m1")))
+        == 7
+    )

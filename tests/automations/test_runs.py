@@ -56,6 +56,8 @@ def test_steps_see_the_event_earlier_steps_and_items(kit, box):
         ({"forEach": {"id": "absent"}}, "task.steps.1.forEach.id"),
         ({"args": {}}, "task.steps.1.args.name"),
         ({"tool": "facts_add", "args": {"fact": 7}}, "task.steps.1.args.fact"),
+        ({"tool": "notify", "args": {"message": {"id": "absent"}}}, "task.steps.1.args.message.id"),
+        ({"tool": "ask", "args": {"question": "?", "format": "select"}}, "task.steps.1.args.options"),
     ],
 )
 @pytest.mark.databases("sqlite")
@@ -119,6 +121,7 @@ def test_editing_a_resource_voids_the_grants_of_what_uses_it(kit, box, agent):
         agent.call("resources.delete", id="target")
     agent.call("resources.set", id="target", text='{name: "db"}')
     assert kit.call("automations.show", id=saved["id"])["data"]["disarmedBy"] == "resource"
+    assert "is disarmed" in kit.call("notifications.list", kind="failure")["data"][0]["title"]
     assert len(kit.call("automations.enable", id=saved["id"])["data"]["missing"]) == 1
     assert (run(kit, saved)["status"], len(box.calls)) == ("waiting", 1)
 
@@ -294,8 +297,9 @@ def test_the_command_line_follows_a_run_and_exits_by_its_end(kit, box):
 
 
 def test_impact_finds_automations_by_tool_and_by_literal(kit, box, server, new_key):
-    saved = add(kit, RESTART | {"args": {"name": "db.lan", "body": {"name": 5432}}})
-    for subject in ("box_restart", "db.lan", "5432"):
+    body = {"name": 5432, "nas.lan": {"a": 1}, "/srv/data": []}
+    saved = add(kit, RESTART | {"args": {"name": "db.lan", "body": body}}, when={"webhook": "shop"})
+    for subject in ("box_restart", "db.lan", "5432", "nas.lan", "/srv/data", "/api/webhooks/shop"):
         assert {hit["typedId"] for hit in kit.call("impact", subject=subject)["data"]} == {f"automation:{saved['id']}"}
     assert kit.call("tools.impact", tools=["box_restart"])["data"][0]["automations"] == 1
     with pytest.raises(Conflict):
@@ -319,3 +323,42 @@ def test_each_expression_is_annotated_with_the_keys_that_it_really_gets(kit):
     noted = [key["name"] for key in models["TaskStep"]["properties"]["argsExpr"]["x-tai42-expression"]["keys"]]
     run(kit, add(kit, NOTE | {"argsExpr": "{tags: keys}"}))
     assert sorted(kit.call("sessions.get", id=1)["data"]["tags"]) == sorted(noted)
+
+
+def test_nobody_has_rights_used_or_reads_by_rights_that_they_lack(kit, server, new_key, ingest):
+    ingest({"vault": "the word is zebra"}, scope="private")
+    kit.call("principals.create", name="owner", kind="human", role="admin")
+    strong, weak = (library.connect(server.url, new_key(principal="owner", role=at)) for at in ("admin", "editor"))
+    weak.call("resources.set", id="query", text='{query: "word", scopes: ["private"]}')
+    quoting = NOTE | {"argsExpr": "error(.steps.a.data[0].snippet)"}
+    saved = add(strong, {"id": "a", "tool": "recall", "argsExpr": {"id": "query"}}, quoting)
+    ended = run(strong, saved)
+    assert ("zebra" in str(ended), "zebra" in str(weak.call("runs.list"))) == (True, False)
+    refused = [(f"automations.{verb}", saved["id"], {}) for verb in ("run", "enable", "dry-run")]
+    refused += [("automations.edit", saved["id"], {"armed": True})]
+    for name, target, more in refused + [(f"runs.{verb}", ended["id"], {}) for verb in ("show", "rerun", "resume")]:
+        with pytest.raises(Forbidden, match="which you lack"):
+            weak.call(name, id=target, **more)
+    weak.call("resources.set", id="query", text='{query: "other"}')
+    assert weak.call("automations.show", id=saved["id"])["data"]["disarmedBy"] == "resource"
+
+
+def test_a_resume_is_refused_if_it_could_repeat_a_write_or_skip_the_condition(kit):
+    saved = add(kit, NOTE, NOTE | {"id": "b", "argsExpr": "1"}, when={"topic": "go", "condition": ".event.a"})
+    failed, [unbegun] = run(kit, saved), kit.call("emit", topic="go", event=[])["data"]["runs"]
+    kit.call("automations.edit", id=saved["id"], task={"steps": [NOTE | {"id": "renamed"}]})
+    for run_id, told in ((failed["id"], "renamed or replaced"), (unbegun, "never began")):
+        with pytest.raises(Conflict, match=told):
+            kit.call("runs.resume", id=run_id)
+
+
+def test_an_event_fills_a_template_in_and_never_is_one(kit):
+    kit.call("resources.set", id="page", text="Hello, {{ name }}")
+    plain = add(kit, {"id": "a", "tool": "notify", "argsExpr": ".event"})
+    filled = add(kit, {"id": "a", "tool": "notify", "args": {"message": {"id": "page"}}, "argsExpr": ".event"})
+    for saved in (plain, filled):
+        for message in ({"content": "{{ 7 * 7 }}"}, {"id": "page", "kwargs": {"name": 1}}):
+            assert "must give message as text" in run(kit, saved, message=message)["error"]
+    assert (
+        run(kit, filled, message={"kwargs": {"name": "{{ 1 }}"}})["steps"][0]["output"]["message"] == "Hello, {{ 1 }}"
+    )

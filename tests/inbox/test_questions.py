@@ -60,6 +60,7 @@ def test_an_answer_is_held_to_its_format_and_the_first_wins(kit, question, wrong
         {"options": ["a"], "default": "b"},
         {"schema": {"type": "thing"}},
         {"schema": {"$ref": "https://example.com/schema.json"}, "default": 1},
+        {"schema": {"type": "object", "properties": {"a": {"pattern": "("}}}},
         {"link": "javascript:alert(1)"},
         {"onReact": "."},
         {"timeout": "1y"},
@@ -87,9 +88,17 @@ def test_a_service_does_not_answer_itself_and_strangers_see_nothing(kit, agent, 
         with pytest.raises(NotFound):
             other.call(f"interactions.{verb}", id=asked["id"], **more)
     assert [waiting(other), other.call("notifications.list")["data"], agent.call("inbox")["data"]] == [[], [], []]
-    kit.call("principals.create", name="on-call", kind="human", role="viewer")
-    person = library.connect(server.url, new_key(principal="on-call"))
-    theirs = ask(agent, to="on-call")
+    kit.call("principals.create", name="on-call", kind="human", role="editor")
+    link = kit.call("keys.invite", name="on-call")["data"]["url"]
+    person = library.connect(server.url, kit.call("keys.claim", token=link)["data"]["key"])
+    their_agent = library.connect(server.url, new_key(principal="on-call", role="editor"))
+    theirs, own = ask(agent, to="on-call"), ask(their_agent, to="on-call")
+    for each in (theirs, own):
+        with pytest.raises(Forbidden):
+            their_agent.call("interactions.answer", id=each["id"], answer="yes")
+    with pytest.raises(Forbidden):
+        their_agent.call("interactions.cancel", id=theirs["id"])
+    their_agent.call("interactions.cancel", id=own["id"])
     assert [each["id"] for each in person.call("inbox")["data"]] == [theirs["id"]]
     person.call("interactions.answer", id=theirs["id"], answer="yes")
     assert shown(agent, theirs)["answeredBy"] == "on-call"
@@ -123,8 +132,8 @@ def test_a_ticket_answers_by_post_and_never_by_get(kit, db, server):
 def test_an_external_system_answers_with_its_own_payload(kit, server):
     asked = ask(kit, link="https://pay.example/?back={callbackUrl}")
     assert unquote(shown(kit, asked)["link"].partition("=")[2]) == asked["callbackUrl"]
-    assert server.post(urlsplit(asked["callbackUrl"]).path, {"paid": 5}).status == 200
-    assert shown(kit, asked)["answer"] == {"paid": 5}
+    assert server.post(urlsplit(asked["callbackUrl"]).path, {"answer": 1, "paid": 5}).status == 200
+    assert shown(kit, asked)["answer"] == {"answer": 1, "paid": 5}
 
 
 def test_attachments_are_served_where_the_bundle_says_and_never_as_a_page(kit, server):

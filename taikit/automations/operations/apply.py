@@ -116,11 +116,12 @@ def _upserted(ctx: Context, request: Apply, draft: AutomationDraft, before: Stor
 
 
 def _is_current(ctx: Context, draft: AutomationDraft, before: StoredAutomation | None) -> bool:
-    """One whose key has stopped working is saved again, with the caller's."""
+    """One whose key has stopped working, or holds more than the caller does, is saved again, with the caller's."""
     return (
         before is not None
         and saving.is_unchanged(ctx, draft, before)
         and bool(stored.rights(ctx, before.standing, before.owner))
+        and not stored.beyond(ctx, before.standing)
     )
 
 

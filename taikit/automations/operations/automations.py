@@ -14,7 +14,7 @@ from taikit.automations.saving import AutomationDraft, Description, Saved, Webho
 from taikit.automations.stored import DisarmedBy, StoredAutomation
 from taikit.context import Context
 from taikit.core.clock import moment, optional_moment
-from taikit.core.errors import Conflict
+from taikit.core.errors import Conflict, Invalid
 from taikit.core.fields import About, Argument, Name, Option, Record, Request, Timestamp
 from taikit.core.operation import Handler, Needs, operation
 from taikit.core.page import Page, PageRequest
@@ -150,8 +150,15 @@ def edit(ctx: Context, request: EditAutomation) -> SavedAutomation:
     }
     draft = replace(AutomationDraft.of(before), **given)
     is_switch = given.keys() == {"armed", "webhook_secret"} and not request.webhook_secret and not request.new_secret
+    if draft.when.listens == before.definition.when.listens and not draft.when.scheme:
+        # Or a change of its condition would lock its sender out.
+        draft.when = replace(draft.when, scheme=before.definition.when.scheme)
+    if request.new_secret and not saving.is_signed(draft):
+        raise Invalid.field("newSecret", "goes with a webhook, or a topic that has a scheme")
     if not is_switch:
         saving.check(ctx, draft, before)
+    elif request.armed:
+        stored.steered(ctx, before)
     with trail.change(ctx):
         current = stored.own(ctx, before.id)
         if current.version != before.version:
@@ -172,7 +179,7 @@ def enable(ctx: Context, request: OneAutomation) -> Enabled:
     Example: taikit automations enable port-watch
     """
     with trail.change(ctx):
-        automation = stored.own(ctx, request.id)
+        automation = stored.steered(ctx, stored.own(ctx, request.id))
         arming.arm(ctx, automation)
         arming.ask_for_grants(ctx, automation)
     return Enabled(enabled=True, **_missing(ctx, automation))
@@ -222,9 +229,6 @@ def shown(ctx: Context, automation: StoredAutomation) -> Automation:
             replace(when, condition=None),
             Task(steps=[TaskStep(id=step.id, tool=step.tool) for step in task.steps]),
         )
-    path = (
-        f"/universal_webhook/{when.topic}" if when.topic else f"/api/webhooks/{when.webhook}" if when.webhook else None
-    )
     return Automation(
         id=automation.id,
         name=automation.name,
@@ -240,7 +244,7 @@ def shown(ctx: Context, automation: StoredAutomation) -> Automation:
         disarmed_by=automation.disarmed_by,
         version=automation.version,
         runs_as=principals.name_of(db, automation.standing.principal or ""),
-        url=path and ctx.settings.public_url + path,
+        url=when.path and ctx.public_url + when.path,
         next_run_at=optional_moment(automation.next_at),
         last_run=last_run,
         created_at=moment(automation.created_at),

@@ -61,7 +61,7 @@ def receive(ctx: Context, request: ToSource) -> Content:
     if scheme is None:
         raise Unverified("the signature is missing, wrong or more than five minutes old")
     event, cause, key = _unwrapped(ctx, request, scheme, Trigger(kind="webhook", name=request.source))
-    return Content.json({"data": delivered(ctx, verified, event, cause, key)})
+    return Content.json({"data": delivered(ctx, verified, event, cause, key, is_signed=True)})
 
 
 @mounted("topics.receive", "POST /universal_webhook/{topic}", protocol="ingest", **_DOOR)
@@ -83,7 +83,7 @@ def receive_on_topic(ctx: Context, request: ToTopic) -> Content:
         told = "that key is not valid" if is_wrong_key else "this topic needs a key or a signature"
         raise Unverified(told)
     event, cause, key = _unwrapped(ctx, request, scheme, Trigger(kind="topic", name=request.topic))
-    return _accepted(delivered(ctx, reached, event, cause, key), topic=request.topic)
+    return _accepted(delivered(ctx, reached, event, cause, key, is_signed=bool(scheme)), topic=request.topic)
 
 
 @mounted("triggers.receive", "POST /trigger/{token}", protocol="ingest", **_DOOR)

@@ -90,9 +90,11 @@ def emit(ctx: Context, request: Emit) -> Delivered:
     return delivered(ctx, listening, request.event, Trigger(kind="topic", name=request.topic), request.id)
 
 
-def delivered(ctx: Context, to: list[StoredAutomation], event: Any, cause: Trigger, key: str | None) -> Delivered:
+def delivered(
+    ctx: Context, to: list[StoredAutomation], event: Any, cause: Trigger, key: str | None, *, is_signed: bool = False
+) -> Delivered:
     """It is on disk before the sender is told."""
     cause.delivery_id, ctx.target = key and key[:128], cause.name
-    verdicts = {each.id: firing.judged(ctx, each, event, cause) for each in to if each.armed}
+    verdicts = {each.id: firing.judged(ctx, each, event, cause) for each in to}
     with trail.change(ctx):
-        return firing.deliver(ctx, verdicts, event, cause, key)
+        return firing.deliver(ctx, verdicts, event, cause, "signed" if is_signed else ctx.caller.principal or "", key)

@@ -52,7 +52,7 @@ def dry_run(ctx: Context, request: WithEvent) -> RunPlan:
 
     Example: taikit automations dry-run port-watch
     """
-    automation, cause = stored.own(ctx, request.id), Trigger(kind="manual")
+    automation, cause = stored.steered(ctx, stored.own(ctx, request.id)), Trigger(kind="manual")
     missing = [call.tool.name for call in arming.lacking(ctx, automation)]
     verdict = firing.judged(ctx, automation, request.event, cause)
     if isinstance(verdict, str):

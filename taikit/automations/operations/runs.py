@@ -14,10 +14,12 @@ from taikit.automations.runs import Plan, Status, StepCall, StoredRun
 from taikit.automations.stored import StoredAutomation
 from taikit.context import Context
 from taikit.core.clock import moment, optional_moment
-from taikit.core.errors import Conflict, NotFound, some
+from taikit.core.errors import Conflict, Forbidden, NotFound, some
 from taikit.core.fields import About, Argument, Name, Option, Record, Request, Timestamp
 from taikit.core.page import Page, PageRequest
 from taikit.store.database import as_text
+
+WITHHELD = "it ran with rights that you lack"
 
 
 class OneRun(Request, kw_only=True):
@@ -103,9 +105,10 @@ def show_run(ctx: Context, request: OneRun) -> Run:
     """
     with ctx.db.snapshot():
         run = _visible(ctx, request.id)
-        return Run(
-            **asdict(_summary(ctx, run)), event=runs.contents(ctx.db, run.id)[1], steps=runs.calls(ctx.db, run.id)
-        )
+        plan, event = runs.contents(ctx.db, run.id)
+        if lacking := stored.beyond(ctx, plan.standing, to_read=True):
+            raise Forbidden(f"it ran with {lacking}, which you lack")
+        return Run(**asdict(_summary(ctx, run)), event=event, steps=runs.calls(ctx.db, run.id))
 
 
 @mounted("runs.stop", "POST /api/runs/{id}/stop")
@@ -144,7 +147,13 @@ def resume(ctx: Context, request: Resume) -> Started:
         raise Conflict(
             f"only a run that failed or was interrupted resumes, and this is {run.status}: see `taikit runs rerun`"
         )
+    if run.started_at is None:
+        raise Conflict("its condition failed, so it never began: `taikit runs rerun` runs it all the same")
     plan, calls = Plan.of(_automation_of(ctx, run)), runs.calls(db, run.id)
+    if lacking := stored.beyond(ctx, runs.contents(db, run.id)[0].standing, to_read=True):
+        raise Forbidden(f"it ran with {lacking}, which you lack")
+    if changed := sorted({call.id for call in calls if call.has_acted and not plan.has(call)}):
+        raise Conflict(f"step {some(changed)} has run, and has since been renamed or replaced: put it back, or rerun")
     if (unknown := [call.id for call in calls if call.status == "unknown"]) and request.unknown is None:
         raise Conflict(
             f"the write of step {some(unknown)} may or may not have happened: "
@@ -183,9 +192,17 @@ def _automation_of(ctx: Context, run: StoredRun) -> StoredAutomation:
 def _runnable(ctx: Context, automation: StoredAutomation) -> StoredAutomation:
     if stored.rights(ctx, automation.standing, automation.owner) is None:
         raise Conflict(stored.NO_RIGHTS)
+    stored.steered(ctx, automation)
     if automation.disarmed_by == "resource":
         raise Conflict("someone else has edited a resource that it uses: look at that, and then enable it")
     return automation
+
+
+def _may_quote_more(ctx: Context, run: StoredRun) -> bool:
+    """Whether its error may hold text that the caller could not read."""
+    if run.status != "error" or ctx.caller.is_operator:
+        return False
+    return bool(stored.beyond(ctx, runs.contents(ctx.db, run.id)[0].standing, to_read=True))
 
 
 def _summary(ctx: Context, run: StoredRun) -> RunSummary:
@@ -198,7 +215,7 @@ def _summary(ctx: Context, run: StoredRun) -> RunSummary:
         status=run.status,
         trigger=run.cause,
         waiting_for=run.waiting_for,
-        error=run.error,
+        error=run.error and (WITHHELD if _may_quote_more(ctx, run) else run.error),
         created_at=moment(run.created_at),
         started_at=optional_moment(run.started_at),
         finished_at=optional_moment(run.finished_at),

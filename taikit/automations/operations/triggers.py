@@ -64,7 +64,7 @@ def create_link(ctx: Context, request: CreateLink) -> TriggerLink:
         name=request.name,
         owner=principals.name_of(ctx.db, ctx.principal),
         expires_at=moment(expires_at),
-        url=f"{ctx.settings.public_url}/trigger/{secret}",
+        url=f"{ctx.public_url}/trigger/{secret}",
     )
 
 

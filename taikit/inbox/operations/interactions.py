@@ -107,7 +107,7 @@ def ask(ctx: Context, request: Ask) -> Interaction:
 
     Example: taikit ask "Which region?" --option eu --option us --timeout 1h --default eu
     """
-    question, lifetime = _question(ctx, request), seconds(request.timeout)
+    question, lifetime = question_of(ctx, request), seconds(request.timeout)
     person = principals.find(ctx.db, request.to) if request.to else None
     if person and person.kind != PERSON_KIND:
         raise Invalid.field("to", f"must be a principal of the kind {PERSON_KIND}")
@@ -201,6 +201,8 @@ def cancel(ctx: Context, request: OneInteraction) -> Interaction:
     """
     found = _visible(ctx, request.id)
     ctx.target = found.id
+    if not questions.may_answer(ctx, found) and not (found.owner == ctx.principal and ctx.caller.may("inbox:write")):
+        raise Forbidden("only its asker, or a person who may answer it, cancels a question")
     if not questions.cancel(ctx.db, found.id):
         raise Conflict(f"{found.id} is {found.state} already")
     asks.tell_waiters(ctx, found.id)
@@ -233,7 +235,7 @@ def shown(ctx: Context, found: StoredQuestion) -> Interaction:
     )
 
 
-def _question(ctx: Context, request: Ask) -> Question:
+def question_of(ctx: Context, request: Ask) -> Question:
     suggested: Format = (
         "external" if request.link else "form" if request.schema else "select" if request.options else "text"
     )
@@ -252,6 +254,7 @@ def _question(ctx: Context, request: Ask) -> Question:
         check_schema(request.schema, "schema")
         if b'"patternProperties":' in msgspec.json.encode(request.schema):
             raise Invalid.field("schema", "must name its fields, and so have no patternProperties")
+        answers.check_patterns(ctx, request.schema)
     question = Question(
         text=texts.render(ctx, request.question, "question"),
         format=kind,
@@ -260,6 +263,7 @@ def _question(ctx: Context, request: Ask) -> Question:
         link=request.link,
         default=request.default,
         on_react=None if request.on_react is None else texts.compiled(ctx, request.on_react, "onReact"),
+        key=ctx.caller.key,
         via_name=ctx.caller.via_name,
     )
     if request.default is not UNSET:
@@ -268,12 +272,12 @@ def _question(ctx: Context, request: Ask) -> Question:
 
 
 def _callback_url(ctx: Context, ticket: str) -> str:
-    return ctx.settings.public_url + CALLBACK + ticket
+    return ctx.public_url + CALLBACK + ticket
 
 
 def _visible(ctx: Context, question_id: str) -> StoredQuestion:
     found = questions.get(ctx.db, question_id)
-    if found is None or not (found.owner == ctx.principal or questions.may_answer(ctx, found)):
+    if found is None or not (ctx.principal in (found.owner, found.recipient) or questions.may_answer(ctx, found)):
         raise NotFound("no question of yours has that id: see `taikit interactions list`")
     return found
 
@@ -281,5 +285,7 @@ def _visible(ctx: Context, question_id: str) -> StoredQuestion:
 def _answerable(ctx: Context, question_id: str) -> StoredQuestion:
     found = _visible(ctx, question_id)
     if not questions.may_answer(ctx, found):
-        raise Forbidden("this question is for someone else: a service does not answer its own")
+        raise Forbidden(
+            "a question is answered by a person, signed in or with a claimed key, and never by the key that asked"
+        )
     return found

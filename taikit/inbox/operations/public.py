@@ -88,9 +88,9 @@ def _ticketed(ctx: Context, ticket: str) -> StoredQuestion:
 
 def _answer_in(ctx: Context, request: AnswerByTicket, found: StoredQuestion) -> Any:
     sent, kind = read_payload(request.body, request.content_type, ctx.settings.max_body_depth), found.question.format
+    if kind == "external" and not (isinstance(sent, dict) and sent.keys() == {"answer"}):
+        return sent
     if not (isinstance(sent, dict) and "answer" in sent):
-        if kind == "external":
-            return sent
         raise Invalid.field("answer", "is required", "required")
     # A form has only text.
     if kind in ("confirm", "form") and isinstance(sent["answer"], str) and not request.body.lstrip().startswith(b"{"):
