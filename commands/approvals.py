@@ -63,14 +63,19 @@ def _watch(**shared: Any) -> int:
     return invocation.failure
 
 
+def decision_asked() -> bool | None:
+    """None leaves it for later."""
+    choices = click.Choice(["yes", "no", "skip", "y", "n"], case_sensitive=False)
+    answer = click.prompt("Approve (yes, no, skip)", type=choices, default="skip", show_choices=False, err=True)
+    return None if answer == "skip" else bool(answer.startswith("y"))
+
+
 def ask_to_decide(invocation: Invocation, *ids: str) -> None:
     from taikit.core.errors import TaikitError
 
-    choices = click.Choice(["yes", "no", "skip", "y", "n"], case_sensitive=False)
-    answer = click.prompt("Approve (yes, no, skip)", type=choices, default="skip", show_choices=False)
     try:
-        if answer != "skip":
-            invocation.send("approvals.decide", {"ids": ids, "decision": {"approve": answer.startswith("y")}})
+        if (approve := decision_asked()) is not None:
+            invocation.send("approvals.decide", {"ids": ids, "decision": {"approve": approve}})
     except TaikitError as error:
         output.failure(error, as_json=False)
 

@@ -16,8 +16,8 @@ INTERRUPTED = 130
 
 # Commands that do more than call one operation, each in the module of its name.
 _WRITTEN = (
-    *("activity", "approvals", "ask", "automations", "brief", "config", "doctor", "impact", "inbox", "interactions"),
-    *("mcp", "openapi", "runs", "serve", "tools"),
+    *("activity", "approvals", "ask", "automations", "brief", "chat", "config", "doctor", "files", "impact"),
+    *("inbox", "interactions", "mcp", "openapi", "runs", "serve", "tools"),
 )
 
 

@@ -49,6 +49,17 @@ def write(lines: Iterable[str]) -> None:
         raise Unavailable(f"the output could not be written: {error.strerror}") from None
 
 
+def write_part(data: bytes) -> None:
+    """As it is, and at once."""
+    try:
+        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.flush()
+    except OSError as error:
+        _give_up(sys.stdout)
+        if not isinstance(error, BrokenPipeError):
+            raise Unavailable(f"the output could not be written: {error.strerror}") from None
+
+
 def notices(lines: Iterable[str]) -> None:
     try:
         _emit(sys.stderr, lines)
@@ -77,7 +88,12 @@ def _emit(stream: TextIO, lines: Iterable[str]) -> None:
             stream.write(harmless("\n".join(batch)) + "\n")
         stream.flush()
     except OSError as error:
-        # What is left in the buffer must not fail again at exit. A reader that has had enough is no failure.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        _give_up(stream)
+        # A reader that has had enough is no failure.
         if not isinstance(error, BrokenPipeError):
             raise
+
+
+def _give_up(stream: TextIO) -> None:
+    """What is left in the buffer must not fail again at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -53,9 +53,9 @@ def _route(method: str, path: str, entry: dict[str, Any]) -> Iterator[str]:
         body = entry["requestBody"].get("description") or _type(sent["schema"])
         facts.append(f"Body: {body}" + ("" if sent_as == "application/json" else f" (`{sent_as}`)"))
     status, response = next(iter(entry["responses"].items()))
-    media_type, content = next(iter(response["content"].items()))
+    media_type, content = next(iter(response.get("content", {"": {"schema": {}}}).items()))
     schema = content["schema"]
-    reply = _type(schema) if "$ref" in schema else f"`{media_type}`"
+    reply = _type(schema) if "$ref" in schema else f"`{media_type}`" if media_type else "with no body"
     facts.append(
         f"Reply: {status}, " + (f"{_type(schema['properties']['data'])} in `data`" if "properties" in schema else reply)
     )

@@ -1,5 +1,6 @@
 """The HTTP adapter: one route that serves the whole table."""
 
+import contextlib
 import time
 from collections.abc import Callable
 from typing import Any
@@ -11,10 +12,11 @@ from msgspec.structs import replace
 from taikit.context import Context
 from taikit.core.errors import TaikitError
 from taikit.core.fields import Request
-from taikit.core.operation import JSON, Content, Operation
+from taikit.core.operation import EVENTS, JSON, Content, Operation, Stream
 from taikit.dispatch import dispatch, typed_errors
 from taikit.kit import Kit
 from taikit.server import access_log, browsers, callers, inputs, orgs, protocols
+from taikit.server.crew import Crew
 from taikit.server.events import Events, StartResponse
 from taikit.validation import validator
 
@@ -24,8 +26,9 @@ _encode = msgspec.json.Encoder().encode
 
 
 class Adapter:
-    def __init__(self, kit: Kit, on_enqueued: Callable[[Context], None], *, development: bool) -> None:
+    def __init__(self, kit: Kit, crew: Crew, on_enqueued: Callable[[Context], None], *, development: bool) -> None:
         self._kit = kit
+        self._crew = crew
         self._on_enqueued = on_enqueued
         self._development = development
         for name in kit.table.entries:
@@ -95,13 +98,34 @@ class Adapter:
         def read_input() -> Request:
             # Signing in is under the floor too, or another site could sign a browser in to its own account.
             # A page's form proves itself by its ticket.
-            if (caller.credential == "login" or operation.http_only) and not operation.protocol:
+            if (
+                caller.credential == "login" or (operation.http_only and not operation.needs)
+            ) and not operation.protocol:
                 browsers.require_json(environ)
             return inputs.read(ctx, operation, parameters, environ)
 
+        if operation.media_type == EVENTS:
+            return self._stream(ctx, operation, read_input, events)
         reply = dispatch(ctx, operation, read_input)
         if isinstance(reply, Content):
             return reply
         return Content(
             _encode(reply), JSON, () if ctx.login == login else (browsers.login_cookie(ctx.settings, ctx.login),)
         )
+
+    def _stream(self, ctx: Context, operation: Operation, read_input: Callable[[], Request], events: Events) -> Content:
+        with contextlib.ExitStack() as held:
+
+            def admitted() -> Request:
+                # After the caller is known, and before anything is stored.
+                held.enter_context(self._crew.stream(ctx.settings.max_streams))
+                return read_input()
+
+            stream: Stream = dispatch(ctx, operation, admitted)
+            if stream.events is None:
+                return Content(b"", EVENTS, status=204)
+            self._on_enqueued(ctx)
+            events.headers = (*events.headers, *stream.headers)
+            with self._crew.aside():
+                events.relay(stream.events)
+        return Content(b"", EVENTS)

@@ -25,7 +25,7 @@ def cors(settings: Settings, origin: str | None, operation: Operation | None = N
     return [
         ("Vary", "Origin"),
         ("Access-Control-Allow-Origin", "*" if "*" in settings.cors_origins else origin),
-        ("Access-Control-Expose-Headers", "Retry-After, WWW-Authenticate"),
+        ("Access-Control-Expose-Headers", "Retry-After, WWW-Authenticate, X-Taikit-Thread-Id"),
     ]
 
 
@@ -45,7 +45,12 @@ def preflight(settings: Settings, environ: dict[str, Any], operation: Operation 
         raise Forbidden("pages of that origin may not call this server: add it to cors_origins")
     # MCP's headers are not known beforehand, since a tool can have its arguments repeated in some.
     asked = environ.get("HTTP_ACCESS_CONTROL_REQUEST_HEADERS", "").lower()
-    allowed = ["authorization", "content-type", "x-api-key", *re.findall(r"\bmcp-[a-z0-9-]+|last-event-id", asked)]
+    allowed = [
+        "authorization",
+        "content-type",
+        "x-api-key",
+        *re.findall(r"\bmcp-[a-z0-9-]+|last-event-id|x-taikit-upload", asked),
+    ]
     return [
         ("Access-Control-Allow-Methods", "GET, POST, PUT, PATCH, DELETE"),
         ("Access-Control-Allow-Headers", ", ".join(allowed)),

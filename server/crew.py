@@ -5,13 +5,16 @@ and system call, and with several threads at work each of those is a switch that
 request proves slow does another thread take the lead, so slow ones still run side by side.
 """
 
+import contextlib
 import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from queue import Empty, SimpleQueue
 from typing import Protocol
+
+from taikit.core.errors import Unavailable
 
 PATIENCE = 0.005
 WATCHFUL_FOR = 0.1
@@ -32,6 +35,7 @@ class Crew:
         self._vacancy = threading.Semaphore(1)
         self._leader: int | None = None
         self._running = 0
+        self._threads = self._aside = self._reserved = 0
         self._began_at = 0.0
         self._is_serving = False
         self._is_watched = True
@@ -39,8 +43,40 @@ class Crew:
         self._calls: SimpleQueue[None] = SimpleQueue()
 
     def start(self) -> None:
-        for _ in range(self._size + 1):
-            threading.Thread(target=self._work, name="request", daemon=True).start()
+        with self._lock:
+            self._hire()
+
+    @contextlib.contextmanager
+    def stream(self, most: int) -> Iterator[None]:
+        """A place among the open streams."""
+        with self._lock:
+            if self._reserved >= most:
+                error = Unavailable(f"{most} streams are open, which is max_streams: try again in a moment")
+                error.headers = {"Retry-After": "2"}
+                raise error
+            self._reserved += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._reserved -= 1
+
+    @contextlib.contextmanager
+    def aside(self) -> Iterator[None]:
+        """This thread counts as none of the crew meanwhile, so that streams never keep a request waiting."""
+        with self._lock:
+            self._running, self._aside = self._running - 1, self._aside + 1
+            self._hire()
+            if self._leader == threading.get_ident():
+                self._leader, self._is_serving = None, False
+                self._vacancy.release()
+        if self._tasks:
+            self.wake_leader()
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._running, self._aside = self._running + 1, self._aside - 1
 
     def add_task(self, task: Task) -> None:
         self._tasks.append(task)
@@ -70,6 +106,11 @@ class Crew:
         """Requests that are still running are left behind."""
         self._stopping = True
         self._interrupt_poll()
+
+    def _hire(self) -> None:
+        while self._threads <= self._size + self._aside:
+            self._threads += 1
+            threading.Thread(target=self._work, name="request", daemon=True).start()
 
     def _work(self) -> None:
         me = threading.get_ident()

@@ -35,7 +35,8 @@ class Duties:
         self._kit = kit
         self._announce = announce
         self._stopping = kit.context(Caller.operator("job")).resources.get(runner.Shutdown)
-        sizes: dict[Pool, int] = {"jobs": kit.settings.job_workers, "runs": kit.settings.run_workers, "notices": 2}
+        sizes: dict[Pool, int] = {"jobs": kit.settings.job_workers, "notices": 2}
+        sizes |= {"runs": kit.settings.run_workers, "turns": kit.settings.run_workers}
         self._work = {pool: SimpleQueue[None]() for pool in sizes}
         self._outage = False
         self._reported_at = 0.0
@@ -67,6 +68,9 @@ class Duties:
 
     def reload(self) -> None:
         threading.Thread(target=self._reload, name="reload", daemon=True).start()
+
+    def drain(self) -> None:
+        self._kit.context(Caller.operator("job")).resources.get(runner.Draining).set()
 
     def stop(self, deadline: float) -> None:
         """A job that is still running at the deadline is left to its lease."""

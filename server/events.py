@@ -1,5 +1,6 @@
 """Server-sent events, which a handler pushes while it runs."""
 
+import itertools
 import threading
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -28,6 +29,12 @@ class Events:
         with self._lock:
             return not self.is_over and self._send(data)
 
+    def relay(self, batches: Iterable[list[bytes]]) -> None:
+        """Until they end, or the client has left. A quiet while is a comment, which is how that shows."""
+        for events in itertools.chain([[]], batches):
+            if not self._send_raw(b"".join(b"data: %s\n\n" % event for event in events) or b":\n\n"):
+                return
+
     def end(self, last: bytes) -> bool:
         """Gives whether any was sent, in which case `last` has followed them."""
         with self._lock:
@@ -40,9 +47,12 @@ class Events:
         return self._write or self._start_response(*arguments)
 
     def _send(self, data: bytes) -> bool:
+        return self._send_raw(b"data: " + data + b"\n\n")
+
+    def _send_raw(self, data: bytes) -> bool:
         self._write = self._write or self._start_response("200 OK", [*_HEADERS, *self.headers])
         try:
-            self._write(b"data: " + data + b"\n\n")
+            self._write(data)
         except ClientDisconnected:
             return False
         return True

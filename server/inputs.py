@@ -74,8 +74,9 @@ def _sent(operation: Operation, parameters: dict[str, str], environ: dict[str, A
     data: dict[str, Any] = {}
     if placing.body:
         data[placing.body] = environ["wsgi.input"].read()
-    elif placing.fields:
-        data = _fields(_form(environ) if operation.route.has_body else environ["QUERY_STRING"], placing.fields)
+    if placing.fields:
+        is_form = operation.route.has_body and not placing.body
+        data |= _fields(_form(environ) if is_form else environ["QUERY_STRING"], placing.fields)
     for name, header in placing.headers.items():
         key = _environ_key(header)
         if header.endswith("*"):

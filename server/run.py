@@ -68,7 +68,7 @@ class _Loop:
         self._is_drained = False
         self._crew = Crew(kit.settings.threads, self._poll, self._interrupt_poll)
         server: Any = create_server(
-            Adapter(kit, duties.wake, development=development),
+            Adapter(kit, self._crew, duties.wake, development=development),
             self._sockets,
             _dispatcher=cast(Any, self._crew),
             sockets=[listener],
@@ -94,6 +94,7 @@ class _Loop:
                 self._hung_up = False
                 self._duties.reload()
         deadline = time.monotonic() + self._kit.settings.drain_timeout
+        self._duties.drain()
         self._interrupt_poll()
         while not self._is_drained and time.monotonic() < deadline and self._signals < 2:
             self._crew.watch()

@@ -15,6 +15,7 @@ from taikit.core.meter import Meter
 from taikit.core.operation import Operation
 from taikit.core.resources import Resources
 from taikit.core.settings import Settings
+from taikit.core.spare import Spare
 from taikit.live import Live
 from taikit.store import servers
 from taikit.store.database import Database
@@ -67,6 +68,7 @@ class Context(Struct, kw_only=True):
     templates: Templates
     meter: Meter
     resources: Resources
+    spare: Spare
     dispatch: Callable[["Context", Operation, Callable[[], Request]], Any]
     """Makes another call, with all its checks."""
     table: Operations

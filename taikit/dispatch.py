@@ -19,7 +19,7 @@ from taikit.core.errors import (
     internal_error,
 )
 from taikit.core.fields import Request
-from taikit.core.operation import Content, Operation
+from taikit.core.operation import Content, Operation, Stream
 from taikit.core.page import Page
 from taikit.store import gate
 from taikit.store.store import as_fault, if_it_can
@@ -45,7 +45,7 @@ def dispatch(ctx: Context, operation: Operation, read_input: Callable[[], Reques
             raise
         raise told from None
     ctx.meter.count(operation.name, trail.OK, time.perf_counter() - started)
-    return result if isinstance(result, Page | Content) else {"data": result}
+    return result if isinstance(result, Page | Content | Stream) else {"data": result}
 
 
 class typed_errors:

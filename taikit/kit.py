@@ -1,22 +1,23 @@
 """A home, opened in this process."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import msgspec
 
 from taikit.context import Context, Progress, no_progress
 from taikit.core.caller import Caller, Door
-from taikit.core.errors import Invalid
+from taikit.core.errors import Invalid, TooLarge
 from taikit.core.fields import Request
 from taikit.core.jq.pool import Jq, Templates
 from taikit.core.meter import Meter
-from taikit.core.operation import Content, Operation
+from taikit.core.operation import EVENTS, Content, Operation
 from taikit.core.patience import past_reloads
 from taikit.core.resources import Resources
 from taikit.core.settings import Settings
 from taikit.core.sources import Sources
+from taikit.core.spare import Spare
 from taikit.dispatch import dispatch, typed_errors
 from taikit.live import Live
 from taikit.session import Session, as_json
@@ -36,6 +37,7 @@ class Kit(Session):
         self._templates = Templates(self.settings)
         self._meter = Meter()
         self._resources = Resources()
+        self._spare = Spare()
         self._operator = Caller.operator(door)
         self._progress = progress
 
@@ -53,6 +55,7 @@ class Kit(Session):
             templates=self._templates,
             meter=self._meter,
             resources=self._resources,
+            spare=self._spare,
             dispatch=dispatch,
             table=self.table,
             progress=self._progress,
@@ -64,6 +67,13 @@ class Kit(Session):
     def send_for_all(self, name: str, data: dict[str, Any]) -> Any:
         # The cap on a page protects a server. In this process, paging would only repeat the work.
         return self._send(name, data, lambda request: msgspec.structs.replace(request, limit=sys.maxsize - 1))
+
+    def upload(self, name: str, content: bytes) -> Any:
+        if len(content) > (limit := self.settings.max_upload_bytes):
+            raise TooLarge(f"the file is over max_upload_bytes, {limit:,}")
+        operation = self.table.load("files.upload")
+        request = msgspec.convert(as_json({"name": name, "marked": "1"}) | {"body": content}, operation.request)
+        return msgspec.to_builtins(past_reloads(lambda: self._call(operation, lambda: request)))
 
     def follow_reloads(self) -> None:
         # A process that has just read its own home has nothing to catch up on, unless other homes share the database.
@@ -79,15 +89,27 @@ class Kit(Session):
                 run_unless_served(ctx)
 
     def close(self) -> None:
+        self._spare.close()
         self._resources.close()
         self._jq.close()
         self._templates.close()
         self.store.close()
 
+    def _events(self, name: str, data: dict[str, Any]) -> Iterator[bytes]:
+        operation = self.table.load(name)
+        if operation.media_type != EVENTS:
+            raise Invalid(f"{name} is no stream")
+        stream = past_reloads(lambda: self._call(operation, lambda: self.table.accept(operation, as_json(data))))
+        return (event for events in stream.events or () for event in events)
+
     def _send(self, name: str, data: dict[str, Any], adjust: Callable[[Request], Request]) -> Any:
         operation = self.table.load(name)
         if operation.http_only:
-            raise Invalid(f"{name} is served over HTTP only")
+            raise Invalid(
+                f"{name} is a stream: use stream()"
+                if operation.media_type == EVENTS
+                else f"{name} is served over HTTP only"
+            )
         reply = past_reloads(lambda: self._call(operation, lambda: adjust(self.table.accept(operation, as_json(data)))))
         return reply.body if isinstance(reply, Content) else msgspec.to_builtins(reply)
 

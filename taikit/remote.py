@@ -1,6 +1,7 @@
 """A home behind a server."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 from urllib.parse import urlencode
 
@@ -8,6 +9,7 @@ import msgspec
 
 from taikit.context import Progress, no_progress
 from taikit.core.errors import Invalid, Unauthorized, Unavailable, from_envelope
+from taikit.core.operation import EVENTS
 from taikit.core.outbound import Limits, Outbound, Reply
 from taikit.core.page import MAX_LIMIT
 from taikit.core.patience import past_reloads
@@ -30,17 +32,11 @@ class Remote(Session):
         self._outbound, self._limits = Outbound(), Limits(timeout)
 
     def send(self, name: str, data: dict[str, Any]) -> Any:
-        entry, data = table().entry(name), as_json(data)
-        route = entry.route
-        if not route.has_body or route.parameters:
-            # A path or a query cannot carry a value's type, so the server could not tell what is wrong with it.
-            table().accept(table().load(name), data)
-        rest = {field: value for field, value in data.items() if field not in route.parameters}
-        url = self.url + route.path(data) + ("" if route.has_body else _query(rest))
-        body = msgspec.json.encode(rest) if route.has_body else None
+        entry = table().entry(name)
+        url, body = self._request(name, data)
 
         def exchange() -> Any:
-            reply = self._outbound.send(route.method, url, self._headers, body, self._limits)
+            reply = self._outbound.send(entry.route.method, url, self._headers, body, self._limits)
             return reply.body if entry.reply == "content" and reply.status == 200 else self._envelope(reply)
 
         return past_reloads(exchange)
@@ -67,12 +63,39 @@ class Remote(Session):
         assert isinstance(request, Ingest)
         return {"data": msgspec.to_builtins(send_roots(self, request, settings, progress))}
 
+    def upload(self, name: str, content: bytes) -> Any:
+        path, headers = f"/api/files{_query(as_json({'name': name}))}", {"x-taikit-upload": "1", "Content-Type": ""}
+        return past_reloads(lambda: self._envelope(self.post(path, headers, content)))
+
     def post(self, path: str, headers: dict[str, str], body: bytes) -> Reply:
         """To a protocol's endpoint, with the key."""
         return self._outbound.send("POST", self.url + path, self._headers | headers, body, self._limits)
 
     def close(self) -> None:
         self._outbound.close()
+
+    def _request(self, name: str, data: dict[str, Any]) -> tuple[str, bytes | None]:
+        route, data = table().entry(name).route, as_json(data)
+        if not route.has_body or route.parameters:
+            # A path or a query cannot carry a value's type, so the server could not tell what is wrong with it.
+            table().accept(table().load(name), data)
+        rest = {field: value for field, value in data.items() if field not in route.parameters}
+        url = self.url + route.path(data) + ("" if route.has_body else _query(rest))
+        return url, msgspec.json.encode(rest) if route.has_body else None
+
+    def _events(self, name: str, data: dict[str, Any]) -> Iterator[bytes]:
+        if table().load(name).media_type != EVENTS:
+            raise Invalid(f"{name} is no stream")
+        method, (url, body) = table().entry(name).route.method, self._request(name, data)
+
+        def begin() -> Iterator[bytes]:
+            status, headers, lines = self._outbound.open(method, url, self._headers, body, self._limits.timeout)
+            if status != 204 and not headers.get("Content-Type", "").startswith(EVENTS):
+                self._envelope(Reply(status, headers, b"\n".join(lines)))
+            return (line.removeprefix(b"data: ") for line in lines if line.startswith(b"data: "))
+
+        events: Iterator[bytes] = past_reloads(begin)
+        return events
 
     def _envelope(self, reply: Reply) -> Any:
         try:

@@ -3,6 +3,7 @@
 import os
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from typing import Any, Self
 
 import msgspec
@@ -29,6 +30,19 @@ class Session(ABC):
     @abstractmethod
     def send_for_all(self, name: str, data: dict[str, Any]) -> Any:
         """As `send`, for a list: every item from the cursor on, as one page."""
+
+    def stream(self, name: str, /, **fields: Any) -> Iterator[dict[str, Any]]:
+        """Call `threads.send` or `threads.stream`, and give its events as they come. A refusal is raised at once."""
+        return (
+            msgspec.json.decode(event) for event in self._events(name, self.wire_names(fields)) if event != b"[DONE]"
+        )
+
+    @abstractmethod
+    def upload(self, name: str, content: bytes) -> Any:
+        """Store a file of the caller's, and give the envelope."""
+
+    @abstractmethod
+    def _events(self, name: str, data: dict[str, Any]) -> Iterator[bytes]: ...
 
     @abstractmethod
     def close(self) -> None: ...

@@ -176,3 +176,24 @@ def box(kit, upstream):
 @pytest.fixture
 def agent(server, new_key):
     return taikit.connect(server.url, new_key(name="agent", role="editor"))
+
+
+@pytest.fixture
+def model(request, monkeypatch):
+    """The model of whatever is opened or started from now on. A parameter of `anthropic:` makes it that API's."""
+    from support.model import Model
+
+    with Model() as running:
+        monkeypatch.setenv("TAIKIT_MODEL", getattr(request, "param", "") + "scripted")
+        monkeypatch.setenv("TAIKIT_MODEL_URL", running.url)
+        monkeypatch.setenv("TAIKIT_MODEL_KEY", "a-model-key")
+        yield running
+
+
+@pytest.fixture
+def carrier(model, monkeypatch):
+    """It takes the texts of whatever is opened or started from now on."""
+    with Upstream() as running:
+        for name, value in {"SECRET": "a-secret-of-some-length", "NUMBER": "+15550100", "URL": running.url}.items():
+            monkeypatch.setenv(f"TAIKIT_TEXT_{name}", value)
+        yield running

@@ -19,6 +19,15 @@ VIEWER |= {f"tools.{verb}" for verb in ("list", "search", "show", "call", "impac
 VIEWER |= {"connections.catalog", "connections.list", "connections.show"}
 VIEWER |= {f"{noun}.{verb}" for noun in ("automations", "runs", "resources") for verb in ("list", "show")}
 VIEWER |= {"hooks.list", "resources.get"}
+VIEWER |= {
+    "threads.list",
+    "threads.show",
+    "threads.stream",
+    "files.list",
+    "files.read",
+    "files.download",
+    "text.status",
+}
 EDITOR = VIEWER | {"docs.upload", "docs.stamps", "docs.forget", "docs.prune"}
 EDITOR |= {"facts.add", "facts.restore", "sessions.add", "vision.set"}
 EDITOR |= {f"{noun}.{verb}" for noun in ("facts", "sessions", "vision") for verb in ("edit", "delete")}
@@ -27,6 +36,8 @@ EDITOR |= {f"automations.{verb}" for verb in ("add", "apply", "edit", "enable", 
 EDITOR |= {"runs.stop", "runs.rerun", "runs.resume", "hooks.add", "hooks.remove", "emit", "topics.receive"}
 EDITOR |= {f"triggers.{verb}" for verb in ("create", "list", "revoke")}
 EDITOR |= {"ask", "notify", "resources.set", "resources.delete"}
+EDITOR |= {f"threads.{verb}" for verb in ("send", "warm", "heartbeat", "steer", "stop", "delete")}
+EDITOR |= {"files.upload", "files.delete", "text.link", "text.link-page", "text.unlink", "automations.draft"}
 PUBLIC = {"health", "llms", "openapi", "doctor.base-url", "doctor.machines"}
 PUBLIC |= {"setup", "keys.claim", "login", "login.page", "logout", "jwks", "connections.callback"}
 PUBLIC |= {f"doctor.{mode}{part}" for mode in ("present", "act-as") for part in ("", "-echo")}
@@ -34,16 +45,20 @@ PUBLIC |= {f"mcp.{document}{form}" for document in ("resource", "issuer", "card"
 PUBLIC |= {f"mcp.{name}" for name in ("card-as-file", "connect", "register", "token", "revoke")}
 # Each of these asks for a sign-in itself, which tests/mcp holds it to.
 PUBLIC |= {"mcp.authorize", "mcp.consent", "mcp.federate", "mcp.vouch", "approvals.page", "approvals.submit"}
+# It reads its input before its bearer, which tests/texting holds it to.
+PUBLIC |= {"text.inbound"}
 # These are opened by a secret in the address, or by a signature.
 PUBLIC |= {"triggers.receive", "interactions.callback", "interactions.callback-page", "interactions.media"}
 SIGNED = {"webhooks.receive"}
+THROUGH = {"emit": "topics.receive", "text.link": "text.link-page"}
 LOCAL_ONLY = {"docs.ingest", "impact.scan", "doctor.fix", "config.set", "config.unset", "db.migrate", "db.copy"}
-LOCAL_ONLY |= {"backup", "restore", "export", "import", "tools.add"}
+LOCAL_ONLY |= {"backup", "restore", "export", "import", "tools.add", "text.secrets"}
 
 
 def status_of(server, operation, key):
     body, path = {} if operation.route.has_body else None, operation.route.path(defaultdict(lambda: "none"))
-    return server.request(operation.route.method, path, body, key, {"Content-Type": "application/json"}).status
+    headers = {"Content-Type": "application/json", "x-taikit-upload": "1"}
+    return server.request(operation.route.method, path, body, key, headers).status
 
 
 def audit(db):
@@ -58,7 +73,8 @@ def test_a_role_reaches_exactly_its_operations(serve, new_key, role, allowed):
     """A new operation fails this until it is listed above, so none ships open by accident."""
     server = serve("--dev")
     key = role and new_key(role=role)
-    refusal, signed = (403, SIGNED) if role else (401, set())
+    # With no key, that page is one on which to sign in.
+    refusal, signed = (403, SIGNED) if role else (401, {"text.link-page"})
     assert {each.name for each in OPERATIONS if status_of(server, each, key) != refusal} == allowed | PUBLIC | signed
 
 
@@ -68,7 +84,7 @@ def test_a_role_with_one_permission_reaches_only_what_needs_that(kit, server, ne
         key = new_key(role=role)
         reached = {each.name for each in OPERATIONS if status_of(server, each, key) != 403}
         needing = {each.name for each in OPERATIONS if each.needs == permission} - LOCAL_ONLY
-        assert reached - PUBLIC - SIGNED - ANY_KEY == needing | ({"topics.receive"} if "emit" in needing else set())
+        assert reached - PUBLIC - SIGNED - ANY_KEY == needing | {THROUGH[at] for at in needing & set(THROUGH)}
 
 
 def test_mutations_and_refusals_are_audited_and_reads_are_not(kit, db, server, new_key):

@@ -37,7 +37,7 @@ def shell(tmp_path):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "console")], ids=lambda page: page.name)
-def test_a_transcript_prints_what_it_shows(page, shell, serve):
+def test_a_transcript_prints_what_it_shows(page, carrier, shell, serve):
     """In what is shown, … stands for any text. Port 8000 stands for that of a real server."""
     url = serve().url if ":8000" in "".join(blocks(page, "console")) else ""
     for step in re.split(r"^\$ ", "".join(blocks(page, "console")), flags=re.MULTILINE)[1:]:
@@ -51,7 +51,7 @@ def test_a_transcript_prints_what_it_shows(page, shell, serve):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if "import taikit" in page.read_text()], ids=lambda page: page.name
 )
-def test_a_python_example_runs(page, shell, server, admin, tmp_path):
+def test_a_python_example_runs(page, carrier, shell, server, admin, tmp_path):
     code = "".join(block for block in blocks(page, "python") if "taikit." in block)
     (tmp_path / "example.py").write_text(code.replace("http://127.0.0.1:8000", server.url))
     done = shell(f"TAIKIT_API_KEY={admin} {sys.executable} ../example.py")
@@ -70,7 +70,7 @@ def test_the_settings_example_loads(write, shell):
 
 
 @pytest.mark.databases("sqlite")
-def test_every_example_in_help_runs(embedder, shell, serve, tmp_path):
+def test_every_example_in_help_runs(embedder, carrier, shell, serve, tmp_path):
     """In the order of the table, but what others need first, and what deletes last."""
     server = serve("--dev")
     (tmp_path / "checkout/setup-token.txt").write_text(server.setup_token)
@@ -79,12 +79,15 @@ def test_every_example_in_help_runs(embedder, shell, serve, tmp_path):
     needs = {"approvals.list": park, "grants.list": f'taikit approvals approve "$({park})" --remember exact'}
     order |= {"mcp.servers.add": -1, "mcp.register": -1, "automations.add": -1, "hooks.add": -1, "runs.resume": 0.5}
     broken = '{"steps": [{"id": "a", "tool": "brief", "argsExpr": "1"}]}'
+    needs["threads.list"] = "taikit chat Hello && export THREAD=$(taikit threads list --jq .data[0].id)"
+    needs["files.list"] = "echo 1 | taikit files upload - --name notes.txt"
+    order["threads.list"] = -0.5
     needs["runs.stop"] = "taikit automations apply examples/automations"
     needs["runs.resume"] = f"taikit automations edit ask-first --task '{broken}'; taikit automations run ask-first"
     needs["runs.resume"] += "; taikit automations apply examples/automations"
     entries = sorted(table().entries.values(), key=lambda at: order.get(at.name, int(at.route.method == "DELETE")))
-    # Each of these is one step of a flow, which tests/connections, tests/mcp and tests/automations go through.
-    steps = {"connections.callback", "approvals.submit", "webhooks.receive"}
+    # Each of these is one step of a flow, which that feature's own tests go through.
+    steps = {"connections.callback", "approvals.submit", "webhooks.receive", "text.inbound"}
     steps |= {f"mcp.{name}" for name in ("authorize", "consent", "federate", "vouch", "token", "revoke")}
     for entry in (entry for entry in entries if entry.name not in steps):
         if entry.name in needs:

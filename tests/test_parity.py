@@ -16,6 +16,7 @@ from taikit import schemas
 from taikit.access import setup
 from taikit.mcp.oauth import clients
 from taikit.table import table
+from taikit.threads import stored as threads
 
 BUNDLE = json.loads(schemas.read(schemas.BUNDLE))
 CLIENT = "https://editor.example/client.json"
@@ -31,6 +32,10 @@ def connection(replies):
 
 def approval(replies):
     return replies["tools.call"]["data"]["approvalId"]
+
+
+def thread(replies):
+    return replies["threads.list"]["data"][0]["id"]
 
 
 def given(name, field="id"):
@@ -191,6 +196,23 @@ def calls(root, box):
         ("automations.apply", {"folder": "x", "automations": [{"name": "c", "when": {"topic": "c"}, "task": TASK}]}),
         ("automations.list", {}),
         ("automations.delete", {"id": "a/b"}),
+        ("automations.draft", {"name": "d", "when": {"every": "1d"}, "task": {"goal": "Tidy up"}}),
+        ("threads.list", {}),
+        ("threads.heartbeat", {"id": thread}),
+        ("threads.steer", {"id": thread, "text": "Gently"}),
+        ("threads.stop", {"id": thread}),
+        ("threads.mode", {"id": thread, "mode": "manual"}),
+        ("threads.reply", {"id": thread, "text": "Hello"}),
+        ("threads.show", {"id": thread}),
+        ("threads.delete", {"id": thread}),
+        ("files.list", {}),
+        ("files.read", {"id": "a b.txt", "offset": 1}),
+        ("files.download", {"id": "a b.txt"}),
+        ("files.delete", {"id": "a b.txt"}),
+        ("text.link", {}),
+        ("text.status", {}),
+        ("text.secrets", {}),
+        ("text.unlink", {}),
         ("hooks.add", {"topic": "c", "tool": "notify"}),
         ("hooks.list", {}),
         ("hooks.remove", {"id": "c-notify"}),
@@ -270,6 +292,7 @@ def through_http(server):
 def play(script, call, kit):
     """The reply to each call. A function in an input stands for what it takes from the replies so far."""
     clients.save(kit.store.database(), clients.StoredClient(clients.Metadata(redirect_uris=["editor://a"]), CLIENT))
+    threads.create(kit.store.database(), "prn_operator", "Hello"), kit.upload("a b.txt", b"Port 5432\n")
     replies = {"setup token": setup.offer(kit.store.database())}
     for name, data in script:
         replies[name] = call(name, {key: value(replies) if callable(value) else value for key, value in data.items()})
@@ -287,6 +310,7 @@ def comparable(name, reply):
         "db.migrate",
         "db.copy",
         "tick",
+        "text.link",
         "config.reload",
         "embed",
         "backup",
@@ -300,14 +324,14 @@ def comparable(name, reply):
     text = re.sub(r'"(door|ageSeconds)": [^,]+', "*", text)
     text = re.sub(r'"code": "modes", "fix": null, "message": "[^"]*"', "*", text)
     return re.sub(
-        r"(key|prn|apr|grt|rul|con|atm|run|ask|ntf|trg|tk.?)_[0-9a-f]+|\d{4}-\d\d-\d\dT[\d:]+Z|127\.0\.0\.1:\d+",
+        r"(key|prn|apr|grt|rul|con|atm|run|ask|ntf|trg|thr|msg|fil|tk.?)_[0-9a-f]+|\d{4}-\d\d-\d\dT[\d:]+Z|127\.0\.0\.1:\d+",
         "*",
         text,
     )
 
 
 @pytest.fixture
-def script(write, embedder, upstream):
+def script(write, embedder, carrier, upstream):
     root = write({"a b/café.conf": "port 5432\n", ".env": "PORT=5432\nPASSWORD=x\n", "cron": "-p5432\n"})
     return calls(str(root), upstream.url)
 
@@ -331,8 +355,19 @@ def test_every_operation_succeeds_in_the_script_and_keeps_its_contract(script, e
     assert succeeded == {name for name, entry in table().entries.items() if not entry.http_only}
 
 
-@pytest.mark.parametrize("door", ["cli", "http", "connect", "cli --url"])
-def test_each_door_answers_as_python_does(door, script, expected, serve, kit):
+@pytest.mark.parametrize("door", ["http", "connect"])
+def test_each_client_of_a_server_answers_as_python_does(door, script, expected, serve, kit):
+    compare(door, script, expected, serve, kit)
+
+
+@pytest.mark.databases("sqlite")
+@pytest.mark.parametrize("door", ["cli", "cli --url"])
+def test_the_command_line_answers_as_python_does(door, script, expected, serve, kit):
+    """It only carries calls to a session, and those are compared on both databases above."""
+    compare(door, script, expected, serve, kit)
+
+
+def compare(door, script, expected, serve, kit):
     server = serve() if door != "cli" else None
     call = {
         "cli": through_cli,

@@ -15,7 +15,9 @@ MAX_OUTPUT = 200
 class AutomationView(LinesView):
     def lines(self) -> Iterable[str]:
         for name, value in self.data.items():
-            if name == "task":
+            if name == "task" and "steps" not in value:
+                yield f"task: {_json(value)}"
+            elif name == "task":
                 yield "steps:"
                 yield from (f"  {_json(step)}" for step in value["steps"])
             elif value is not None and name not in ("ownerId", "missing", "grantSetId"):

@@ -36,11 +36,13 @@ class Standing(Struct):
     """For a token, which is no longer there to say."""
     via: str | None = None
     via_name: str | None = None
+    lacks_private: bool = False
 
     @classmethod
     def of(cls, caller: Caller) -> "Standing":
         power = caller.power if caller.credential in ("token", "oauth") else None
-        return cls(caller.door, caller.principal, caller.credential, caller.key, power, caller.via, caller.via_name)
+        acting = caller.via, caller.via_name, caller.lacks_private
+        return cls(caller.door, caller.principal, caller.credential, caller.key, power, *acting)
 
     @property
     def nominal(self) -> Caller:
@@ -62,7 +64,9 @@ def as_it_stands(db: Database, settings: Settings, was: Standing) -> Caller | No
     if was.power is not None:
         narrowed = replace(caller_now, power=caller_now.power.narrowed_by(was.power))
         caller_now = standing.narrowed(db, narrowed, ADMIN, (), user, {"id": was.key, "name": user.name})
-    return replace(caller_now, credential=was.credential, via=was.via, via_name=was.via_name)
+    return replace(
+        caller_now, credential=was.credential, via=was.via, via_name=was.via_name, lacks_private=was.lacks_private
+    )
 
 
 def power_of(db: Database, was: Standing) -> Power:

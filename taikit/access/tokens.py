@@ -25,6 +25,7 @@ Kind = Literal[
     "client",
     "trigger",
     "ticket",
+    "text",
 ]
 
 PREFIXES: dict[Kind, str] = {

@@ -53,7 +53,7 @@ def lacking(ctx: Context, automation: StoredAutomation) -> list[Call]:
     caller = stored.rights(ctx, automation.standing, automation.owner)
     if caller is None:
         raise Conflict(stored.NO_RIGHTS)
-    first_steps = {step.tool: step for step in reversed(automation.definition.task.steps)}
+    first_steps = {step.tool: step for step in reversed(automation.definition.task.foreseen)}
     calls = (
         Call(caller, tool, step.args, "away") for step in first_steps.values() if (tool := tools.get(ctx, step.tool))
     )
@@ -71,7 +71,7 @@ def ask_for_grants(ctx: Context, automation: StoredAutomation) -> list[StoredApp
     grant_set = (waiting and waiting[0].parked.grant_set) or new_id("gst")
     new = [call for call in lacking(ctx, automation) if call.tool.name not in {each.tool for each in waiting}]
     for call in new:
-        steps = [step for step in automation.definition.task.steps if step.tool == call.tool.name]
+        steps = [step for step in automation.definition.task.foreseen if step.tool == call.tool.name]
         approvals.park(ctx.db, call, _reason(steps), seconds(ctx.settings.approval_lifetime), grant_set)
     waiting = asked(ctx, automation)
     if new:

@@ -21,7 +21,7 @@ VECTORS = [
         "a task with no step",
         "automations.add",
         {"name": "a", "when": {"every": "1h"}, "task": {"steps": []}},
-        "task.steps",
-        "minItems",
+        "task",
+        "oneOf",
     ),
 ]

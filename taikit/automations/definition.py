@@ -111,8 +111,28 @@ class TaskStep(Part, kw_only=True):
         return {name: text for name, text in named.items() if text is not None}
 
 
+class Budget(Part, kw_only=True):
+    steps: Annotated[Annotated[int, Meta(ge=1, le=1000)] | None, About("By default turn_steps.")] = None
+    time: Annotated[Span | None, About("Of work; by default turn_timeout.")] = None
+    tokens: Annotated[Annotated[int, Meta(ge=1)] | None, About("No step begins once these are spent.")] = None
+
+
 class Task(Part, kw_only=True):
-    steps: Annotated[list[TaskStep], Meta(min_length=1, max_length=MAX_STEPS)]
+    """It has steps, or a goal."""
+
+    steps: Annotated[list[TaskStep], Meta(max_length=MAX_STEPS)] = []
+    goal: Annotated[Text | None, About("What the agent is to do, in words.")] = None
+    budget: Budget | None = None
+    tools: Annotated[
+        Annotated[list[ToolName], Meta(max_length=MAX_STEPS)] | None,
+        About("With a goal: the only tools of the catalog that it may call. Grants of them are asked for."),
+    ] = None
+
+    @property
+    def foreseen(self) -> list[TaskStep]:
+        """Its steps; or for each tool of a goal, one whose arguments are the agent's."""
+        chosen = "whatever the agent chooses"
+        return self.steps or [TaskStep(id="goal", tool=tool, args_expr=chosen) for tool in self.tools or ()]
 
 
 class Definition(Part, kw_only=True):

@@ -9,6 +9,7 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from taikit.access import rates
+from taikit.agent.briefing import for_model
 from taikit.automations import expressions, runs, stored, waiting
 from taikit.automations.definition import TaskStep
 from taikit.automations.runs import Segment, StepCall, StoredRun
@@ -58,15 +59,19 @@ class _Carrier:
         self._shutdown = ctx.resources.get(Shutdown)
 
     def go(self) -> None:
-        failure = None
-        for step in self._plan.task.steps:
-            try:
+        failure, task, doing = None, self._plan.task, ""
+        try:
+            if task.goal is not None:
+                from taikit.automations.goals import Pursuit
+
+                Pursuit(self, self._calls).go(task, self._document["event"])
+            for step in task.steps:
+                doing = f"step {step.id}: "
                 self._document["steps"][step.id] = self._step(step)
-            except TaikitError as error:
-                if isinstance(error, Unavailable):
-                    raise
-                failure = f"step {step.id}: {error.with_id}"
-                break
+        except TaikitError as error:
+            if isinstance(error, Unavailable):
+                raise
+            failure = doing + error.with_id
         with self._changing():
             runs.finish(self._ctx, self._run, "error" if failure else "ok", failure)
 
@@ -76,19 +81,19 @@ class _Carrier:
         if to_do := [call for call in calls if not call.is_done]:
             items = [None if call.item is UNSET else call.item for call in to_do]
             for call, args in zip(
-                to_do, expressions.arguments(self._as_saver(), step, self._document, items), strict=True
+                to_do, expressions.arguments(self.as_saver(), step, self._document, items), strict=True
             ):
                 if args is None:
                     call.status = "skipped"
-                    self._save(call, durable=False)
+                    self.save(call, durable=False)
                 else:
-                    self._make(step, call, args)
+                    self.make(step, call, args)
         outputs = [None if call.output is UNSET else call.output for call in calls]
         return outputs[0] if calls[0].index is None else outputs
 
     def _planned(self, step: TaskStep) -> list[StepCall]:
         """The items are stored before any is called for, so that a resumed run has the very same."""
-        ctx, whole = self._as_saver(), StepCall(id=step.id, tool=step.tool, status="pending")
+        ctx, whole = self.as_saver(), StepCall(id=step.id, tool=step.tool, status="pending")
         if expressions.is_skipped(ctx, step, self._document):
             calls = [replace(whole, status="skipped")]
         elif step.for_each is None:
@@ -101,7 +106,7 @@ class _Carrier:
             self._recorded += sum(runs.save_call(ctx.db, self._run.id, call) for call in calls)
         return calls
 
-    def _make(self, step: TaskStep, call: StepCall, args: dict[str, Any]) -> None:
+    def make(self, step: TaskStep, call: StepCall, args: dict[str, Any]) -> None:
         while True:
             settled, call.waiting_for = call.waiting_for, None
             outcome = waiting.outcome_of(self._ctx, settled) if settled else self._attempt(step, call, args)
@@ -119,35 +124,42 @@ class _Carrier:
                 return
             if call.status == "unknown" or outcome.status != "error" or call.attempts >= step.retries.attempts:
                 raise Invalid((f"item {call.index}: " if call.index is not None else "") + str(call.error))
-            self._pause(min(seconds(step.retries.delay) * 2 ** (call.attempts - 1), LONGEST_RETRY), SHORT_RETRY)
+            self.pause(min(seconds(step.retries.delay) * 2 ** (call.attempts - 1), LONGEST_RETRY), SHORT_RETRY)
 
     def _attempt(self, step: TaskStep, call: StepCall, args: dict[str, Any]) -> Outcome:
         if self._recorded > MAX_RECORDED_BYTES:
             raise Invalid(f"the run has recorded over {MAX_RECORDED_BYTES:,} bytes: trim outputs with a tool's filter")
-        self._pause(0, 0)
-        ctx = self._as_saver()
+        self.pause(0, 0)
+        ctx = self.as_saver()
         made = Call(ctx.caller, tools.find(ctx, step.tool), args, "away")
         # A breaker slows a run down, and does not fail it.
         while wait := max((rates.wait_for(ctx.db, *each) for each in breakers(ctx, made)), default=0):
-            self._pause(wait, SHORT_BREAK)
-            ctx = self._as_saver()
+            self.pause(wait, SHORT_BREAK)
+            ctx = self.as_saver()
             made.caller = ctx.caller
         call.status, call.tool, call.args, call.writes = "running", step.tool, args, made.tool.risk != "read"
         call.attempts, call.started_at = call.attempts + 1, call.started_at or moment(now())
         call.error, call.output, call.finished_at = None, UNSET, None
-        self._save(call, durable=call.writes)
+        self.save(call, durable=call.writes)
         try:
             outcome: Outcome = past_reloads(lambda: call_within_conditions(ctx, made))
         except Invalid as error:
             return Outcome(status="blocked", reason=error.message)
         return outcome
 
-    def _as_saver(self) -> Context:
+    def as_saver(self) -> Context:
         """Looked up afresh, so that a key that is revoked stops the very next call."""
         caller = stored.rights(self._ctx, self._plan.standing, self._run.owner)
         if caller is None:
             raise Invalid(stored.NO_RIGHTS)
-        return replace(self._ctx, caller=caller, settings=self._ctx.live.settings)
+        settings = self._ctx.live.settings
+        return replace(
+            self._ctx, caller=for_model(caller, settings) if self._plan.task.goal else caller, settings=settings
+        )
+
+    def require_ours(self) -> None:
+        if not self._is_ours():
+            raise _Left
 
     def _wait_for(self, call: StepCall, ask_id: str) -> None:
         db, call.status, call.waiting_for = self._ctx.db, "waiting", ask_id
@@ -160,19 +172,18 @@ class _Carrier:
             self._overwrite(call)
         raise _Left
 
-    def _pause(self, delay: float, short: float) -> None:
+    def pause(self, delay: float, short: float) -> None:
         """A server that is stopping leaves the rest to the next."""
         until = now() + delay
         while delay <= short and not self._shutdown.wait(max(0, min(0.25, until - now()))):
             if now() >= until:
                 return
-            if not self._is_ours():
-                raise _Left
+            self.require_ours()
         with self._changing():
             waiting.park(self._ctx, self._run, None, until - now())
         raise _Left
 
-    def _save(self, call: StepCall, *, durable: bool) -> None:
+    def save(self, call: StepCall, *, durable: bool) -> None:
         with self._changing(durable=durable):
             runs.save_call(self._ctx.db, self._run.id, call)
 
@@ -189,8 +200,7 @@ class _Carrier:
     @contextlib.contextmanager
     def _changing(self, *, durable: bool = True) -> Iterator[None]:
         with self._ctx.db.transaction(durable=durable):
-            if not self._is_ours():
-                raise _Left
+            self.require_ours()
             yield
 
     def _is_ours(self) -> bool:

@@ -25,6 +25,8 @@ from taikit.store.database import Database, Row, among, as_text
 Status = Literal["queued", "running", "waiting", "ok", "error", "stopped", "interrupted", "missed"]
 UNFINISHED = among(["queued", "running", "waiting"])
 WHOLE_STEP = -1
+# The step of a goal, and what stands for a tool in the record of its transcript.
+GOAL, AGENT = "goal", "(agent)"
 # An automation that keeps failing is announced on the channels no more often than this.
 QUIET_SECONDS = 600
 
@@ -42,6 +44,8 @@ class Plan(Struct):
 
     def has(self, call: "StepCall") -> bool:
         """Whether a step of it is the one that made this call."""
+        if self.task.goal is not None:
+            return call.id == GOAL
         return any(
             (step.id, step.tool) == (call.id, call.tool) and (step.for_each is None) == (call.index is None)
             for step in self.task.steps

@@ -7,9 +7,10 @@ from msgspec.structs import replace
 
 from taikit.access import principals
 from taikit.access.credentials import Standing
+from taikit.agent.provider import require_model
 from taikit.automations import arming, schedule, stored
 from taikit.automations.definition import Definition, Overlap, Task, TaskStep, When
-from taikit.automations.stored import StoredAutomation
+from taikit.automations.stored import DisarmedBy, StoredAutomation
 from taikit.connections import cipher
 from taikit.context import Context
 from taikit.core import signatures
@@ -28,7 +29,7 @@ Description = Annotated[str, Meta(min_length=1, max_length=2000)]
 WebhookSecret = Annotated[str, Meta(min_length=1, max_length=1024)]
 
 WHEN = Option("{cron}, {every}, {at}, {topic} or {webhook}, with any condition.")
-TASK = Option("{steps: [{id, tool, args?, argsExpr?, if?, forEach?, retry?}]}")
+TASK = Option("{steps: [{id, tool, args?, argsExpr?, if?, forEach?, retry?}]}, or {goal, budget?, tools?}")
 AGENT = Option("A label, such as the agent that it is for.")
 TIMEZONE = Option("Of cron and at; by default UTC.")
 OVERLAP = Option("While an earlier run has not ended. By default a schedule skips, and a delivery queues.")
@@ -73,6 +74,7 @@ def check(ctx: Context, draft: AutomationDraft, before: StoredAutomation | None)
     if principals.find(ctx.db, ctx.principal).expires_at is not None:
         raise Forbidden("an ephemeral principal cannot save an automation, which would outlast it")
     _check_when(draft, before)
+    _check_task(ctx, draft.task)
     seen = set()
     for number, step in enumerate(draft.task.steps):
         if step.id in seen:
@@ -90,7 +92,14 @@ def is_unchanged(ctx: Context, draft: AutomationDraft, before: StoredAutomation)
     return bool(before.sealed) and secret_of(ctx, before) == draft.webhook_secret
 
 
-def save(ctx: Context, draft: AutomationDraft, before: StoredAutomation | None, *, new_secret: bool = False) -> Saved:
+def save(
+    ctx: Context,
+    draft: AutomationDraft,
+    before: StoredAutomation | None,
+    *,
+    new_secret: bool = False,
+    disarmed_by: DisarmedBy = "definition",
+) -> Saved:
     """Inside a transaction. Whether an earlier one is armed stays as it is."""
     standing, owner = Standing.of(replace(ctx.caller, door="automation")), before.owner if before else ctx.principal
     if any(
@@ -108,7 +117,7 @@ def save(ctx: Context, draft: AutomationDraft, before: StoredAutomation | None, 
             draft.name,
             draft.agent,
             0,
-            "definition",
+            disarmed_by,
             None,
             1,
             None,
@@ -161,6 +170,21 @@ def _check_when(draft: AutomationDraft, before: StoredAutomation | None) -> None
     if not when.listens and schedule.first_after(draft.definition, now()) is None and not is_as_before:
         name = "at" if when.at else "cron" if when.cron else "every"
         raise Invalid.field(f"when.{name}", "is in the past, or after the year 8999" if when.at else "never fires")
+
+
+def _check_task(ctx: Context, task: Task) -> None:
+    if bool(task.steps) == (task.goal is not None):
+        raise Invalid.field("task", "must have one of steps and goal", "oneOf")
+    if task.goal is None:
+        if task.budget or task.tools is not None:
+            raise Invalid.field("task.budget" if task.budget else "task.tools", "goes with a goal")
+        return
+    require_model(ctx.settings)
+    if not ctx.caller.may("threads:write"):
+        raise Forbidden("a goal uses the agent, which needs threads:write")
+    texts.render(ctx, task.goal, "task.goal")
+    for number, step in enumerate(task.foreseen):
+        _check_step(ctx, step, f"task.tools.{number}")
 
 
 def _check_step(ctx: Context, step: TaskStep, path: str) -> None:

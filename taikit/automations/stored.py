@@ -19,7 +19,7 @@ from taikit.store import mentions
 from taikit.store.database import Database, Row, as_text
 from taikit.store.mentions import DISARMED, Mention
 
-DisarmedBy = Literal["user", "definition", "apply", "denial", "resource", "export"]
+DisarmedBy = Literal["user", "definition", "apply", "denial", "resource", "export", "draft"]
 
 NO_RIGHTS = "the key that last saved it has stopped working, or its owner is disabled: save it again with another key"
 
@@ -51,19 +51,21 @@ class StoredAutomation(Struct):
     def uses(self) -> list[str]:
         """The ids of the resources that it names."""
         found = [text.id for _, text in self.definition.expressions() if isinstance(text, Templated)]
+        found += [goal.id] if isinstance(goal := self.definition.task.goal, Templated) else []
         for step in self.definition.task.steps:
             found += [text.get("id") for text in step.templates(step.args).values()]
         return sorted({each for each in found if isinstance(each, str)})
 
     @property
     def mention(self) -> Mention:
-        when, steps = self.definition.when, self.definition.task.steps
+        when, steps = self.definition.when, self.definition.task.foreseen
         tools = dict.fromkeys(step.tool for step in steps)
         lines = [self.name, *filter(None, [when.listens, when.path]), *tools, *map(typed_id, self.uses)]
         lines += [line for step in steps for line in _lines("", step.args)]
         lines += [
             line for path, text in self.definition.expressions() for line in _lines("", msgspec.to_builtins(text))
         ]
+        lines += _lines("", msgspec.to_builtins(self.definition.task.goal or []))
         return Mention(
             f"automation:{self.id}",
             "automation",

@@ -16,9 +16,6 @@ from taikit.inbox.operations.interactions import shown
 from taikit.jobs.queue import enqueue
 from taikit.store.database import Database
 
-# For a call that is approved, and whose end will bring the look forward.
-LOOK_AGAIN = 30
-
 
 def park(ctx: Context, run: StoredRun, ask_id: str | None, delay: float = 0) -> None:
     """Inside a transaction."""
@@ -41,9 +38,8 @@ def wake(ctx: Context, segment: Segment) -> None:
 
 def outcome_of(ctx: Context, ask_id: str) -> Outcome:
     """Of an approval or a question that is settled."""
-    if approval := approvals.get(ctx.db, ask_id):
-        told = "was denied" if approval.state == "declined" else "expired before anyone decided"
-        return approval.outcome or Outcome(status="blocked", reason=f"its approval {ask_id} {told}")
+    if ask_id.startswith("apr_"):
+        return approvals.outcome_of(approvals.get(ctx.db, ask_id), ask_id)
     question = questions.get(ctx.db, ask_id)
     if question is None or question.answer is UNSET:
         return Outcome(
@@ -54,7 +50,7 @@ def outcome_of(ctx: Context, ask_id: str) -> Outcome:
 
 
 def _open_until(db: Database, ask_id: str) -> float | None:
-    if (approval := approvals.get(db, ask_id)) and approval.state == "pending":
-        return approval.expires_at if approval.is_waiting else now() + LOOK_AGAIN
-    question = None if approval else questions.get(db, ask_id)
+    if ask_id.startswith("apr_"):
+        return approvals.open_until(db, ask_id)
+    question = questions.get(db, ask_id)
     return question.expires_at if question and question.state == "pending" else None

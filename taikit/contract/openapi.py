@@ -7,7 +7,7 @@ from taikit import schemas
 from taikit.contract import features
 from taikit.contract.shapes import Schema, Shapes, meant
 from taikit.core.caller import LOGIN_COOKIE
-from taikit.core.operation import FORM, HTML, JSON, Operation, Protocol
+from taikit.core.operation import EVENTS, FORM, HTML, JSON, Operation, Protocol
 from taikit.core.placing import placing_of
 
 _PREFIX = "#/components/schemas/"
@@ -23,9 +23,9 @@ _FAILURES = {
     429: ("RateLimited", "The key is past its rate limit, or too many wrong credentials came from here."),
     431: ("HeadersTooLarge", "The headers or the address are over the limit."),
     500: ("Internal", "An unexpected error: see error_id."),
-    501: ("NotImplemented", "An optional package is not installed."),
+    501: ("NotImplemented", "An optional package is not installed, or a setting that this needs is not made."),
     502: ("Upstream", "A source or a provider did not answer as it should."),
-    503: ("Unavailable", "The database cannot be used, or the settings are being reloaded."),
+    503: ("Unavailable", "The database cannot be used, the settings are being reloaded, or too many streams are open."),
 }
 _PROTOCOL_FAILURES: dict[Protocol | None, tuple[str, str, list[str]]] = {
     "mcp": ("RpcFailure", "A JSON-RPC error. With 401, WWW-Authenticate names the resource's metadata.", [JSON]),
@@ -69,7 +69,7 @@ def _entry(operation: Operation, shapes: Shapes) -> dict[str, Any]:
     placing = placing_of(operation)
     rest = {name: schema for name, schema in request["properties"].items() if name in placing.fields}
     parameters = [_parameter(name, "path", request, spans=spans) for name, spans in route.parameters.items()]
-    if not route.has_body:
+    if not route.has_body or placing.body:
         parameters += [_parameter(name, "query", request) for name in rest]
     parameters += [
         _parameter(name, "header", request) | {"name": header}
@@ -84,7 +84,10 @@ def _entry(operation: Operation, shapes: Shapes) -> dict[str, Any]:
         "description": text.description,
         "parameters": parameters,
         "requestBody": _body(operation, request, rest, shapes) if route.has_body else None,
-        "responses": {str(operation.status): {"description": "It was done.", "content": reply}}
+        "responses": {
+            str(operation.status): {"description": "It was done."}
+            | ({} if operation.status == 204 else {"content": reply})
+        }
         | _other_replies(operation),
         "x-taikit-permission": operation.needs,
         "x-taikit-local-only": operation.local_only,
@@ -124,8 +127,10 @@ def _body(operation: Operation, request: Schema, properties: Schema, shapes: Sha
 
 def _other_replies(operation: Operation) -> dict[str, Any]:
     replies: dict[str, Any] = {"3XX": {"description": "The browser is sent on."}} if operation.redirects else {}
+    if operation.media_type == EVENTS and not operation.mutates:
+        replies["204"] = {"description": "There is nothing to stream."}
     if operation.protocol == "mcp":
-        streamed = {"text/event-stream": {"schema": {"type": "string"}}}
+        streamed = {EVENTS: {"schema": {"type": "string"}}}
         reply = {"description": "The reply, after any progress.", "content": {JSON: {"schema": {}}} | streamed}
         replies |= {"200": reply, "202": {"description": "A notification was taken."}}
     if operation.protocol in _PROTOCOL_FAILURES:

@@ -5,10 +5,14 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from taikit.core.power import ALL, GLOBAL, Permission, Power
+from taikit.core.power import ALL, GLOBAL, PRIVATE, Permission, Power
 
-Door = Literal["cli", "python", "http", "mcp", "automation", "signal", "job"]
+Door = Literal["cli", "python", "http", "mcp", "chat", "automation", "signal", "job"]
 Credential = Literal["key", "login", "token", "oauth", "link", "setting", "operator"]
+
+CHAT: Door = "chat"
+# Whoever calls through these waits for an approval to be decided, and never makes the call again.
+WAITING_DOORS: tuple[Door, ...] = (CHAT, "automation")
 
 OPERATOR = "prn_operator"
 ADMIN = "admin"
@@ -44,6 +48,8 @@ class Caller(Struct, frozen=True, kw_only=True):
     """When the secret that was presented ends, which for a login or after a rotation is before the key does."""
     rate_limit: str | None = None
     address: str = ""
+    lacks_private: bool = False
+    """It is a model's, which has no private lane, whatever its power."""
 
     @classmethod
     def operator(cls, door: Door) -> "Caller":
@@ -61,10 +67,10 @@ class Caller(Struct, frozen=True, kw_only=True):
         return permission in self.power.permissions
 
     def holds(self, lane: str) -> bool:
-        return self.power.holds(lane)
+        return self.power.holds(lane) and not (self.lacks_private and lane == PRIVATE)
 
     def declares(self, lane: str, scopes: Sequence[str]) -> bool:
         """Whether a search that named `scopes` may show text from `lane`."""
         if scopes:
             return lane in scopes
-        return self.is_operator or lane == GLOBAL
+        return (self.is_operator and self.holds(lane)) or lane == GLOBAL

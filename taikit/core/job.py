@@ -7,7 +7,7 @@ from msgspec import Struct
 
 Handler = TypeVar("Handler", bound=Callable[..., None])
 
-Pool = Literal["jobs", "runs", "notices"]
+Pool = Literal["jobs", "runs", "turns", "notices"]
 
 
 class JobKind(Struct, frozen=True, kw_only=True):

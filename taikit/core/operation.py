@@ -1,7 +1,7 @@
 """Declaring an operation, once. Its command, route, contract entry and reference page follow from this."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import msgspec
@@ -21,6 +21,10 @@ Protocol = Literal["mcp", "oauth", "page", "ingest", "raw"]
 JSON = "application/json"
 FORM = "application/x-www-form-urlencoded"
 HTML = "text/html"
+EVENTS = "text/event-stream"
+
+# A browser runs nothing that is in one of these.
+_HARMLESS = ("image/png", "image/jpeg", "image/gif", "image/webp", "text/plain")
 
 PATH_PARAMETER = re.compile(r"\{(\w+)(:path)?\}")
 
@@ -64,6 +68,20 @@ class Content(Struct, frozen=True):
         return cls(msgspec.json.encode(value), JSON, status=status)
 
     @classmethod
+    def file(cls, name: str, media_type: str, data: bytes) -> "Content":
+        """A user's, which must never be a page of our origin."""
+        from urllib.parse import quote
+
+        how, media_type = (
+            ("inline", media_type) if media_type in _HARMLESS else ("attachment", "application/octet-stream")
+        )
+        headers = {
+            "Content-Disposition": f"{how}; filename*=UTF-8''{quote(name, safe='')}",
+            "Content-Security-Policy": "default-src 'none'; sandbox",
+        }
+        return cls(data, media_type + "; charset=utf-8" * (media_type == "text/plain"), tuple(headers.items()))
+
+    @classmethod
     def redirect(cls, address: str, added: Mapping[str, str | None], status: int = 303) -> "Content":
         """On to an address, with more in its query."""
         from urllib.parse import urlencode
@@ -72,6 +90,13 @@ class Content(Struct, frozen=True):
         query = urlencode({name: value for name, value in added.items() if value is not None})
         onward = f"{start}{'&' if '?' in start else '?'}{query}{mark}{fragment}"
         return cls(b"", "text/plain", (("Location", onward),), status)
+
+
+class Stream(Struct, frozen=True):
+    """Server-sent events: the data of some at a time, or of none after a quiet while. None is 204."""
+
+    events: Iterable[list[bytes]] | None
+    headers: tuple[tuple[str, str], ...] = ()
 
 
 class Operation(Struct, frozen=True, kw_only=True):
@@ -111,6 +136,7 @@ def operation(
     mutates: bool | None = None,
     creates: bool = False,
     accepts: bool = False,
+    empty: bool = False,
     destructive: bool = False,
     local_only: bool = False,
     http_only: bool = False,
@@ -133,6 +159,7 @@ def operation(
     mutates        By default, whatever is not a GET. It is audited, and waits out a reload.
     creates        It answers 201.
     accepts        It answers 202.
+    empty          It answers 204, and has no command.
     local_only     It names a server path or a command, so only the operator may call it.
     http_only      It is for a browser or a probe, and has no command.
     development    It is served under `serve --dev` alone.
@@ -146,7 +173,7 @@ def operation(
     protocol       Its input is a `Sent`, and it fails in this protocol's shape; `raw` in ours. It has no command.
     any_origin     A page of any origin may call it.
     mounted        It is 404 unless this holds of the settings.
-    media_type     It returns Content of this type.
+    media_type     It returns Content of this type; or with EVENTS a Stream, and has no command.
     columns        The fields of a list that a table shows.
     """
     method, pattern = route.split()
@@ -160,10 +187,10 @@ def operation(
             response=handler.__annotations__["return"],
             needs=needs,
             mutates=method != "GET" if mutates is None else mutates,
-            status=201 if creates else 202 if accepts else 200,
+            status=201 if creates else 202 if accepts else 204 if empty else 200,
             destructive=destructive,
             local_only=local_only,
-            http_only=http_only or development or protocol is not None,
+            http_only=http_only or development or empty or protocol is not None or media_type == EVENTS,
             development=development,
             offline=offline,
             member_action=member_action,

@@ -3,7 +3,7 @@
 import ipaddress
 import socket
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Literal
 from urllib.parse import urljoin
 
@@ -70,12 +70,42 @@ class Outbound:
             url, headers = following, headers if same_origin else {}
         raise NoReply("upstream", f"{origin_of(url)} redirects more than {MAX_REDIRECTS} times")
 
+    def open(
+        self, method: str, url: str, headers: Mapping[str, str], body: bytes | None, timeout: float
+    ) -> tuple[int, Mapping[str, str], Iterator[bytes]]:
+        """The status, the headers, and the lines of a reply as they come. `timeout` is for each."""
+        reply = self._begin(method, url, headers, body, Limits(timeout), time.monotonic() + timeout)
+
+        def lines() -> Iterator[bytes]:
+            try:
+                rest = b""
+                while chunk := reply.read1(65_536, decode_content=True):
+                    *whole, rest = (rest + chunk).split(b"\n")
+                    yield from whole
+                yield rest
+            except HTTPError as error:
+                raise _no_reply(error, url) from None
+            finally:
+                reply.close()
+                reply.release_conn()
+
+        return reply.status, reply.headers, lines()
+
     def close(self) -> None:
         self._pools.clear()
 
     def _exchange(
         self, method: str, url: str, headers: Mapping[str, str], body: bytes | None, limits: Limits, deadline: float
     ) -> Reply:
+        reply = self._begin(method, url, headers, body, limits, deadline)
+        try:
+            return Reply(reply.status, reply.headers, _read(reply, limits.max_bytes, deadline, url))
+        except HTTPError as error:
+            raise _no_reply(error, url) from None
+
+    def _begin(
+        self, method: str, url: str, headers: Mapping[str, str], body: bytes | None, limits: Limits, deadline: float
+    ) -> urllib3.BaseHTTPResponse:
         parts = _parsed(url)
         if parts is None:
             raise NoReply("unreachable", "that is not an http:// or https:// address")
@@ -89,10 +119,9 @@ class Outbound:
             left = max(0.001, deadline - time.monotonic())
             timeout = urllib3.Timeout(connect=min(CONNECT_TIMEOUT, left), read=left)
             try:
-                reply = pool.urlopen(
+                return pool.urlopen(
                     method, parts.request_uri, body, headers, timeout=timeout, redirect=False, preload_content=False
                 )
-                return Reply(reply.status, reply.headers, _read(reply, limits.max_bytes, deadline, url))
             except HTTPError as error:
                 # A server that was restarted has dropped the connections that we kept.
                 if last or not isinstance(error, ProtocolError):

@@ -59,7 +59,9 @@ class Settings(Struct, frozen=True, kw_only=True):
     failure_rate: Annotated[Rate, _is("Wrong credentials from one address beyond this get 429.")] = "30/m"
     threads: Annotated[Count, _is("Requests that the server runs at once.", "fixed")] = 8
     job_workers: Annotated[Count, _is("Jobs that the server runs at once.", "fixed")] = 2
-    run_workers: Annotated[Count, _is("Runs of automations that the server has going at once.", "fixed")] = 4
+    run_workers: Annotated[
+        Count, _is("Runs that the server has going at once; and turns that no client began.", "fixed")
+    ] = 4
     access_log: Annotated[bool, _is("Write a line to stderr for each request.")] = True
     drain_timeout: Annotated[Seconds, _is("Seconds that a stopping server gives work under way.")] = 30
     max_body_bytes: Annotated[Size, _is("The largest JSON body.")] = MIB
@@ -105,6 +107,36 @@ class Settings(Struct, frozen=True, kw_only=True):
         Annotated[str, Meta(min_length=32)] | None,
         _is("Shared with an issuer that signs people in through taikit.", "own", secret=True),
     ] = None
+    model: Annotated[
+        str | None, _is("The agent's model. With `anthropic:` before its name, Anthropic's API is spoken.", "own")
+    ] = None
+    model_url: Annotated[Url | None, _is("Its address, up to `/v1`; by default OpenAI's or Anthropic's.", "own")] = None
+    model_key: Annotated[str | None, _is("The key of that address.", "own", secret=True)] = None
+    model_context: Annotated[int, Meta(ge=2048, le=10_000_000), _is("The tokens that the model can hold.", "own")] = (
+        32_768
+    )
+    model_private: Annotated[bool, _is("Let the agent, and so its provider, read the private lane.")] = False
+    model_instructions: Annotated[str | None, _is("More for the agent's system prompt.")] = None
+    turn_steps: Annotated[Count, _is("How often the model is asked in one turn or goal.")] = 20
+    turn_timeout: Annotated[Seconds, _is("Seconds of work in one turn or goal.")] = 600
+    turn_idle: Annotated[Seconds, _is("Seconds without a heartbeat, after a first, that stop a turn.")] = 30
+    max_streams: Annotated[
+        Annotated[int, Meta(ge=1, le=800)], _is("Open streams on one server, and turns at work for one principal.")
+    ] = 128
+    file_quota_bytes: Annotated[int, Meta(ge=0), _is("What one principal's files may take up.")] = 256 * MIB
+    text_secret: Annotated[
+        Annotated[str, Meta(min_length=16)] | None,
+        _is("What the text channel's secrets follow from.", "own", secret=True),
+    ] = None
+    text_number: Annotated[
+        Annotated[str, Shaped(r"\+?[0-9]{3,15}", "a number such as +15550100")] | None,
+        _is("The number that people text."),
+    ] = None
+    text_url: Annotated[
+        Url | None, _is("The webhook for replies; with text_account, an API in Twilio's place.", "own")
+    ] = None
+    text_account: Annotated[str | None, _is("Twilio's account SID.", "own")] = None
+    text_token: Annotated[str | None, _is("Its auth token.", "own", secret=True)] = None
     embed_provider: Annotated[
         Provider, _is("`none`, `local`, or an OpenAI-compatible address, up to its `/v1`.", "own")
     ] = "none"

@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from taikit.access.credentials import Standing
+from taikit.core.caller import WAITING_DOORS
 from taikit.core.clock import now
 from taikit.guard.call import Call, CallError, Outcome, Presence
 from taikit.inbox import asks
@@ -19,6 +20,8 @@ REPLAY_SECONDS = 300
 UNKNOWN = CallError(
     code="unknown", message="taikit stopped in mid-call, so it may or may not have happened; it is not run again"
 )
+IN_MID_CALL = Outcome(status="error", error=UNKNOWN)
+LOOK_AGAIN = 30
 
 
 class Parked(Struct):
@@ -102,8 +105,8 @@ def move_denials(db: Database, renamed: dict[str, str]) -> None:
 
 def for_call(db: Database, call: Call) -> StoredApproval | None:
     """The one that speaks for this very call: it waits, is being carried out, or has just been."""
-    if call.presence == "away":
-        # Nobody is there to retry, so an identical call is another piece of work, and is asked about again.
+    if call.presence == "away" or call.caller.door in WAITING_DOORS:
+        # Nobody retries, so an identical call is another piece of work, and is asked about again.
         return None
     where = "a.args_digest = ? AND a.owner = ? AND a.tool_digest = ? AND a.key_id = ? AND a.via = ?"
     bound_to = call.args_digest, call.caller.principal, call.tool.digest, call.caller.key or "", call.caller.via or ""
@@ -123,6 +126,19 @@ def park(db: Database, call: Call, reason: str, lifetime: float, grant_set: str 
     bound_to |= {"via": caller.via or "", "grant_set": grant_set}
     db.insert("approvals", {"id": approval_id, "args_digest": call.args_digest, "parked": as_text(parked)} | bound_to)
     return approval_id
+
+
+def open_until(db: Database, approval_id: str) -> float | None:
+    """When whatever waits for it should look again; None once it is settled. Any news brings that forward."""
+    found = get(db, approval_id)
+    if found is None or found.state != "pending":
+        return None
+    return found.expires_at if found.is_waiting else now() + LOOK_AGAIN
+
+
+def outcome_of(settled: StoredApproval | None, approval_id: str) -> Outcome:
+    told = "was denied" if settled and settled.state == "declined" else "expired before anyone decided"
+    return (settled and settled.outcome) or Outcome(status="blocked", reason=f"its approval {approval_id} {told}")
 
 
 def waiting_for(db: Database, owner: str) -> int:

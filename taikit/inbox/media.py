@@ -3,7 +3,6 @@
 import mimetypes
 import secrets
 from typing import Annotated
-from urllib.parse import quote
 
 from taikit.core.fields import About, Name, Record, Shaped
 from taikit.core.operation import Content
@@ -11,9 +10,6 @@ from taikit.store.database import Database
 
 MEDIA_ROUTE_PREFIX = "/api/interactions/media/"
 MEDIA_ID_PATTERN = "^[0-9a-f]{32}$"
-
-# A browser runs nothing that is in one of these.
-_SHOWN = ("image/png", "image/jpeg", "image/gif", "image/webp", "text/plain")
 
 
 class NewAttachment(Record, kw_only=True, forbid_unknown_fields=True):
@@ -45,12 +41,4 @@ def store(db: Database, ask_id: str, upload: NewAttachment) -> Attachment:
 
 def served(db: Database, media_id: str) -> Content | None:
     row = db.row("SELECT name, media_type, data FROM media WHERE id = ?", media_id)
-    if row is None:
-        return None
-    name, media_type, data = row
-    how, media_type = ("inline", media_type) if media_type in _SHOWN else ("attachment", "application/octet-stream")
-    headers = {
-        "Content-Disposition": f"{how}; filename*=UTF-8''{quote(name, safe='')}",
-        "Content-Security-Policy": "default-src 'none'; sandbox",
-    }
-    return Content(bytes(data), media_type + "; charset=utf-8" * (media_type == "text/plain"), tuple(headers.items()))
+    return Content.file(row[0], row[1], bytes(row[2])) if row else None

@@ -67,6 +67,13 @@ def enqueue(
     return job_id
 
 
+def take(ctx: Context, kind: str, payload: Any) -> Claim:
+    """Queue a job that this process already holds, and will run itself."""
+    held = {"state": "running", "due_at": now() + LEASE, "attempts": 1, "holder": _holder(ctx), "created_at": now()}
+    text = as_text(payload)
+    return Claim(int(ctx.db.insert("jobs", {"kind": kind, "payload": text} | held, returning="id")), kind, text, 1)
+
+
 def start(ctx: Context, kind: str, payload: Any) -> None:
     """Queue a job, or run one that is declared `inline`."""
     if (declared := ctx.table.job(kind)).inline:

@@ -22,6 +22,10 @@ class Shutdown(threading.Event):
         self.set()
 
 
+class Draining(Shutdown):
+    """It is set earlier: when a server takes no more requests, and waits for those under way."""
+
+
 def run(ctx: Context, job: Claim) -> bool:
     """Run a claimed job, and give whether it succeeded."""
     kind = ctx.table.job(job.kind)
@@ -37,9 +41,21 @@ def run(ctx: Context, job: Claim) -> bool:
     return failure is None
 
 
+def run_behind(ctx: Context, job: Claim) -> None:
+    """Run a claimed job while the call that took it answers."""
+    own = msgspec.structs.replace(ctx, enqueued={})
+
+    def work() -> None:
+        with if_it_can():
+            run(own, job)
+            run_unless_served(own)
+
+    ctx.spare.run(work)
+
+
 def run_unless_served(ctx: Context) -> None:
     """With no server to do it, a command runs the jobs that it queued, and those that they queue."""
-    if not servers.running(ctx.db):
+    if ctx.enqueued and not servers.running(ctx.db):
         while job := queue.claim(ctx, only=ctx.enqueued):
             run(ctx, job)
 

@@ -1,5 +1,6 @@
 """One `tools/call`, through the guard."""
 
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import msgspec
@@ -29,9 +30,9 @@ def call(ctx: Context, name: str, args: dict[str, Any], headers: mirrors.Headers
     """What the model can put right, such as an argument, is a result with `isError`."""
     try:
         if name == SEARCH:
-            return _search(ctx, _arguments(args, offer.Search))
+            return results.structured(search(ctx, arguments(args, offer.Search)))
         if name == CALL:
-            forward = _arguments(args, offer.Forward)
+            forward = arguments(args, offer.Forward)
             tool, args = _reachable(ctx, forward.name), forward.args
             if tool is None:
                 raise Invalid(f"no tool of yours has that name: {SEARCH} finds them")
@@ -65,9 +66,11 @@ def _guarded(ctx: Context, tool: StoredTool, args: dict[str, Any]) -> Outcome:
     return outcome
 
 
-def _search(ctx: Context, request: offer.Search) -> results.Result:
+def search(ctx: Context, request: offer.Search, allows: Callable[[str], bool] = bool) -> dict[str, Any]:
     matches = [
-        each for each in ranked(ctx, SearchTools(query=request.query)) if offer.is_usable(ctx, each.name, each.risk)
+        each
+        for each in ranked(ctx, SearchTools(query=request.query))
+        if allows(each.name) and offer.is_usable(ctx, each.name, each.risk)
     ]
     tools = filter(None, (stored.get(ctx, each.name) for each in matches[: request.limit]))
     found = [
@@ -80,10 +83,10 @@ def _search(ctx: Context, request: offer.Search) -> results.Result:
         for tool in tools
     ]
     meta = {"returned": len(found), "available": len(matches), "truncated": len(found) < len(matches)}
-    return results.structured({"data": found, "meta": meta | {"limit": request.limit}})
+    return {"data": found, "meta": meta | {"limit": request.limit}}
 
 
-def _arguments(args: dict[str, Any], kind: type[Arguments]) -> Arguments:
+def arguments(args: dict[str, Any], kind: type[Arguments]) -> Arguments:
     try:
         return msgspec.convert(args, kind)
     except msgspec.ValidationError as error:

@@ -1,5 +1,6 @@
 """The tools that one caller is offered: taikit's own, and the catalog or a way to search it."""
 
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import msgspec
@@ -29,15 +30,22 @@ class Forward(Request, kw_only=True):
     args: Annotated[dict[str, Any], About("Its arguments, as its inputSchema describes them.")] = {}
 
 
-def listing(ctx: Context) -> list[dict[str, Any]]:
-    """In a stable order: taikit's own by name, and then the catalog's."""
-    usable = [each for each in stored.summaries(ctx) if is_usable(ctx, each.name, each.risk)]
-    own = _described(ctx, [each for each in usable if each.source == BUILT_IN.name])
+def listing(
+    ctx: Context, allows: Callable[[str], bool] = bool, room: int = MAX_LISTED_BYTES, *, for_model: bool = False
+) -> list[dict[str, Any]]:
+    """In a stable order: taikit's own by name, and then the catalog's. A model needs no output schemas."""
+    usable = [each for each in stored.summaries(ctx) if allows(each.name) and is_usable(ctx, each.name, each.risk)]
+    describe = shapes.for_model if for_model else shapes.described
+
+    def described(summaries: list[Summary]) -> list[dict[str, Any]]:
+        return [describe(tool) for each in summaries if (tool := stored.get(ctx, each.name))]
+
+    own = described([each for each in usable if each.source == BUILT_IN.name])
     catalog = [each for each in usable if each.source != BUILT_IN.name]
     if len(catalog) <= ctx.settings.mcp_max_tools:
-        listed = _described(ctx, catalog)
+        listed = described(catalog)
         shown = [(each["name"], each["description"], each["inputSchema"]) for each in listed]
-        if len(msgspec.json.encode(shown)) <= MAX_LISTED_BYTES:
+        if len(msgspec.json.encode(shown)) <= room:
             return own + listed
     return own + _ways_in(catalog)
 
@@ -50,10 +58,6 @@ def is_usable(ctx: Context, name: str, risk: Risk) -> bool:
         passes = all(step.passed for step in permit.standing(ctx.caller, operation))
         return passes and not permit.rules_out(ctx, operation, permit.UNKNOWN)
     return not permit.rules_out(ctx, ctx.table.load("tools.call"), {"name": name, "args": permit.UNKNOWN, "yes": False})
-
-
-def _described(ctx: Context, summaries: list[Summary]) -> list[dict[str, Any]]:
-    return [shapes.described(tool) for each in summaries if (tool := stored.get(ctx, each.name))]
 
 
 def _ways_in(catalog: list[Summary]) -> list[dict[str, Any]]:

@@ -1,6 +1,7 @@
 """A tool as MCP describes it. Clients drop a whole list over one schema that they dislike, and refuse a result that
 breaks its schema, so neither may happen, whatever a source has said."""
 
+import functools
 import re
 from typing import Any
 
@@ -14,14 +15,13 @@ _TYPES = ("object", "array", "string", "integer", "number", "boolean", "null")
 
 
 def described(tool: StoredTool) -> dict[str, Any]:
-    is_own = tool.source.kind == "built-in"
-    listed = {
-        "name": tool.name,
-        "description": tool.description or tool.name,
-        "inputSchema": input_schema(_lean(tool.draft.input_schema) if is_own else tool.draft.input_schema),
-        "annotations": annotations(tool.risk, own=is_own),
-    }
+    listed = for_model(tool) | {"annotations": annotations(tool.risk, own=tool.source.kind == "built-in")}
     return listed if may_give_blocks(tool) else listed | {"outputSchema": _output_schema(tool)}
+
+
+def for_model(tool: StoredTool) -> dict[str, Any]:
+    schema = _own_input(tool.draft.key) if tool.source.kind == "built-in" else input_schema(tool.draft.input_schema)
+    return {"name": tool.name, "description": tool.description or tool.name, "inputSchema": schema}
 
 
 def annotations(risk: Risk, *, own: bool) -> dict[str, bool]:
@@ -48,6 +48,11 @@ def input_schema(schema: Schema) -> Schema:
     if not (isinstance(required := plain.get("required", []), list) and all(type(at) is str for at in required)):
         del plain["required"]
     return plain
+
+
+@functools.cache
+def _own_input(operation: str) -> Schema:
+    return input_schema(_lean(schemas.of_operation(operation, "request")))
 
 
 def _lean(schema: Any, *, are_names: bool = False) -> Any:

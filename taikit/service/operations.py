@@ -16,7 +16,6 @@ TEXT = "text/plain"
 # A block is mounted when the table has its routes under /api.
 _BLOCK_ROUTES = {
     "agent": "threads",
-    "model": "threads",
     "actions": "tools",
     "guard": "approvals",
     "apps": "apps",
@@ -103,6 +102,7 @@ def status(ctx: Context, request: NoInput) -> Status:
     }
     mounted = {block: route in routes for block, route in _BLOCK_ROUTES.items()}
     mounted["automations"] = ctx.settings.automations
+    mounted["model"] = bool(ctx.settings.model)
     issuer: Literal["local", "broker"] = "broker" if ctx.settings.mcp_remote_as else "local"
     return Status(
         posture="open" if ctx.settings.no_auth else "keys" if has_admin else "unconfigured",

@@ -568,7 +568,73 @@ CREATE TABLE run_calls (
 );
 """
 
-MIGRATIONS = (_FIRST, _TEAMS, _MEMORY, _TOOLS, _MCP, _AUTOMATIONS)
+_CONVERSATIONS = """
+CREATE TABLE threads (
+    position {serial},
+    id TEXT NOT NULL UNIQUE,
+    owner TEXT NOT NULL REFERENCES principals ON DELETE CASCADE,
+    title TEXT NOT NULL,
+    taken_by TEXT,
+    channel TEXT,
+    readers TEXT NOT NULL,
+    created_at DOUBLE PRECISION NOT NULL,
+    updated_at DOUBLE PRECISION NOT NULL
+);
+CREATE INDEX threads_by_owner ON threads (owner, position);
+CREATE TABLE messages (
+    position {serial},
+    thread_id TEXT NOT NULL REFERENCES threads (id) ON DELETE CASCADE,
+    id TEXT NOT NULL,
+    body TEXT NOT NULL,
+    UNIQUE (thread_id, id)
+);
+CREATE INDEX messages_in_order ON messages (thread_id, position);
+CREATE TABLE turns (
+    id TEXT PRIMARY KEY,
+    thread_id TEXT NOT NULL REFERENCES threads (id) ON DELETE CASCADE,
+    owner TEXT NOT NULL,
+    state TEXT NOT NULL,
+    events INTEGER NOT NULL,
+    waiting_for TEXT,
+    stop TEXT,
+    beat_at DOUBLE PRECISION,
+    ended_at DOUBLE PRECISION,
+    steers TEXT,
+    setup TEXT NOT NULL
+);
+CREATE INDEX turns_by_thread ON turns (thread_id, ended_at);
+CREATE INDEX turns_live ON turns (owner) WHERE ended_at IS NULL;
+CREATE TABLE turn_events (
+    position {serial},
+    turn_id TEXT NOT NULL REFERENCES turns ON DELETE CASCADE,
+    last INTEGER NOT NULL,
+    data TEXT NOT NULL,
+    UNIQUE (turn_id, last)
+);
+
+CREATE TABLE files (
+    position {serial},
+    id TEXT NOT NULL UNIQUE,
+    owner TEXT NOT NULL REFERENCES principals ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    media_type TEXT NOT NULL,
+    size INTEGER NOT NULL,
+    created_at DOUBLE PRECISION NOT NULL,
+    data {bytes} NOT NULL
+);
+CREATE INDEX files_by_owner ON files (owner, position);
+CREATE TABLE phones (
+    phone TEXT PRIMARY KEY,
+    owner TEXT NOT NULL UNIQUE REFERENCES principals ON DELETE CASCADE,
+    standing TEXT NOT NULL,
+    conversation TEXT NOT NULL,
+    thread_id TEXT,
+    approval_id TEXT,
+    asked_at DOUBLE PRECISION
+);
+"""
+
+MIGRATIONS = (_FIRST, _TEAMS, _MEMORY, _TOOLS, _MCP, _AUTOMATIONS, _CONVERSATIONS)
 VERSION = len(MIGRATIONS)
 
 _WORDS: dict[Kind, dict[str, str]] = {

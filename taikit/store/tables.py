@@ -247,6 +247,29 @@ _OWNED = (
         retention=Retention("finished_at", lambda settings: settings.run_retention),
     ),
     Table(name="run_calls", columns="position run_id step number body", serial=True, identities=()),
+    # Threads and files are for their owner's eyes, and an ephemeral principal's go with it.
+    Table(
+        name="threads",
+        columns="position id owner title taken_by channel readers created_at updated_at",
+        serial=True,
+        identities=(),
+    ),
+    Table(name="messages", columns="position thread_id id body", serial=True, identities=()),
+    Table(
+        name="turns",
+        columns="id thread_id owner state events waiting_for stop beat_at ended_at steers setup",
+        identities=(),
+        retention=Retention("ended_at", lambda settings: "10m"),
+    ),
+    Table(name="turn_events", columns="position turn_id last data", serial=True, identities=()),
+    Table(
+        name="files",
+        columns="position id owner name media_type size created_at data",
+        serial=True,
+        identities=(),
+        retention=Retention("created_at", condition=_ORPHANED),
+    ),
+    Table(name="phones", columns="phone owner standing conversation thread_id approval_id asked_at", identities=()),
     Table(name="vectors", columns="id model doc_id mention_id refusal lines data", serial=True, identities=()),
 )
 

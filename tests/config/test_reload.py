@@ -101,7 +101,8 @@ def test_a_shut_gate_holds_every_mutation_back_and_lets_reads_through(db, server
     plausible |= {"toolkit": "x", "command": ["x"], "ids": ["x"], "decision": {"approve": True}, "action": "ask"}
     plausible |= {"slug": "x", "tools": ["x"], "folder": "x", "automations": [], "topic": "x", "tool": "x"}
     plausible |= {"when": {"topic": "x"}, "task": {"steps": [{"id": "x", "tool": "brief"}]}, "question": "x"}
-    plausible |= {"message": "x", "kind": "ntfy", "address": "x", "source": "x", "ticket": "x"}
+    plausible |= {"message": "x", "kind": "ntfy", "address": "x", "source": "x", "ticket": "x", "mode": "agent"}
+    plausible |= {"eventId": "x", "from": "x"}
     for entry in table().entries.values():
         route, mutates = entry.route, table().load(entry.name).mutates
         body = {

@@ -13,8 +13,9 @@ from taikit.tools.sources import Source
 from taikit.tools.stored import StoredTool
 
 READING = {"brief", "get", "impact", "recall", "facts_history", "sessions_timeline", "interactions_show"}
+READING |= {"files_list", "files_read"}
 READING |= {f"{noun}_{verb}" for noun in ("facts", "sessions", "vision") for verb in ("get", "list")}
-WRITING = {"facts_add", "facts_restore", "sessions_add", "vision_set", "ask", "notify"}
+WRITING = {"facts_add", "facts_restore", "sessions_add", "vision_set", "ask", "notify", "automations_draft"}
 WRITING |= {f"{noun}_{verb}" for noun in ("facts", "sessions", "vision") for verb in ("edit", "delete")}
 BOX = {"box_list", "box_show", "box_restart", "box_remove"}
 

@@ -12,6 +12,7 @@ def test_status_follows_the_real_state(serve, new_key, database):
     assert (status["posture"], status["version"], status["database"]) == ("keys", library.__version__, database)
     assert [block for block, mounted in status["blocks"].items() if mounted] == [
         "store",
+        "agent",
         "actions",
         "guard",
         "automations",

@@ -227,7 +227,7 @@ def shown(ctx: Context, automation: StoredAutomation) -> Automation:
     else:
         when, task = (
             replace(when, condition=None),
-            Task(steps=[TaskStep(id=step.id, tool=step.tool) for step in task.steps]),
+            Task(steps=[TaskStep(id=step.id, tool=step.tool) for step in task.steps], tools=task.tools),
         )
     return Automation(
         id=automation.id,

@@ -59,23 +59,26 @@ def dry_run(ctx: Context, request: WithEvent) -> RunPlan:
         raise Invalid.field("event", f"makes {verdict}")
     saver = replace(ctx, caller=stored.rights(ctx, automation.standing, automation.owner) or ctx.caller)
     document = {"event": request.event, "trigger": msgspec.to_builtins(cause), "steps": {}}
-    steps = [call for step in automation.definition.task.steps for call in _planned(saver, step, document)]
+    is_goal = automation.definition.task.goal is not None
+    steps = [
+        call
+        for step in automation.definition.task.foreseen
+        for call in _planned(saver, step, document, is_goal=is_goal)
+    ]
     return RunPlan(
         automation_id=automation.id, fires=verdict, steps=steps, grants_missing=missing, next=_firings(automation)
     )
 
 
-def _planned(ctx: Context, step: TaskStep, document: Document) -> list[PlannedCall]:
+def _planned(ctx: Context, step: TaskStep, document: Document, *, is_goal: bool) -> list[PlannedCall]:
     plan = PlannedCall(id=step.id, tool=step.tool, risk=None, decision="skip", reason="its `if` does not hold")
     try:
         tool = tools.find(ctx, step.tool)
         plan.risk = tool.risk
-        if any(expressions.reads(ctx, text, "steps") for text in step.expressions.values()):
+        if is_goal or any(expressions.reads(ctx, text, "steps") for text in step.expressions.values()):
             asks = tool.risk == "destructive" and tool.source.kind != "built-in"
             asks = asks or tool.edits.confirm_each or needs_grant(ctx, Call(ctx.caller, tool, step.args, "away"))
-            return [
-                replace(plan, decision="ask" if asks else "run", reason="as far as is known before the earlier steps")
-            ]
+            return [replace(plan, decision="ask" if asks else "run", reason="as far as is known without its arguments")]
         if expressions.is_skipped(ctx, step, document):
             return [plan]
         items = [None] if step.for_each is None else expressions.items(ctx, step.for_each, document)[:MAX_SHOWN_ITEMS]

@@ -6,7 +6,7 @@ from msgspec import UNSET, Meta, UnsetType
 
 from taikit.access import keys, principals
 from taikit.context import Context
-from taikit.core.caller import Caller, Door
+from taikit.core.caller import CHAT, Caller, Door
 from taikit.core.clock import DURATION, moment, now, seconds
 from taikit.core.errors import Conflict, Forbidden, NotFound
 from taikit.core.fields import About, Argument, Name, Option, Record, Request, Shaped, Timestamp
@@ -206,8 +206,8 @@ def _approve(ctx: Context, approval: StoredApproval, remember: Remember | None) 
 
 
 def _deny(ctx: Context, approval: StoredApproval, remember: Remember | None) -> list[str]:
-    if remember is None and approval.parked.presence == "away":
-        # It is a no to this run, or to this automation as it is, and not to whatever its owner asks from now on.
+    if remember is None and (approval.parked.presence == "away" or approval.parked.standing.door == CHAT):
+        # It is a no to this run or turn, or to this automation as it is, and not to all that its owner asks later.
         ctx.db.update("approvals", {"approved": 0}, id=approval.id)
         return []
     remember = remember or Remember(reach="exact", duration=STANDING)
@@ -260,7 +260,7 @@ def _set_its_asker_up(ctx: Context, approval: StoredApproval) -> bool:
     caller, asker = ctx.caller, approval.parked.standing
     if (asker.principal, asker.key) != (caller.principal, caller.key):
         return False
-    is_apart = caller.credential == "login" if asker.door == "automation" else asker.credential == "oauth"
+    is_apart = caller.credential == "login" if asker.door == "automation" else bool(asker.via)
     return is_apart and caller.credential != "token" and (caller.is_admin or keys.is_personal(ctx.db, asker.key or ""))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from taikit.context import Context
 from taikit.core.clock import now
-from taikit.core.power import GLOBAL
+from taikit.core.power import GLOBAL, PRIVATE
 from taikit.docs import index, sync
 from taikit.store.database import among
 from taikit.store.mentions import RECALLED_TYPES, RecalledType
@@ -35,11 +35,11 @@ def _docs(ctx: Context, project: str | None, scopes: Sequence[str]) -> Filter:
     # `impact` keeps the text of a root that has vanished, to be safe. Here it would be quoting deleted files.
     present = among(root.id for root, absence in seen if not absence)
     every_lane = ctx.caller.is_operator and not scopes
-    if every_lane and project is None and len(present) == len(seen):
+    if every_lane and ctx.caller.holds(PRIVATE) and project is None and len(present) == len(seen):
         return Filter()
     test = "EXISTS (SELECT 1 FROM laned_docs d WHERE d.id = w.rowid AND d.root_id IN ?"
     if every_lane:
-        return Filter(f"{test})", [present])
+        return Filter(f"{test} AND d.lane <> ?)", [present, "" if ctx.caller.holds(PRIVATE) else PRIVATE])
     return Filter(f"{test} AND d.lane IN ?)", [present, among(scopes or [GLOBAL])])
 
 

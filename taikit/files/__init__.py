@@ -1,0 +1,1 @@
+"""Files that a principal has uploaded, for the agent to read."""

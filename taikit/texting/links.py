@@ -1,0 +1,55 @@
+"""Which phone speaks for which principal."""
+
+import re
+import secrets
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from taikit.access import tokens
+from taikit.access.credentials import Standing
+from taikit.store.database import Database
+
+CODE_SECONDS = 900
+
+_LETTERS = "ABCDEFGHJKLMNPQRSTUVWXYZ23456789"
+
+
+class PhoneLink(Struct):
+    phone: str
+    owner: str
+    standing: str
+    conversation: str
+    thread_id: str | None = None
+    approval_id: str | None = None
+    """The one that was last sent to this conversation."""
+    asked_at: float | None = None
+
+    @property
+    def caller(self) -> Standing:
+        return msgspec.json.decode(self.standing, type=Standing)
+
+
+def new_code() -> str:
+    """Of 50 bits, with no letter that is easily taken for another."""
+    return "".join(secrets.choice(_LETTERS) for _ in range(10))
+
+
+def redeem(db: Database, text: str, phone: str, conversation: str) -> PhoneLink | None:
+    """Inside a transaction. A principal has one phone, and a phone one principal."""
+    said = re.fullmatch(r"\s*(?:link\s+)?([a-z0-9]{10})[\s.]*", text, re.IGNORECASE | re.ASCII)
+    token = said and tokens.spend(db, "text", said[1].upper())
+    if not token:
+        return None
+    db.run("DELETE FROM phones WHERE phone = ? OR owner = ?", phone, token.principal_id)
+    link = PhoneLink(phone, token.principal_id, token.details["standing"], conversation)
+    db.insert("phones", asdict(link))
+    return link
+
+
+def find(db: Database, **where: Any) -> PhoneLink | None:
+    [(column, value)] = where.items()
+    row = db.row(f"SELECT {', '.join(PhoneLink.__struct_fields__)} FROM phones WHERE {column} = ?", value)
+    return PhoneLink(*row) if row else None

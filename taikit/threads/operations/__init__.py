@@ -1,0 +1,1 @@
+"""Talk to the agent, and keep what was said."""
