@@ -1,6 +1,5 @@
 """Server-sent events, which a handler pushes while it runs."""
 
-import itertools
 import threading
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -31,7 +30,7 @@ class Events:
 
     def relay(self, batches: Iterable[list[bytes]]) -> None:
         """Until they end, or the client has left. A quiet while is a comment, which is how that shows."""
-        for events in itertools.chain([[]], batches):
+        for events in batches:
             if not self._send_raw(b"".join(b"data: %s\n\n" % event for event in events) or b":\n\n"):
                 return
 

@@ -62,17 +62,17 @@ def run_unless_served(ctx: Context) -> None:
 
 @contextlib.contextmanager
 def _leased(ctx: Context, job: Claim) -> Iterator[None]:
-    done = threading.Event()
+    done, renewing = threading.Event(), threading.Lock()
 
     def keep() -> None:
         while not done.wait(queue.LEASE / 3):
-            with if_it_can():
-                queue.renew(ctx.db, job)
+            with renewing, if_it_can():
+                if not done.is_set():
+                    queue.renew(ctx.db, job)
 
-    keeper = threading.Thread(target=keep, name="lease", daemon=True)
-    keeper.start()
+    ctx.spare.run(keep)
     try:
         yield
     finally:
-        done.set()
-        keeper.join()
+        with renewing:
+            done.set()

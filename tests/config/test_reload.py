@@ -112,7 +112,10 @@ def test_a_shut_gate_holds_every_mutation_back_and_lets_reads_through(db, server
         protocol = table().load(entry.name).protocol
         sent = {"Content-Type": "application/x-www-form-urlencoded"} if protocol else headers
         reply = server.request(route.method, path, body if route.has_body else None, server.operator_key, sent)
-        assert (reply.status == 503) == (mutates and entry.name != "mcp.vouch"), entry.name
+        # The link page is a GET that issues a code.
+        assert (reply.status == 503) == {"mcp.vouch": False, "text.link-page": True}.get(entry.name, mutates), (
+            entry.name
+        )
         if reply.status == 503:
             assert reply.headers["Retry-After"] == "1"
             assert protocol in ("oauth", "page") or reply.json["reloading"] is True
