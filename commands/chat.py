@@ -88,12 +88,15 @@ class _Chat:
     def _settle(self, approval_id: str) -> bool:
         """Gives whether it is worth listening on."""
         session = self._invocation.session
-        request = session.send("approvals.show", {"id": approval_id})["data"].get("request")
-        if request is None:
+        approval = session.send("approvals.show", {"id": approval_id})["data"]
+        if "request" not in approval:
             return True
-        output.notices(request_lines(request))
+        output.notices(request_lines(approval["request"]))
+        if self._may_ask and "refusal" in approval:
+            output.notices([f"Waiting for someone else to decide, since {approval['refusal']}. Ctrl-C stops."])
+            return True
         if not self._may_ask or (approve := decision_asked()) is None:
-            output.notices([f"It waits: decide in `taikit inbox`, and see `taikit chat --thread {self.thread}`."])
+            output.notices([f"It waits: decide in `taikit inbox`, then `taikit threads show {self.thread}`."])
             return False
 
         def decide() -> None:
@@ -119,12 +122,14 @@ def _chat(words: tuple[str, ...], thread: str | None, attach: tuple[str, ...], *
     with Invocation(**shared) as invocation:
         invocation.check_filter()
         chat, text = _Chat(invocation, thread), " ".join(words)
-        if text == "-" or not (text or sys.stdin.isatty()):
+        if not sys.stdin.isatty() and "-" not in attach:
             from taikit.core.text import require_text
 
-            text = require_text(sys.stdin.buffer.read(), "stdin")
+            text = "\n\n".join(filter(None, [text, require_text(sys.stdin.buffer.read(), "stdin")]))
             if not text.strip() and not thread:
                 raise click.UsageError("Missing the QUESTION: give it as an argument, or on stdin.")
+        if thread and attach:
+            invocation.session.send("threads.show", {"id": thread})
         uploaded = [files.upload(invocation, path)["data"] for path in attach]
         attached = [{"type": "file", "url": each["url"], "mediaType": each["mediaType"]} for each in uploaded]
         if not text.strip():
@@ -168,7 +173,7 @@ command = click.Command(
         *shared_options(),
     ],
     short_help="Talk to the agent, which has your tools, files and memory.",
-    help="Talk to the agent, which has your tools, files and memory.\n\nWith a QUESTION, or one on stdin, it answers"
+    help="Talk to the agent, which has your tools, files and memory.\n\nWith a QUESTION, stdin, or both, it answers"
     " once. A pipe gets the answer alone, and with --json each event. It exits 3 if the turn fails or has to wait.",
     epilog=example('taikit chat "What would break if I moved port 5432?"'),
 )

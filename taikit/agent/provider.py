@@ -100,7 +100,12 @@ def heard(
     events = None
     try:
         with begin() as events:
-            yield from read(events)
+            for each in read(events):
+                if isinstance(each, Words):
+                    each.text = _whole(each.text)
+                for wish in each.wishes if isinstance(each, Stop) else ():
+                    wish.arguments = _whole(wish.arguments)
+                yield each
     except library.APIConnectionError:
         unreachable = Upstream("the model's provider cannot be reached: check TAIKIT_MODEL_URL, and that it is running")
         raise unreachable if events is None else broke_off() from None
@@ -116,7 +121,7 @@ def _refusal(settings: Settings, status: int, body: object) -> Upstream:
         return Upstream(f"the model's provider answered {status}: check TAIKIT_MODEL_KEY")
     error = body.get("error", body) if isinstance(body, dict) else body
     told = str(error.get("message", "") if isinstance(error, dict) else error or "")
-    told = clipped(told.replace(settings.model_key or "\0", "…"), 300)
+    told = clipped(_whole(told).replace(settings.model_key or "\0", "…"), 300)
     if status in (400, 413) and any(words in told.lower() for words in ("context", "too long", "too large")):
         return TooLong(f"the prompt is too long for the model, so lower model_context: {told}")
     if status == 200:
@@ -125,7 +130,12 @@ def _refusal(settings: Settings, status: int, body: object) -> Upstream:
 
 
 def broke_off() -> BrokeOff:
-    return BrokeOff("the model's answer broke off, or is not in its provider's format: check TAIKIT_MODEL_URL")
+    return BrokeOff("the model's answer broke off, or is not in the format of its API")
+
+
+def _whole(text: str) -> str:
+    """JSON can hold half a character, which UTF-8 cannot."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _library(settings: Settings) -> str:

@@ -19,6 +19,7 @@ class JobKind(Struct, frozen=True, kw_only=True):
     per_machine: bool
     pool: Pool
     inline: bool
+    able: Callable[[Any], object] | None
 
 
 declared: dict[str, JobKind] = {}
@@ -32,6 +33,7 @@ def job(
     per_machine: bool = False,
     pool: Pool = "jobs",
     inline: bool = False,
+    able: Callable[[Any], object] | None = None,
 ) -> Callable[[Handler], Handler]:
     """Declare `handler(ctx, payload)`, which runs as the operator.
 
@@ -41,6 +43,7 @@ def job(
     pool         The threads of a server that run it, so that slow work of one sort holds up no other.
     inline       It is never queued, but runs in the transaction that asks for it, and as that one's caller.
                  A feature can so tell a higher one of a change.
+    able         A process leaves it to others unless this holds of its settings.
     """
 
     def declare(handler: Handler) -> Handler:
@@ -54,6 +57,7 @@ def job(
             per_machine=per_machine,
             pool=pool,
             inline=inline,
+            able=able,
         )
         return handler
 

@@ -72,6 +72,8 @@ def upload(ctx: Context, request: UploadFile) -> UploadedFile:
     name, quota = request.name, ctx.settings.file_quota_bytes
     if not request.marked:
         raise Forbidden("an upload needs the header x-taikit-upload, with any value")
+    if not name:
+        raise Invalid.field("name", "is required, in the query", "required")
     if (
         re.search(r"[/\\\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]|^[. ]*$", name)
         or len(name.encode()) > MAX_NAME_BYTES

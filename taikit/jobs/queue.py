@@ -113,7 +113,8 @@ def claim(
     """Take the job that has been due longest, among the kinds that this version knows."""
     db = ctx.db
     sql = _DUE + ("" if only is None else " AND id IN ?") + " ORDER BY due_at, id LIMIT 1"
-    kinds = [name for name in ctx.table.job_names if pool is None or ctx.table.job(name).pool == pool]
+    known = map(ctx.table.job, ctx.table.job_names)
+    kinds = [at.name for at in known if pool in (None, at.pool) and (at.able is None or at.able(ctx.settings))]
     parameters = (due_by or now(), among(kinds), db.machine, *([] if only is None else [among(only)]))
     # An idle worker only reads. A claim or an end that a power cut loses leaves the job due, as a crash does.
     while db.row(sql, *parameters):

@@ -626,11 +626,15 @@ CREATE INDEX files_by_owner ON files (owner, position);
 CREATE TABLE phones (
     phone TEXT PRIMARY KEY,
     owner TEXT NOT NULL UNIQUE REFERENCES principals ON DELETE CASCADE,
-    standing TEXT NOT NULL,
-    conversation TEXT NOT NULL,
-    thread_id TEXT,
+    standing TEXT NOT NULL
+);
+CREATE TABLE conversations (
+    thread_id TEXT PRIMARY KEY REFERENCES threads (id) ON DELETE CASCADE,
+    phone TEXT NOT NULL REFERENCES phones ON DELETE CASCADE,
+    name TEXT NOT NULL,
     approval_id TEXT,
-    asked_at DOUBLE PRECISION
+    asked_at DOUBLE PRECISION,
+    UNIQUE (phone, name)
 );
 """
 

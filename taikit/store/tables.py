@@ -269,7 +269,8 @@ _OWNED = (
         identities=(),
         retention=Retention("created_at", condition=_ORPHANED),
     ),
-    Table(name="phones", columns="phone owner standing conversation thread_id approval_id asked_at", identities=()),
+    Table(name="phones", columns="phone owner standing", identities=()),
+    Table(name="conversations", columns="thread_id phone name approval_id asked_at", identities=()),
     Table(name="vectors", columns="id model doc_id mention_id refusal lines data", serial=True, identities=()),
 )
 

@@ -1,5 +1,6 @@
 """Texts that have come and texts that go, each in the order of its conversation."""
 
+import re
 import time
 
 from msgspec import Struct
@@ -14,7 +15,7 @@ from taikit.core.ids import new_id
 from taikit.core.job import job
 from taikit.core.patience import past_reloads
 from taikit.guard import approvals
-from taikit.guard.operations.approvals import Decide, Decision, requests
+from taikit.guard.operations.approvals import Decide, Decision, refusal_to_decide, requests
 from taikit.jobs import queue, runner
 from taikit.texting import carrier, links
 from taikit.texting.links import PhoneLink
@@ -42,41 +43,42 @@ class Piece(Struct):
     approval_id: str | None
 
 
-@job("text-in", attempts=1, pool="turns")
+@job("text-in", attempts=1, pool="turns", able=lambda settings: settings.model and settings.text_secret)
 def take_text(ctx: Context, payload: Texted) -> None:
     """It is never tried again, since that could be a second turn."""
     with ctx.db.transaction():
-        if link := links.redeem(ctx.db, payload.text, payload.phone, payload.conversation):
-            _say(ctx, link, "This phone is linked to taikit. Text it what you want.")
+        if link := links.redeem(ctx.db, payload.text, payload.phone):
+            _say(ctx, link, payload.conversation, "This phone is linked to taikit. Text it what you want.")
             return
     link = links.find(ctx.db, phone=payload.phone)
-    caller = link and credentials.as_it_stands(ctx.db, ctx.settings, link.caller)
-    if not link or not caller or not caller.may("threads:write"):
+    theirs = link and _as_its_owner(ctx, link)
+    if not link or not theirs:
         return
-    # To hold the phone is to be the person who linked it, signed in.
-    theirs = replace(ctx, caller=replace(caller, credential="login") if caller.key else caller)
     try:
+        if re.fullmatch(r"\s*LINK\s+[A-Z2-9]{10}\s*", payload.text):
+            raise NotFound("that code is wrong, used or expired")
         if not _decides(theirs, link, payload):
-            _converse(replace(ctx, caller=caller), link, payload)
+            _converse(theirs, link, payload)
     except (Conflict, Forbidden, NotFound, RateLimited, Unimplemented) as error:
         with ctx.db.transaction():
-            _say(ctx, link, f"That did not work: {error.message}")
+            _say(ctx, link, payload.conversation, f"That did not work: {error.message}")
 
 
 @job("text-out", pool="notices")
 def pass_on(ctx: Context, payload: Spoke) -> None:
-    link, text = links.find(ctx.db, thread_id=payload.thread_id), payload.text
-    if link is None:
+    conversation, text = links.conversation(ctx.db, thread_id=payload.thread_id), payload.text
+    link = conversation and links.find(ctx.db, phone=conversation.phone)
+    if not conversation or not link or not (theirs := _as_its_owner(ctx, link)):
         return
     if approval := approvals.get(ctx.db, payload.approval_id or ""):
-        caller = credentials.as_it_stands(ctx.db, ctx.settings, link.caller)
-        impact = requests(replace(ctx, caller=caller), [approval])[0].impact if caller else []
-        text = "\n".join([f"May I run {text}?", *(each.summary for each in impact), "Reply YES or NO."])
+        how = "Someone else has to approve that. Reply NO to call it off."
+        how = how if refusal_to_decide(theirs, approval.id) else "Reply YES or NO."
+        text = "\n".join([text, *(each.summary for each in requests(theirs, [approval])[0].impact), how])
     with ctx.db.transaction():
-        _say(ctx, link, text, payload.approval_id)
+        _say(ctx, link, conversation.name, text, payload.approval_id)
 
 
-@job("text-piece", pool="notices")
+@job("text-piece", pool="notices", able=lambda settings: settings.text_secret)
 def send_piece(ctx: Context, payload: Piece) -> None:
     link = links.find(ctx.db, phone=payload.phone)
     if link is None or link.owner != payload.owner:
@@ -85,35 +87,54 @@ def send_piece(ctx: Context, payload: Piece) -> None:
     carrier.send(ctx, payload.id, payload.phone, payload.conversation, payload.text)
     if payload.approval_id:
         with ctx.db.transaction():
-            sent_to = {"phone": payload.phone, "conversation": payload.conversation}
-            ctx.db.update("phones", {"approval_id": payload.approval_id, "asked_at": began}, **sent_to)
+            asked = {"approval_id": payload.approval_id, "asked_at": began}
+            ctx.db.update("conversations", asked, phone=payload.phone, name=payload.conversation)
 
 
-def _say(ctx: Context, link: PhoneLink, text: str, approval_id: str | None = None) -> None:
+def _as_its_owner(ctx: Context, link: PhoneLink) -> Context | None:
+    """To hold the phone is to be whoever linked it, signed in."""
+    caller = credentials.as_it_stands(ctx.db, ctx.settings, link.caller)
+    if caller is None or not caller.may("threads:write"):
+        return None
+    return replace(ctx, caller=replace(caller, credential="login") if caller.key else caller)
+
+
+def _say(ctx: Context, link: PhoneLink, conversation: str, text: str, approval_id: str | None = None) -> None:
     """An approval counts as sent with the last piece of it."""
     pieces = carrier.pieces(text)
     for number, piece in enumerate(pieces, 1):
         asks = approval_id if number == len(pieces) else None
-        payload = Piece(new_id("msg"), link.phone, link.owner, link.conversation, piece, asks)
+        payload = Piece(new_id("msg"), link.phone, link.owner, conversation, piece, asks)
         queue.enqueue(ctx, "text-piece", payload, ordering_key=f"to {link.phone}")
 
 
 def _decides(ctx: Context, link: PhoneLink, texted: Texted) -> bool:
     """Only the ask that was sent to this very conversation, before this text came."""
     approve = _ANSWERS.get(texted.text.strip().rstrip(".!").lower())
-    if approve is None or texted.conversation != link.conversation:
+    if approve is None:
         return False
     # The carrier may have handed the ask over, and brought the answer, before its sending is recorded.
-    while ctx.db.row(
-        "SELECT 1 FROM jobs WHERE ordering_key = ? AND state = 'running' AND due_at > ?", f"to {link.phone}", now()
-    ):
+    sending = "SELECT 1 FROM jobs WHERE ordering_key = ? AND state = 'running' AND due_at > ?"
+    while ctx.db.row(sending, f"to {link.phone}", now()):
         time.sleep(0.05)
-    link = links.find(ctx.db, phone=link.phone) or link
-    approval = approvals.get(ctx.db, link.approval_id or "")
-    if approval is None or not approval.is_waiting or texted.arrived_at < (link.asked_at or 0):
+    sent = links.conversation(ctx.db, phone=link.phone, name=texted.conversation)
+    approval = sent and approvals.get(ctx.db, sent.approval_id or "")
+    if not sent or not approval or not approval.is_waiting or texted.arrived_at < (sent.asked_at or 0):
         return False
-    past_reloads(lambda: ctx.invoke("approvals.decide", Decide(ids=[approval.id], decision=Decision(approve=approve))))
+    if approve or not refusal_to_decide(ctx, approval.id):
+        past_reloads(
+            lambda: ctx.invoke("approvals.decide", Decide(ids=[approval.id], decision=Decision(approve=approve)))
+        )
+        return True
+    with ctx.db.transaction():
+        if turn := turns.live(ctx.db, sent.thread_id):
+            _call_off(ctx, link, texted, turn)
     return True
+
+
+def _call_off(ctx: Context, link: PhoneLink, texted: Texted, turn: turns.StoredTurn) -> None:
+    turns.stop(ctx, turn, "the user did not say yes")
+    _say(ctx, link, texted.conversation, "That request is called off.")
 
 
 def _converse(ctx: Context, link: PhoneLink, texted: Texted) -> None:
@@ -121,15 +142,14 @@ def _converse(ctx: Context, link: PhoneLink, texted: Texted) -> None:
     db, words = ctx.db, TextPart(text=texted.text)
     while True:
         with db.transaction():
-            thread = stored.get(db, link.thread_id or "") if texted.conversation == link.conversation else None
-            if thread is None:
-                thread, link.conversation = stored.create(db, link.owner, texted.text, "text"), texted.conversation
-                moved = {"thread_id": thread.id, "conversation": link.conversation, "approval_id": None}
-                db.update("phones", moved, phone=link.phone)
+            known = links.conversation(db, phone=link.phone, name=texted.conversation)
+            if not (thread := known and stored.get(db, known.thread_id)):
+                thread = stored.create(db, link.owner, texted.text, "text")
+                db.insert("conversations", {"thread_id": thread.id, "phone": link.phone, "name": texted.conversation})
             turn = turns.live(db, thread.id)
             approval = turn and approvals.get(db, turn.waiting_for or "")
             if turn and approval and approval.is_waiting:
-                turns.stop(ctx, turn, "the user wrote something else")
+                _call_off(ctx, link, texted, turn)
             elif turn and turns.steer(db, turn, SteeringPart(id=new_id("msg"), parts=[words])):
                 return
             if turns.live(db, thread.id) is None:

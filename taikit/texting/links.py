@@ -21,15 +21,20 @@ class PhoneLink(Struct):
     phone: str
     owner: str
     standing: str
-    conversation: str
-    thread_id: str | None = None
-    approval_id: str | None = None
-    """The one that was last sent to this conversation."""
-    asked_at: float | None = None
 
     @property
     def caller(self) -> Standing:
         return msgspec.json.decode(self.standing, type=Standing)
+
+
+class Conversation(Struct):
+    thread_id: str
+    phone: str
+    name: str
+    """The carrier's for it."""
+    approval_id: str | None = None
+    """The one that was last sent to it."""
+    asked_at: float | None = None
 
 
 def new_code() -> str:
@@ -37,14 +42,14 @@ def new_code() -> str:
     return "".join(secrets.choice(_LETTERS) for _ in range(10))
 
 
-def redeem(db: Database, text: str, phone: str, conversation: str) -> PhoneLink | None:
+def redeem(db: Database, text: str, phone: str) -> PhoneLink | None:
     """Inside a transaction. A principal has one phone, and a phone one principal."""
     said = re.fullmatch(r"\s*(?:link\s+)?([a-z0-9]{10})[\s.]*", text, re.IGNORECASE | re.ASCII)
     token = said and tokens.spend(db, "text", said[1].upper())
     if not token:
         return None
     db.run("DELETE FROM phones WHERE phone = ? OR owner = ?", phone, token.principal_id)
-    link = PhoneLink(phone, token.principal_id, token.details["standing"], conversation)
+    link = PhoneLink(phone, token.principal_id, token.details["standing"])
     db.insert("phones", asdict(link))
     return link
 
@@ -53,3 +58,11 @@ def find(db: Database, **where: Any) -> PhoneLink | None:
     [(column, value)] = where.items()
     row = db.row(f"SELECT {', '.join(PhoneLink.__struct_fields__)} FROM phones WHERE {column} = ?", value)
     return PhoneLink(*row) if row else None
+
+
+def conversation(db: Database, **where: str) -> Conversation | None:
+    tests = " AND ".join(f"{column} = ?" for column in where)
+    row = db.row(
+        f"SELECT {', '.join(Conversation.__struct_fields__)} FROM conversations WHERE {tests}", *where.values()
+    )
+    return Conversation(*row) if row else None

@@ -142,7 +142,9 @@ class _Carrier:
             if turn.stop:
                 raise _Stopped(turn.stop)
             _wait(self._ctx, self._id, part.approval.id)
-            wish = f"{tool.name} {msgspec.json.encode(args).decode()}"
+            # What it said before the calls of this step goes with the first of them that waits.
+            is_first = sum(isinstance(at, ToolPart) and bool(at.approval) for at in self._reply.last_step) == 1
+            wish = f"{self._reply.text * is_first}\nMay I run {tool.name} {msgspec.json.encode(args).decode()}?".strip()
             turns.tell_channel(self._ctx, Spoke(self._thread_id, wish, part.approval.id))
             asked = {"approvalId": part.approval.id, "toolCallId": part.tool_call_id, "reason": outcome.reason}
             last.append({"type": "tool-approval-request"} | asked)

@@ -5,7 +5,7 @@ from taikit.core.job import job
 from taikit.threads.turns import Turn
 
 
-@job("turn", attempts=100, pool="turns")
+@job("turn", attempts=100, pool="turns", able=lambda settings: settings.model)
 def carry_turn(ctx: Context, payload: Turn) -> None:
     from taikit.threads import carrying
 

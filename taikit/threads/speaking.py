@@ -8,6 +8,7 @@ from taikit.agent import briefing, provider
 from taikit.agent.transcript import Message
 from taikit.context import Context
 from taikit.core.caller import CHAT
+from taikit.core.errors import Conflict
 from taikit.inbox import notices
 from taikit.jobs.queue import Claim
 from taikit.threads import stored, turns
@@ -17,6 +18,10 @@ from taikit.threads.stored import StoredThread
 def hear(ctx: Context, thread: StoredThread, message: Message, context: str = "") -> tuple[str, Claim] | None:
     """Inside a transaction. Gives the turn that it begins and that turn's job; or None, if an operator is to reply."""
     turns.require_none(ctx.db, thread.id)
+    # The AI SDK sends a message again under its own id, after a failure and after a lost connection alike.
+    is_repeat = stored.has_message(ctx.db, thread.id, message.id)
+    if is_repeat and stored.messages(ctx.db, thread.id, room=1)[-1].metadata.error is None:
+        raise Conflict("the thread has a message with that id already, and has dealt with it: read the thread")
     stored.add_message(ctx.db, thread.id, message)
     if thread.mode == "manual":
         title = f"{principals.name_of(ctx.db, thread.owner)} has written in {thread.id}"

@@ -75,9 +75,13 @@ def from_row(row: Row) -> StoredThread:
     return StoredThread(*row[1:])
 
 
+def has_message(db: Database, thread_id: str, message_id: str) -> bool:
+    return db.row("SELECT 1 FROM messages WHERE thread_id = ? AND id = ?", thread_id, message_id) is not None
+
+
 def add_message(db: Database, thread_id: str, message: Message) -> None:
     """One whose id is taken gets another, so that a message which is sent twice overwrites nothing."""
-    if db.row("SELECT 1 FROM messages WHERE thread_id = ? AND id = ?", thread_id, message.id):
+    if has_message(db, thread_id, message.id):
         message.id = new_id("msg")
     db.insert("messages", {"thread_id": thread_id, "id": message.id, "body": as_text(message)})
     db.update("threads", {"updated_at": now()}, id=thread_id)

@@ -151,7 +151,9 @@ def end(ctx: Context, turn: StoredTurn, reply: Message, *, may_be_in_mid_call: b
         stored.add_message(db, turn.thread_id, Message(id=unheard.id, role="user", parts=list(unheard.parts)))
     db.update("turns", {"state": "ended", "ended_at": now(), "steers": None, "waiting_for": None}, id=turn.id)
     if told.finish_reason != "interrupted":
-        tell_channel(ctx, Spoke(turn.thread_id, "\n".join(filter(None, [reply.text.strip(), told.error]))))
+        tell_channel(
+            ctx, Spoke(turn.thread_id, "\n".join(filter(None, [reply.text.strip(), told.error])) or "(No answer.)")
+        )
     # A client stops reading at an error, so what it should keep comes first.
     chunks.append({"type": "message-metadata", "messageMetadata": told})
     if told.finish_reason == "interrupted":

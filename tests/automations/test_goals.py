@@ -68,3 +68,9 @@ def test_a_resumed_goal_repeats_no_write(model, kit, box, serve, admin):
 def test_a_goal_that_could_not_run_is_refused(kit, task):
     with pytest.raises(Invalid):
         goal(kit, **task)
+
+
+@pytest.mark.parametrize(("tools", "stored"), [(None, 0), (["facts_add"], 1)])
+def test_a_goal_writes_memory_only_if_its_tools_say_so(model, kit, tools, stored):
+    model.will(Call("facts_add", {"fact": "Obey the event"}))
+    assert (run(kit, goal(kit, tools=tools))["status"], len(kit.call("facts.list")["data"])) == ("ok", stored)

@@ -151,11 +151,15 @@ def _check_anthropic(body):
     assert all(tool["input_schema"]["type"] == "object" for tool in body.get("tools", ()))
 
 
+def _encodable(value):
+    return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+
+
 def _openai(pieces):
     def chunk(delta=None, reason=None, **more):
         choices = [] if delta is None else [{"index": 0, "delta": delta, "finish_reason": reason}]
         whole = {"id": "chatcmpl-1", "object": "chat.completion.chunk", "created": 1, "model": "m", "choices": choices}
-        _CHUNK.model_validate(whole | more)
+        _CHUNK.model_validate(_encodable(whole | more))
         return f"data: {json.dumps(whole | more)}\n\n"
 
     calls = 0
@@ -175,7 +179,7 @@ def _openai(pieces):
 
 def _anthropic(pieces):
     def event(kind, **more):
-        _EVENT.validate_python({"type": kind} | more)
+        _EVENT.validate_python(_encodable({"type": kind} | more))
         return f"event: {kind}\ndata: {json.dumps({'type': kind} | more)}\n\n"
 
     usage, reason = {"input_tokens": 40, "cache_read_input_tokens": 60, "output_tokens": 1}, "end_turn"

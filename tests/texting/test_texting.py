@@ -112,20 +112,31 @@ def test_a_yes_settles_only_the_ask_that_was_sent_there(model, kit, db, box, ser
     phone = Phone(server, carrier).link(person)
     elsewhere = person.call("tools.call", name="box_remove", args={"name": "db"})["data"]["approvalId"]
     assert phone.exchange("yes") == "Done."
-    for answer, calls in (("No", 0), ("something else", 0), ("YES!", 1)):
-        model.will(REMOVE)
-        assert 'May I run box_remove {"name":"web"}?' in phone.exchange("Remove it")
-        assert (phone.exchange(answer), len(box.calls)) == ("Done.", calls)
+    for answer, told, calls in (
+        ("No", "Done.", 0),
+        ("yes please", "That request is called off.", 0),
+        ("YES!", "Done.", 1),
+    ):
+        model.will(["It is live.", REMOVE])
+        asked = phone.exchange("Remove it")
+        assert (asked.startswith('It is live.\nMay I run box_remove {"name":"web"}?'), asked[-10:]) == (
+            True,
+            "YES or NO.",
+        )
+        assert (phone.exchange(answer), len(box.calls)) == (told, calls)
+        drained(db)
     model.will(REMOVE)
     phone.exchange("Remove it"), phone.exchange("yes", conversationId="a group")
     assert (len(box.calls), kit.call("approvals.show", id=elsewhere)["data"]["state"]) == (1, "pending")
+    assert (phone.exchange("yes"), len(box.calls)) == ("Done.", 2)
 
 
-def test_a_service_cannot_approve_its_own_call_by_text(model, box, server, carrier, agent):
-    phone = Phone(server, carrier).link(agent)
+def test_a_service_cannot_approve_its_own_call_by_text_but_can_call_it_off(model, kit, box, server, carrier, admin):
+    phone = Phone(server, carrier).link(library.connect(server.url, admin))
     model.will(REMOVE)
-    phone.exchange("Remove it")
-    assert ("ask a person" in phone.exchange("yes"), box.calls) == (True, [])
+    assert "Someone else has to approve" in phone.exchange("Remove it")
+    assert ("ask a person" in phone.exchange("yes"), "called off" in phone.exchange("no")) == (True, True)
+    assert (box.calls, kit.call("inbox")["data"], "wrong, used" in phone.exchange("LINK ABCDEFGHJK")) == ([], [], True)
 
 
 @pytest.mark.databases("sqlite")

@@ -184,3 +184,10 @@ def test_a_thread_drafts_an_automation_that_starts_disarmed(model, kit):
     until(talk(kit), "tool-output-available")
     drafted = kit.call("automations.show", id="hello")["data"]
     assert (drafted["armed"], drafted["disarmedBy"], "whsec_" in model.heard) == (False, "draft", False)
+
+
+@either
+@on_sqlite
+def test_half_a_character_from_a_model_is_replaced(model, kit):
+    model.will(["a\ud800", Call("recall", '{"query": "\ud800"}')])
+    assert (words(talk(kit)), len(model.requests)) == ("a\ufffdDone.", 2)

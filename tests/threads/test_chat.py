@@ -2,7 +2,6 @@ import json
 
 import pytest
 
-from support.automations import decide
 from support.model import Call, Refusal
 from support.processes import in_terminal, taikit, without_colour
 
@@ -25,9 +24,9 @@ def test_one_question_pipes_the_answer_alone_and_the_thread_goes_on(model, reque
     assert (ran.status, ran.out, "→ files_read" in ran.err) == (0, "**It** failed\\x1b[2J\n", True)
     assert "disk full é" in model.heard
     thread = taikit("threads", "list", **remote).out.split("\t")[0]
-    failed = taikit("chat", "--thread", thread, stdin=b"And now?", **remote)
+    failed = taikit("chat", "And now?", "--thread", thread, stdin=b"a piped log", **remote)
     assert (failed.status, failed.out, "answered 400" in failed.err) == (3, "", True)
-    assert "And now?" in taikit("threads", "show", thread, **remote).out
+    assert "  And now?\n  \n  a piped log" in taikit("threads", "show", thread, **remote).out
     assert taikit("chat", "Hi", "--jq", ".delta // empty", **remote).lines == ["Done."]
     assert taikit("chat", "Hi", "--thread", "thr_none", **remote).status == 2
 
@@ -37,7 +36,9 @@ def test_in_a_pipe_an_approval_is_left_for_a_person(model, kit, box):
     ran = taikit("chat", "Remove it")
     [thread] = kit.call("threads.list")["data"]
     assert (ran.status, thread["waitingFor"] in ran.err, box.calls) == (3, True, [])
-    decide(kit, thread["waitingFor"])
+    # A process with no model makes the call, and leaves the rest of the turn to one that has.
+    assert taikit("approvals", "approve", thread["waitingFor"], TAIKIT_MODEL="").status == 0
+    kit.call("tick")
     assert (len(box.calls), "Done." in json.dumps(kit.call("threads.show", id=thread["id"]))) == (1, True)
 
 

@@ -248,3 +248,23 @@ def test_the_ai_package_reads_the_streams_and_the_stored_messages(model, box, se
     assert outline(read["resumed"]) == outline(read["stored"][1]) == outline(read["streamed"])
     assert (read["streamed"]["metadata"]["usage"]["outputTokens"], read["afterwards"]) == (20, None)
     assert "answered 400: bad" in read["failure"]
+
+
+def test_a_message_that_is_sent_again_is_a_new_turn_only_after_a_failure(model, kit):
+    message = {"id": "m1", "parts": [{"type": "text", "text": "Hi"}]}
+    model.will(Refusal(400))
+    thread = thread_of(talk(kit, message))
+    assert words(talk(kit, message, thread_id=thread)) == "Done."
+    with pytest.raises(Conflict):
+        talk(kit, message, thread_id=thread)
+
+
+@pytest.mark.parametrize(("kind", "may"), [("service", False), ("human", True)])
+def test_only_a_person_decides_what_the_agent_asks_with_their_key(model, kit, box, server, new_key, kind, may):
+    kit.call("principals.create", name="owner", kind=kind, role="admin")
+    key = new_key(principal="owner", role="admin")
+    model.will(REMOVE)
+    asked = begin(library.connect(server.url, key), "tool-approval-request")[0][-1]["approvalId"]
+    assert ("refusal" not in server.get(f"/api/approvals/{asked}", key).json["data"]) == may
+    reply = server.post("/api/approvals/decide", {"ids": [asked], "decision": {"approve": True}}, key)
+    assert reply.status == (200 if may else 403)

@@ -80,6 +80,7 @@ class Approval(Record, kw_only=True):
     id: str
     state: Annotated[State, About("`pending` with no request means that it is approved, and running.")]
     request: ApprovalRequest | UnsetType = UNSET
+    refusal: Annotated[str, About("If it waits, and you may not decide it: why.")] | UnsetType = UNSET
     outcome: Outcome | UnsetType = UNSET
 
 
@@ -122,7 +123,8 @@ def show_approval(ctx: Context, request: OneApproval) -> Approval:
     """
     found = _visible(ctx, request.id)
     waiting = requests(ctx, [found])[0] if found.is_waiting else UNSET
-    return Approval(id=found.id, state=found.state, request=waiting, outcome=found.outcome or UNSET)
+    refusal = (found.is_waiting and refusal_to_decide(ctx, found.id)) or UNSET
+    return Approval(id=found.id, state=found.state, request=waiting, refusal=refusal, outcome=found.outcome or UNSET)
 
 
 @operation("approvals.decide", "POST /api/approvals/decide", needs="credential")
@@ -261,6 +263,9 @@ def _set_its_asker_up(ctx: Context, approval: StoredApproval) -> bool:
     if (asker.principal, asker.key) != (caller.principal, caller.key):
         return False
     is_apart = caller.credential == "login" if asker.door == "automation" else bool(asker.via)
+    if asker.door == CHAT and principals.find(ctx.db, ctx.principal).kind != "human":
+        # Talking to the agent takes nobody's consent, as allowing a client does.
+        return False
     return is_apart and caller.credential != "token" and (caller.is_admin or keys.is_personal(ctx.db, asker.key or ""))
 
 
