@@ -9,9 +9,9 @@ STAGE := build/stage
 demo: $(VENV)/.installed
 	$(BIN)/taikit impact 5432 examples/homelab; test $$? -eq 1
 
-# One worker more than there are cores, since tests also wait.
+# One worker more than there are cores, since tests also wait. They start thousands of processes, which need bytecode.
 test: $(VENV)/.installed-test tests/node/node_modules
-	$(BIN)/python -m pytest -n $$(($$(getconf _NPROCESSORS_ONLN) + 1)) --dist worksteal
+	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -n $$(($$(getconf _NPROCESSORS_ONLN) + 1)) --dist worksteal
 
 # mypy and import-linter read the installed layout, in which commands/, server/ and schemas/ are inside taikit.
 lint: $(VENV)/.installed-lint
