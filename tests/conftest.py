@@ -23,6 +23,10 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("database", kinds, indirect=True)
 
 
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.get_closest_marker("long") is None)
+
+
 def pytest_terminal_summary(terminalreporter):
     if not postgres.URL:
         terminalreporter.write_line(f"The PostgreSQL half of the suite was skipped, as there is {postgres.MISSING}")

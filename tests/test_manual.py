@@ -70,6 +70,7 @@ def test_the_settings_example_loads(write, shell):
 
 
 @pytest.mark.databases("sqlite")
+@pytest.mark.long
 def test_every_example_in_help_runs(embedder, carrier, shell, serve, tmp_path):
     """In the order of the table, but what others need first, and what deletes last."""
     server = serve("--dev")

@@ -362,6 +362,7 @@ def test_each_client_of_a_server_answers_as_python_does(door, script, expected, 
 
 @pytest.mark.databases("sqlite")
 @pytest.mark.parametrize("door", ["cli", "cli --url"])
+@pytest.mark.long
 def test_the_command_line_answers_as_python_does(door, script, expected, serve, kit):
     """It only carries calls to a session, and those are compared on both databases above."""
     compare(door, script, expected, serve, kit)

@@ -8,7 +8,7 @@ from msgspec import UNSET, Struct, UnsetType
 from taikit.contract.features import is_paged
 from taikit.core.errors import CODES
 from taikit.core.fields import About
-from taikit.core.operation import Operation
+from taikit.core.operation import EVENTS, Operation
 
 Schema = dict[str, Any]
 
@@ -50,6 +50,8 @@ class Shapes:
         return {"$ref": self._prefix + name}
 
     def envelope(self, operation: Operation) -> Schema:
+        if operation.media_type == EVENTS:
+            return {"description": "Each event's data is a JSON object, and the last one's is [DONE]."}
         if operation.media_type is not None:
             return {"type": "object" if operation.media_type.endswith("json") else "string"}
         reply = self._roots[operation.response]

@@ -108,6 +108,7 @@ def test_stripes_deliveries(kit, server):
     assert [deliver(b"{}", 310).status, deliver(b"{}", version="v0").status] == [401, 401]
 
 
+@pytest.mark.long
 def test_a_burst_with_repeats_gives_one_run_for_each_id(kit, db, serve):
     step = {"id": "a", "tool": "brief", "if": "false"}
     secret = add(kit, step, when={"webhook": "shop"}, overlap="allow")["webhookSecret"]

@@ -108,18 +108,20 @@ def test_the_conformance_vectors_hold_in_this_process_and_over_http(kit, server,
             assert jq.run(expression, local) == jq.run(expression, reply.json) == [value], name
 
 
-def test_schemathesis_finds_no_error_and_no_reply_outside_the_contract(serve, ingest, tmp_path):
+@pytest.mark.long
+def test_schemathesis_finds_no_error_and_no_reply_outside_the_contract(carrier, serve, ingest, database, tmp_path):
     ingest({"a": "5432"})
     server = serve("--dev", TAIKIT_ADMIN_TOKEN="a-token-that-no-call-can-revoke", TAIKIT_FAILURE_RATE="9999/s")
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_headers_conformance"
     checks += ",response_schema_conformance,ignored_auth,unsupported_method"
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{server.url}/openapi.json", "--seed", "1"]
     command += ["-H", "x-api-key: a-token-that-no-call-can-revoke", "--checks", checks, "--max-examples", "15"]
-    command += ["--phases", "coverage,fuzzing", "--suppress-health-check", "all"]
+    # The coverage phase tries the edges of each schema, and most of that is refused before any database sees it.
+    command += ["--phases", "coverage,fuzzing" if database == "sqlite" else "fuzzing", "--suppress-health-check", "all"]
     # These take an address to connect to, and one that a fuzzer makes up could be anybody's.
     command += ["--exclude-operation-id", "tools.import", "--exclude-operation-id", "connections.configure"]
     command += ["--exclude-operation-id", "mcp.authorize", "--exclude-operation-id", "channels.add"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout[-6000:]
+    assert done.returncode == 0, done.stdout.partition("= WARNINGS =")[0][-6000:]
     assert server.log.count(" 200 ") > 50
     assert "Traceback" not in server.log
