@@ -93,6 +93,15 @@ class Invocation:
         return self._resources.enter_context(remote)
 
     @property
+    def is_served(self) -> bool:
+        """Whether a server is running on the home."""
+        from taikit.kit import Kit
+        from taikit.store import servers
+
+        assert isinstance(self.here, Kit)
+        return bool(servers.running(self.here.store.database()))
+
+    @property
     def wants_json(self) -> bool:
         return self._as_json or self._filter is not None
 

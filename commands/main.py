@@ -17,7 +17,7 @@ INTERRUPTED = 130
 # Commands that do more than call one operation, each in the module of its name.
 _WRITTEN = (
     *("activity", "approvals", "ask", "automations", "brief", "chat", "config", "doctor", "files", "impact"),
-    *("inbox", "interactions", "mcp", "openapi", "runs", "serve", "tools"),
+    *("inbox", "interactions", "mcp", "openapi", "runs", "serve", "studio", "tools"),
 )
 
 

@@ -31,6 +31,7 @@ _OWN = {
     "docs.prune": "docs.ForgottenView",
     "doctor": "doctor.DoctorView",
     "emit": "automations.DeliveredView",
+    "expressions.eval": "expressions.EvaluationView",
     "facts.add": "memory.SavedView",
     "facts.edit": "memory.SavedView",
     "facts.get": "memory.RecordView",

@@ -125,7 +125,7 @@ def issue_under(
     expires_at = min(now() + lifetime, caller.expires_at or float("inf"))
     if caller.key and caller.secret_expires_at and tokens.is_retiring(ctx.db, caller.key, caller.secret_expires_at):
         expires_at = min(expires_at, caller.secret_expires_at)
-    uses = 1 if kind in ("claim", "form", "code", "refresh") else None
+    uses = 1 if kind in ("claim", "entry", "form", "code", "refresh") else None
     token = Token(principal, caller.key or OPERATOR, expires_at, uses, details, via, chain)
     return tokens.issue(ctx.db, kind, token, secret), expires_at
 

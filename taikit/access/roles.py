@@ -49,11 +49,11 @@ def _built_in(name: str, description: str, *permissions: Permission) -> StoredRo
 
 _READING: tuple[Permission, ...] = (
     *("activity:read", "automations:read", "docs:read", "memory:read", "resources:read", "tools:read"),
-    *("files:read", "threads:read"),
+    *("apps:read", "files:read", "threads:read"),
 )
 _WRITING: tuple[Permission, ...] = (
     *("automations:write", "connections:write", "docs:write", "events:write", "inbox:write", "memory:write"),
-    *("files:write", "resources:write", "threads:write", "tools:call"),
+    *("apps:write", "files:write", "resources:write", "threads:write", "tools:call"),
 )
 
 BUILT_IN = {

@@ -8,6 +8,9 @@ from msgspec import Struct
 Permission = Literal[
     "activity:read",
     "approvals:decide",
+    "apps:read",
+    "apps:review",
+    "apps:write",
     "automations:manage",
     "automations:read",
     "automations:write",

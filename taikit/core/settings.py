@@ -92,6 +92,11 @@ class Settings(Struct, frozen=True, kw_only=True):
     run_retention: Annotated[Span, _is("How long finished runs, the ids of deliveries and notifications are kept.")] = (
         "30d"
     )
+    apps: Annotated[bool, _is("Serve apps and slots.")] = True
+    pack_index: Annotated[
+        Annotated[str, Meta(min_length=1)] | None, _is("The address or path of the JSON index that names packs.")
+    ] = None
+    studio: Annotated[bool, _is("Serve the Studio at `/`.")] = True
     mcp: Annotated[bool, _is("Serve MCP, over HTTP and stdio.")] = True
     mcp_max_tools: Annotated[
         Annotated[int, Meta(ge=0)], _is("A caller with more tools in the catalog than this searches for them.")

@@ -13,14 +13,6 @@ from taikit.store.database import Kind
 
 TEXT = "text/plain"
 
-# A block is mounted when the table has its routes under /api.
-_BLOCK_ROUTES = {
-    "agent": "threads",
-    "actions": "tools",
-    "guard": "approvals",
-    "apps": "apps",
-}
-
 _GUIDE = """\
 # taikit
 
@@ -97,19 +89,22 @@ def status(ctx: Context, request: NoInput) -> Status:
     Example: taikit status
     """
     has_admin = ctx.settings.admin_token or setup.is_done(ctx.db)
-    routes = {
-        entry.route.pattern.split("/")[2] for entry in ctx.table.entries.values() if "/api/" in entry.route.pattern
-    }
-    mounted = {block: route in routes for block, route in _BLOCK_ROUTES.items()}
-    mounted["automations"] = ctx.settings.automations
-    mounted["model"] = bool(ctx.settings.model)
     issuer: Literal["local", "broker"] = "broker" if ctx.settings.mcp_remote_as else "local"
     return Status(
         posture="open" if ctx.settings.no_auth else "keys" if has_admin else "unconfigured",
         version=taikit.__version__,
         database=ctx.db.kind,
         blocks=Blocks(
-            store=ctx.db.version > 0, sandbox=False, mcp=ctx.settings.mcp and issuer, connections="byo", **mounted
+            store=ctx.db.version > 0,
+            agent=True,
+            actions=True,
+            guard=True,
+            apps=ctx.settings.apps,
+            automations=ctx.settings.automations,
+            sandbox=False,
+            model=bool(ctx.settings.model),
+            mcp=ctx.settings.mcp and issuer,
+            connections="byo",
         ),
     )
 

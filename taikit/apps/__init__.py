@@ -1,0 +1,1 @@
+"""Small live pages over tools."""

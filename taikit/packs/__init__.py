@@ -1,0 +1,1 @@
+"""Tools, automations, roles, resources and apps that are installed together."""
