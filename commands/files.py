@@ -15,7 +15,7 @@ from taikit.table import table
 MOST_BYTES = 1024**3
 
 
-def upload(invocation: Invocation, path: str, name: str | None = None) -> Any:
+def read_bytes(path: str) -> bytes:
     try:
         with click.open_file(path, "rb") as file:
             content = file.read(MOST_BYTES + 1)
@@ -23,7 +23,11 @@ def upload(invocation: Invocation, path: str, name: str | None = None) -> Any:
         raise Invalid(f"cannot read {path}: {error.strerror}") from None
     if len(content) > MOST_BYTES:
         raise TooLarge(f"{path} is over max_upload_bytes")
-    return invocation.session.upload(name or ("stdin" if path == "-" else Path(path).name), content)
+    return bytes(content)
+
+
+def upload(invocation: Invocation, path: str, name: str | None = None) -> Any:
+    return invocation.session.upload(name or ("stdin" if path == "-" else Path(path).name), read_bytes(path))
 
 
 def _upload(path: str, name: str | None, **shared: Any) -> int:

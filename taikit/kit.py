@@ -68,13 +68,6 @@ class Kit(Session):
         # The cap on a page protects a server. In this process, paging would only repeat the work.
         return self._send(name, data, lambda request: msgspec.structs.replace(request, limit=sys.maxsize - 1))
 
-    def upload(self, name: str, content: bytes) -> Any:
-        if len(content) > (limit := self.settings.max_upload_bytes):
-            raise TooLarge(f"the file is over max_upload_bytes, {limit:,}")
-        operation = self.table.load("files.upload")
-        request = msgspec.convert(as_json({"name": name, "marked": "1"}) | {"body": content}, operation.request)
-        return msgspec.to_builtins(past_reloads(lambda: self._call(operation, lambda: request)))
-
     def follow_reloads(self) -> None:
         # A process that has just read its own home has nothing to catch up on, unless other homes share the database.
         if self.store.is_open or self.store.is_shared:
@@ -94,6 +87,14 @@ class Kit(Session):
         self._jq.close()
         self._templates.close()
         self.store.close()
+
+    def _send_bytes(self, name: str, body: bytes, fields: dict[str, str]) -> Any:
+        operation = self.table.load(name)
+        setting = "max_upload_bytes" if operation.upload else "max_body_bytes"
+        if len(body) > (limit := getattr(self.settings, setting)):
+            raise TooLarge(f"the file is over {setting}, {limit:,}")
+        request = msgspec.convert({**fields, "body": body}, operation.request)
+        return msgspec.to_builtins(past_reloads(lambda: self._call(operation, lambda: request)))
 
     def _events(self, name: str, data: dict[str, Any]) -> Iterator[bytes]:
         operation = self.table.load(name)

@@ -13,6 +13,7 @@ from taikit.core.operation import EVENTS
 from taikit.core.outbound import Limits, Outbound, Reply
 from taikit.core.page import MAX_LIMIT
 from taikit.core.patience import past_reloads
+from taikit.core.placing import placing_of
 from taikit.core.settings import URL, Settings
 from taikit.core.sources import load_settings
 from taikit.session import Session, as_json
@@ -63,10 +64,6 @@ class Remote(Session):
         assert isinstance(request, Ingest)
         return {"data": msgspec.to_builtins(send_roots(self, request, settings, progress))}
 
-    def upload(self, name: str, content: bytes) -> Any:
-        path, headers = f"/api/files{_query(as_json({'name': name}))}", {"x-taikit-upload": "1", "Content-Type": ""}
-        return past_reloads(lambda: self._envelope(self.post(path, headers, content)))
-
     def post(self, path: str, headers: dict[str, str], body: bytes) -> Reply:
         """To a protocol's endpoint, with the key."""
         return self._outbound.send("POST", self.url + path, self._headers | headers, body, self._limits)
@@ -82,6 +79,13 @@ class Remote(Session):
         rest = {field: value for field, value in data.items() if field not in route.parameters}
         url = self.url + route.path(data) + ("" if route.has_body else _query(rest))
         return url, msgspec.json.encode(rest) if route.has_body else None
+
+    def _send_bytes(self, name: str, body: bytes, fields: dict[str, str]) -> Any:
+        operation = table().load(name)
+        placing = placing_of(operation)
+        path = operation.route.pattern + _query({field: fields[field] for field in placing.fields})
+        headers = {header: fields[field] for field, header in placing.headers.items()}
+        return past_reloads(lambda: self._envelope(self.post(path, headers, body)))
 
     def _events(self, name: str, data: dict[str, Any]) -> Iterator[bytes]:
         if table().load(name).media_type != EVENTS:

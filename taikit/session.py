@@ -37,9 +37,16 @@ class Session(ABC):
             msgspec.json.decode(event) for event in self._events(name, self.wire_names(fields)) if event != b"[DONE]"
         )
 
-    @abstractmethod
     def upload(self, name: str, content: bytes) -> Any:
         """Store a file of the caller's, and give the envelope."""
+        return self._send_bytes("files.upload", content, as_json({"name": name, "marked": "1", "content_type": ""}))
+
+    def import_app(self, content: bytes) -> Any:
+        """Make an app from the bytes that `apps.export` gave, and give the envelope."""
+        return self._send_bytes("apps.import", content, {"content_type": "application/octet-stream"})
+
+    @abstractmethod
+    def _send_bytes(self, name: str, body: bytes, fields: dict[str, str]) -> Any: ...
 
     @abstractmethod
     def _events(self, name: str, data: dict[str, Any]) -> Iterator[bytes]: ...

@@ -35,16 +35,20 @@ def render(ctx: Context, template: str, **values: Any) -> Content:
 
 def rendered(template: str, **values: Any) -> Content:
     page = _templates().get_template(template).render(values).encode(errors="replace")
-    own = (
-        f"{tag.decode()}-src 'sha256-{base64.b64encode(hashlib.sha256(text).digest()).decode()}'"
-        for tag, text in re.findall(rb"<(script|style)>(.*?)</\1>", page, re.DOTALL)
-    )
     headers = {
-        "Content-Security-Policy": "; ".join([_CLOSED, *own]),
+        "Content-Security-Policy": "; ".join([_CLOSED, *hashes_of_inline(page)]),
         "X-Frame-Options": "DENY",
         "Referrer-Policy": "same-origin",
     }
     return Content(page, f"{HTML}; charset=utf-8", tuple(headers.items()))
+
+
+def hashes_of_inline(page: bytes) -> list[str]:
+    """The directives that allow a page's one script and one style, and no other."""
+    return [
+        f"{tag.decode()}-src 'sha256-{base64.b64encode(hashlib.sha256(text).digest()).decode()}'"
+        for tag, text in re.findall(rb"<(script|style)>(.*?)</\1>", page, re.DOTALL)
+    ]
 
 
 def sign_in_first(ctx: Context) -> Content | None:

@@ -42,6 +42,12 @@ class StoredRole(Struct, frozen=True):
         return Mention(f"role:{self.name}", "role", text, "roles:read", None, self.updated_at or 0, tools=tools)
 
 
+class Deleted(Struct):
+    """What the job `role-deleted` is told."""
+
+    name: str
+
+
 def _built_in(name: str, description: str, *permissions: Permission) -> StoredRole:
     definition = Definition(description=description, permissions=sorted(permissions), tools=["*"])
     return StoredRole.of(name, definition)

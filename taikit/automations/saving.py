@@ -19,11 +19,11 @@ from taikit.core.errors import Conflict, Forbidden, Invalid
 from taikit.core.fields import Argument, Name, Option, Request, Secret
 from taikit.core.ids import new_id
 from taikit.guard.call import may_call
+from taikit.guard.decision import prepared
 from taikit.inbox.operations.interactions import Ask, question_of
 from taikit.inbox.operations.notifications import Notify
 from taikit.resources import texts
 from taikit.tools import stored as tools
-from taikit.tools import transport
 
 Description = Annotated[str, Meta(min_length=1, max_length=2000)]
 WebhookSecret = Annotated[str, Meta(min_length=1, max_length=1024)]
@@ -195,13 +195,10 @@ def _check_step(ctx: Context, step: TaskStep, path: str) -> None:
         raise Forbidden(f"an automation runs with your rights, and you may not call {tool.name}")
     if step.args_expr is None:
         try:
-            if tool.source.kind == "built-in":
-                request = ctx.table.accept(ctx.table.load(tool.draft.key), step.args)
-                if isinstance(request, Ask):
-                    question_of(ctx, request)
-                elif isinstance(request, Notify):
-                    texts.render(ctx, request.message, "message")
-            else:
-                transport.prepare(tool, step.args)
+            request = prepared(ctx, ctx.caller, tool, step.args)
+            if isinstance(request, Ask):
+                question_of(ctx, request)
+            elif isinstance(request, Notify):
+                texts.render(ctx, request.message, "message")
         except Invalid as error:
             raise error.within(f"{path}.args" if tool.source.kind == "built-in" else path) from None

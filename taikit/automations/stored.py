@@ -1,6 +1,5 @@
 """Automations as they are stored."""
 
-from collections.abc import Iterator
 from typing import Any, Literal
 
 import msgspec
@@ -61,11 +60,13 @@ class StoredAutomation(Struct):
         when, steps = self.definition.when, self.definition.task.foreseen
         tools = dict.fromkeys(step.tool for step in steps)
         lines = [self.name, *filter(None, [when.listens, when.path]), *tools, *map(typed_id, self.uses)]
-        lines += [line for step in steps for line in _lines("", step.args)]
+        lines += [line for step in steps for line in mentions.lines_of(step.args)]
         lines += [
-            line for path, text in self.definition.expressions() for line in _lines("", msgspec.to_builtins(text))
+            line
+            for path, text in self.definition.expressions()
+            for line in mentions.lines_of(msgspec.to_builtins(text))
         ]
-        lines += _lines("", msgspec.to_builtins(self.definition.task.goal or []))
+        lines += mentions.lines_of(msgspec.to_builtins(self.definition.task.goal or []))
         return Mention(
             f"automation:{self.id}",
             "automation",
@@ -161,13 +162,3 @@ def delete(db: Database, automation: StoredAutomation) -> None:
 
 def from_row(row: Row) -> StoredAutomation:
     return StoredAutomation(_read_standing(row[1]), _read_definition(row[2]), *row[3:])
-
-
-def _lines(name: str, value: Any) -> Iterator[str]:
-    """Each literal as a file of settings would have it, so that `impact` reads and masks it alike."""
-    if isinstance(value, dict | list):
-        yield from [f"{name}:"] * bool(name)
-        for key, item in value.items() if isinstance(value, dict) else ((name, item) for item in value):
-            yield from _lines(key, item)
-    else:
-        yield f"{name}: {value}" if name else str(value)

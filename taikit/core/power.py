@@ -8,6 +8,7 @@ from msgspec import Struct
 Permission = Literal[
     "activity:read",
     "approvals:decide",
+    "apps:manage",
     "apps:read",
     "apps:review",
     "apps:write",

@@ -55,6 +55,8 @@ def _changed_in_transit(db: Database, table: Table, row: Values, paths: dict[int
         case "automations" if row["armed"]:
             # Or two homes would do the same work.
             return {"armed": 0, "disarmed_by": "export", "next_at": None}
+        case "apps":
+            return {"job_id": None}
         case "doc_texts":
             text = Passage(row["text"], paths[row["doc_id"]], stored_secrets=row["secrets"]).masked_text
             return {"text": text, "secrets": "{}"}

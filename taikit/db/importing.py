@@ -12,12 +12,15 @@ import msgspec
 from msgspec import Meta, Struct
 
 from taikit.access.roles import Definition
+from taikit.apps.baselines import StoredBaseline
+from taikit.apps.stored import Approval, Progress, Snapshot
 from taikit.connections.connectors import Connector
 from taikit.core.errors import Conflict, Invalid
 from taikit.core.text import read_lines
 from taikit.db.exporting import KIND, Values
 from taikit.guard.rules import StoredRule
 from taikit.memory.facts import Content
+from taikit.packs.stored import StoredPack
 from taikit.store import sqlite
 from taikit.store.database import Database
 from taikit.store.migrations import VERSION
@@ -39,6 +42,10 @@ _DOCUMENTS: dict[Any, dict[str, Any]] = {
     "tools": {"draft": Draft, "edits": Edits},
     "connectors": {"body": Connector},
     "rules": {"body": StoredRule},
+    "app": {"body": Snapshot},
+    "apps": {"progress": Progress, "latest": Snapshot | None, "approval": Approval | None},
+    "packs": {"body": StoredPack},
+    "baselines": {"body": StoredBaseline},
 }
 
 
@@ -120,7 +127,8 @@ class Import:
             table.documents | _DOCUMENTS.get(row.get("kind") if table.name == "versions" else table.name, {})
         ).items():
             try:
-                msgspec.json.decode(row.get(name, "[]"), type=kind)
+                text = row.get(name, "[]")
+                msgspec.json.decode("null" if text is None else text, type=kind)
             except (ValueError, RecursionError):
                 raise msgspec.ValidationError(f"`{name}` is not the JSON that it should hold") from None
         return dict(row)

@@ -1,6 +1,8 @@
 """The mentions that every record but memory's should have."""
 
 from taikit.access import keys, roles
+from taikit.apps import baselines
+from taikit.apps import stored as apps
 from taikit.automations import stored as automations
 from taikit.connections import stored
 from taikit.guard import grants, rules
@@ -25,6 +27,8 @@ def missing(db: Database) -> list[Mention]:
         *(server.mention for server in servers.every(db)),
         *(resource.mention for resource in resources.select(db)),
         *(automation.mention for automation in automations.select(db, _LIVING_OWNER)),
+        *(apps.mention_of(db, app) for app in apps.select(db, "true")),
+        *(baseline.mention for baseline in baselines.select(db)),
     ]
     whole = mentions.indexed(db)
     return [mention for mention in wanted if mention.text and not whole.get(mention.typed_id)]

@@ -8,11 +8,13 @@ from msgspec.structs import replace
 
 from taikit.access import rates
 from taikit.context import Context
+from taikit.core.caller import Caller
 from taikit.guard import approvals, grants, rules
 from taikit.guard.approvals import StoredApproval
 from taikit.guard.call import Call, may_call
 from taikit.guard.rules import StoredRule
 from taikit.tools import transport
+from taikit.tools.stored import StoredTool
 
 StepName = Literal[
     "freeze", "permission", "block-rule", "denial", "approval", "confirm-each", "grant", "rule", "default", "breaker"
@@ -94,11 +96,7 @@ class Guard:
         if not may_call(call.caller, call.tool.name, call.tool.risk):
             return Step("permission", "block", f"the caller may not call this {call.tool.risk} tool")
         # Only now, so that a caller learns nothing of a schema that it may not use; and before any rule reads them.
-        if call.tool.source.kind == "built-in":
-            table, is_served = self._ctx.table, call.caller.door in ("http", "mcp")
-            self.prepared = table.accept(table.load(call.tool.draft.key), call.args, by_contract=is_served)
-        else:
-            self.prepared = transport.prepare(call.tool, call.args)
+        self.prepared = prepared(self._ctx, call.caller, call.tool, call.args)
         return Step("permission", None, "the caller may call it")
 
     def _block_rule(self) -> Step:
@@ -158,6 +156,13 @@ class Guard:
     def _first_match(self, *, blocking: bool) -> StoredRule | None:
         tried = (rule for rule in self._rules if (rule.action == "block") == blocking)
         return next((rule for rule in tried if rule.matches(self._ctx, self._call)), None)
+
+
+def prepared(ctx: Context, caller: Caller, tool: StoredTool, args: dict[str, Any]) -> Any:
+    """What would be sent, or Invalid if the arguments cannot be."""
+    if tool.source.kind == "built-in":
+        return ctx.table.accept(ctx.table.load(tool.draft.key), args, by_contract=caller.door in ("http", "mcp"))
+    return transport.prepare(tool, args)
 
 
 def needs_grant(ctx: Context, call: Call) -> bool:

@@ -4,8 +4,8 @@
 """
 
 import re
-from collections.abc import Iterable, Sequence
-from typing import Literal, get_args
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Literal, get_args
 
 from msgspec import Struct
 from msgspec.structs import asdict
@@ -19,7 +19,18 @@ from taikit.store.word_index import WORDS
 
 RecalledType = Literal["doc", "fact", "session", "vision"]
 SourceType = Literal[
-    RecalledType, "source", "connection", "grant", "key", "role", "rule", "server", "automation", "resource"
+    RecalledType,
+    "source",
+    "connection",
+    "grant",
+    "key",
+    "role",
+    "rule",
+    "server",
+    "automation",
+    "resource",
+    "app",
+    "baseline",
 ]
 RECALLED_TYPES: tuple[RecalledType, ...] = get_args(RecalledType)
 SOURCE_TYPES: tuple[SourceType, ...] = get_args(SourceType)
@@ -27,7 +38,9 @@ SOURCE_TYPES: tuple[SourceType, ...] = get_args(SourceType)
 MAX_TITLE = 120
 DISARMED = "disarmed"
 
-_RELYING = ("grant", "key", "role", "rule", "server", "automation")
+# Their expressions are about their data, and their tools are all known.
+_DECLARING = ("automation", "app", "baseline")
+_RELYING = ("grant", "key", "role", "rule", "server", *_DECLARING)
 _PARTIAL_TEST = re.compile(
     r"\b(startswith|endswith|contains|test|match|capture|scan|r?index|[lr]trimstr|splits?)\b|:\d*\]"
 )
@@ -77,6 +90,16 @@ def clipped(text: str, length: int) -> str:
     return (line[: length - 1] if line.find(" ", length // 2, length) < 0 else line[:length].rpartition(" ")[0]) + "…"
 
 
+def lines_of(value: Any, name: str = "") -> Iterator[str]:
+    """Each literal as a file of settings would have it, so that `impact` reads and masks it alike."""
+    if isinstance(value, dict | list | tuple):
+        yield from [f"{name}:"] * bool(name)
+        for key, item in value.items() if isinstance(value, dict) else ((name, item) for item in value):
+            yield from lines_of(item, key)
+    else:
+        yield f"{name}: {value}" if name else str(value)
+
+
 def write(db: Database, mention: Mention, labels: str = "") -> None:
     """One with no text is erased. `labels` are found by `recall` alone."""
     mention.text = mention.text.replace("\0", " ")
@@ -120,8 +143,7 @@ def relying_on(db: Database, tools: Sequence[str]) -> dict[str, list[Mention]]:
     found: dict[str, list[Mention]] = {tool: [] for tool in tools}
     for mention in (mention for row in rows if (mention := Mention(*row)).applies(None)):
         patterns = [pattern for pattern in mention.tools.split() if "*" in pattern and pattern.strip("*")]
-        # An automation's expressions are about its data, and its tools are all known.
-        conditions = "" if mention.source_type == "automation" else mention.text
+        conditions = "" if mention.source_type in _DECLARING else mention.text
         patterns += [f"*{part}*" for part in _parts_of_names(conditions)]
         named = found.keys() & {*mention.tools.split(), *re.findall(r'"([\w-]+)"', conditions)}
         for tool in named.union(tool for tool in (found if patterns else ()) if matches(patterns, tool)):

@@ -638,7 +638,60 @@ CREATE TABLE conversations (
 );
 """
 
-MIGRATIONS = (_FIRST, _TEAMS, _MEMORY, _TOOLS, _MCP, _AUTOMATIONS, _CONVERSATIONS)
+_APPS = """
+CREATE TABLE apps (
+    position {serial},
+    id TEXT NOT NULL UNIQUE,
+    owner TEXT NOT NULL REFERENCES principals,
+    name TEXT NOT NULL,
+    component TEXT,
+    review INTEGER NOT NULL,
+    awaits_review INTEGER NOT NULL,
+    forked_from TEXT,
+    job_id BIGINT,
+    created_at DOUBLE PRECISION NOT NULL,
+    updated_at DOUBLE PRECISION NOT NULL,
+    progress TEXT NOT NULL,
+    latest TEXT,
+    approval TEXT
+);
+CREATE INDEX apps_by_owner ON apps (owner, position);
+CREATE INDEX apps_by_name ON apps (name);
+CREATE INDEX apps_by_component ON apps (component, owner);
+CREATE INDEX apps_in_review ON apps (position) WHERE awaits_review = 1;
+CREATE TABLE app_shares (
+    position {serial},
+    app_id TEXT NOT NULL REFERENCES apps (id) ON DELETE CASCADE,
+    principal_id TEXT REFERENCES principals ON DELETE CASCADE,
+    role TEXT,
+    level TEXT NOT NULL,
+    created_at DOUBLE PRECISION NOT NULL
+);
+CREATE INDEX shares_by_app ON app_shares (app_id);
+CREATE INDEX shares_by_principal ON app_shares (principal_id);
+CREATE INDEX shares_by_role ON app_shares (role);
+CREATE TABLE placements (
+    position {serial},
+    owner TEXT NOT NULL REFERENCES principals ON DELETE CASCADE,
+    slot TEXT NOT NULL,
+    app_id TEXT NOT NULL REFERENCES apps (id) ON DELETE CASCADE,
+    created_at DOUBLE PRECISION NOT NULL,
+    UNIQUE (owner, slot)
+);
+CREATE INDEX placements_by_app ON placements (app_id);
+CREATE TABLE slots (
+    position {serial},
+    owner TEXT NOT NULL REFERENCES principals ON DELETE CASCADE,
+    slot TEXT NOT NULL,
+    label TEXT NOT NULL,
+    seen_at DOUBLE PRECISION NOT NULL,
+    UNIQUE (owner, slot)
+);
+CREATE TABLE baselines (component TEXT PRIMARY KEY, body TEXT NOT NULL);
+CREATE TABLE packs (name TEXT PRIMARY KEY, body TEXT NOT NULL);
+"""
+
+MIGRATIONS = (_FIRST, _TEAMS, _MEMORY, _TOOLS, _MCP, _AUTOMATIONS, _CONVERSATIONS, _APPS)
 VERSION = len(MIGRATIONS)
 
 _WORDS: dict[Kind, dict[str, str]] = {

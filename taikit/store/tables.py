@@ -45,9 +45,12 @@ class Table(Struct, frozen=True, kw_only=True):
         return self.columns.split()[0]
 
 
+SLOT_DECAY = "30d"
+
 _ORPHANED = "owner IN (SELECT id FROM principals WHERE deleted_at IS NOT NULL)"
+_OF_WHO_HAS_GONE = "owner IN (SELECT id FROM principals WHERE deleted_at IS NOT NULL OR expires_at < {now})"
 _DENIES_NOTHING = "NOT EXISTS (SELECT 1 FROM approvals a WHERE a.id = asks.id AND a.denies_until > {now})"
-_VERSIONED = {"role": "roles", "fact": "facts"}
+_VERSIONED = {"role": "roles", "fact": "facts", "app": "apps"}
 
 _OWNED = (
     Table(
@@ -136,6 +139,40 @@ _OWNED = (
         identities=("scope",),
         owner="author",
     ),
+    Table(
+        name="apps",
+        columns="position id owner name component review awaits_review forked_from job_id created_at updated_at"
+        " progress latest approval",
+        serial=True,
+        identities=("id",),
+        owner="owner",
+    ),
+    Table(
+        name="app_shares",
+        columns="position app_id principal_id role level created_at",
+        serial=True,
+        identities=("app_id principal_id", "app_id role"),
+        owner="principal_id",
+        parent=lambda row: ("apps", "app_id"),
+        retention=Retention("created_at", condition=_OF_WHO_HAS_GONE.replace("owner", "principal_id")),
+    ),
+    Table(
+        name="placements",
+        columns="position owner slot app_id created_at",
+        serial=True,
+        identities=("owner slot",),
+        owner="owner",
+        retention=Retention("created_at", condition=_OF_WHO_HAS_GONE),
+    ),
+    Table(
+        name="slots",
+        columns="position owner slot label seen_at",
+        serial=True,
+        identities=(),
+        retention=Retention("seen_at", lambda settings: SLOT_DECAY),
+    ),
+    Table(name="baselines", columns="component body", identities=("component",)),
+    Table(name="packs", columns="name body", identities=("name",)),
     Table(
         name="versions",
         columns="id kind record_id number body note author created_at",

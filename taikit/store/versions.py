@@ -47,6 +47,11 @@ class History(Generic[Body]):
         rows, meta = db.page(request, _COLUMNS, source, [self._kind, record_id], newest_first=True)
         return [self._version(row) for row in rows], meta
 
+    def keep_last(self, db: Database, record_id: str, count: int) -> None:
+        own = "kind = ? AND record_id = ?"
+        sql = f"DELETE FROM versions WHERE {own} AND number <= (SELECT max(number) FROM versions WHERE {own}) - ?"
+        db.run(sql, self._kind, record_id, self._kind, record_id, count)
+
     def erase(self, db: Database, record_id: str) -> None:
         db.run("DELETE FROM versions WHERE kind = ? AND record_id = ?", self._kind, record_id)
 

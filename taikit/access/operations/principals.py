@@ -190,7 +190,8 @@ def delete_principal(ctx: Context, request: DeletePrincipal) -> DeletedPrincipal
             keys.revoke(ctx.db, key)
         tokens.end_all_but_keys(ctx.db, principal.id)
         principals.delete(ctx.db, principal)
-        for typed_id in owned:
+        # An app goes on serving those whom it is shared with.
+        for typed_id in (each for each in owned if not each.startswith("app:")):
             mentions.erase(ctx.db, typed_id)
     return DeletedPrincipal(id=principal.id, deleted=True)
 

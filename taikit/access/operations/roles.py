@@ -27,6 +27,8 @@ from taikit.core.fields import (
 from taikit.core.operation import operation
 from taikit.core.page import Page, PageRequest, page_of
 from taikit.core.power import Permission
+from taikit.jobs import queue
+from taikit.store import mentions
 
 Permissions = Annotated[list[Permission], Meta(max_length=256)]
 Description = Annotated[str, Shaped(f"{PRINTABLE}{{0,500}}", "one line of up to 500 characters")]
@@ -125,7 +127,7 @@ def create_role(ctx: Context, request: CreateRole) -> Role:
     definition = _changed(ctx, Definition(), asdict(request))
     role = StoredRole.of(request.name, definition)
     require_holding(ctx.caller, role.power)
-    if _holders(ctx, role.name):
+    if holders_of(ctx, role.name):
         require_may_replace(
             ctx, roles.get_or_empty(ctx.db, role.name), role, lambda key: role.name in (key.role, key.owner.role)
         )
@@ -227,15 +229,20 @@ def delete_role(ctx: Context, request: DeleteRole) -> DeletedRole:
     Example: taikit roles delete auditor
     """
     role = _editable(ctx, request.name)
-    if (holders := _holders(ctx, role.name)) and not request.force:
+    if (holders := holders_of(ctx, role.name)) and not request.force:
         raise in_use("the role", holders)
     roles.delete(ctx.db, role.name)
+    queue.start(ctx, "role-deleted", roles.Deleted(role.name))
     return DeletedRole(name=role.name, deleted=True)
 
 
-def _holders(ctx: Context, name: str) -> list[str]:
+def holders_of(ctx: Context, name: str) -> list[str]:
     holders = [f"principal:{each.id}" for each in principals.with_role(ctx.db, name)]
-    return holders + [f"key:{each.id}" for each in keys.unrevoked(ctx.db, role=name)]
+    return (
+        holders
+        + [f"key:{each.id}" for each in keys.unrevoked(ctx.db, role=name)]
+        + mentions.with_line(ctx.db, f"role:{name}")
+    )
 
 
 def _editable(ctx: Context, name: str) -> StoredRole:

@@ -6,7 +6,7 @@ import re
 import shlex
 from typing import Annotated, Any
 
-from msgspec import Meta
+from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from taikit.access.limits import require_holding
@@ -97,6 +97,11 @@ class ListSources(PageRequest, kw_only=True):
     pass
 
 
+class PreparedImport(Struct):
+    request: ImportTools
+    offer: Offer
+
+
 class CatalogChange(Record, kw_only=True):
     """What a change of the catalog did, or with dryRun would do."""
 
@@ -132,6 +137,13 @@ def import_tools(ctx: Context, request: ImportTools) -> CatalogChange:
 
     Example: taikit tools import http://127.0.0.1:8000/openapi.json --name self
     """
+    prepared = prepare_import(ctx, request)
+    with contextlib.nullcontext() if request.dry_run else trail.change(ctx):
+        return finish_import(ctx, prepared)
+
+
+def prepare_import(ctx: Context, request: ImportTools) -> PreparedImport:
+    """It asks the source, and so stays outside a transaction."""
     before = sources.get(ctx.db, request.name) if request.name else None
     source = _bounded(_source_of(ctx, request, before), request)
     key = connections.api_key(request.api_key) if request.api_key else None
@@ -142,17 +154,19 @@ def import_tools(ctx: Context, request: ImportTools) -> CatalogChange:
     offer = discover(ctx, source, credential, request.document)
     if request.name is None:
         offer.source = _named(ctx, offer)
-    with contextlib.nullcontext() if request.dry_run else trail.change(ctx):
-        report = _install(ctx, [offer], request)
-        if not request.dry_run and (key or request.auth):
-            connector = connectors.get(ctx.db, offer.source.name)
-            connectors.save(
-                ctx.db, offer.source.name, replace(connector, auth=request.auth or connector.auth, required=True)
-            )
-            if key:
-                shared = connections.of(ctx.db, offer.source, None, "api-key")
-                shared.activate(ctx.settings, offer.source, "api-key", key)
-                connections.save(ctx.db, shared)
+    return PreparedImport(request, offer)
+
+
+def finish_import(ctx: Context, prepared: PreparedImport) -> CatalogChange:
+    request, source = prepared.request, prepared.offer.source
+    report = _install(ctx, [prepared.offer], request)
+    if not request.dry_run and (request.api_key or request.auth):
+        connector = connectors.get(ctx.db, source.name)
+        connectors.save(ctx.db, source.name, replace(connector, auth=request.auth or connector.auth, required=True))
+        if request.api_key:
+            shared = connections.of(ctx.db, source, None, "api-key")
+            shared.activate(ctx.settings, source, "api-key", connections.api_key(request.api_key))
+            connections.save(ctx.db, shared)
     return report
 
 

@@ -94,6 +94,7 @@ class ToolImpact(Record, kw_only=True):
 
     tool: str
     apps: int
+    baselines: int
     automations: int
     grants: int
     keys: int

@@ -53,6 +53,10 @@ class OneApproval(Request, kw_only=True):
     id: Annotated[Name, Argument("The approval's id.")]
 
 
+class ShowApproval(OneApproval, kw_only=True):
+    skip_impact: Annotated[bool, Option("Leave its impact out, and so look at no file.")] = False
+
+
 class ApprovalRequest(Record, kw_only=True):
     """A call that was parked for a person."""
 
@@ -116,13 +120,13 @@ def list_approvals(ctx: Context, request: ListApprovals) -> ApprovalPage:
 
 
 @operation("approvals.show", "GET /api/approvals/{id}", needs="credential")
-def show_approval(ctx: Context, request: OneApproval) -> Approval:
+def show_approval(ctx: Context, request: ShowApproval) -> Approval:
     """Show where a parked call stands: pending, executed with its outcome, declined or expired.
 
     Example: taikit approvals show "$(taikit approvals list --jq .data[0].id)"
     """
     found = _visible(ctx, request.id)
-    waiting = requests(ctx, [found])[0] if found.is_waiting else UNSET
+    waiting = requests(ctx, [found], with_impact=not request.skip_impact)[0] if found.is_waiting else UNSET
     refusal = (found.is_waiting and refusal_to_decide(ctx, found.id)) or UNSET
     return Approval(id=found.id, state=found.state, request=waiting, refusal=refusal, outcome=found.outcome or UNSET)
 

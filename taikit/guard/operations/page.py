@@ -11,7 +11,7 @@ from taikit.core.errors import Forbidden
 from taikit.core.fields import About, Name, Sent
 from taikit.core.operation import HTML, Content, operation
 from taikit.guard import approvals
-from taikit.guard.operations.approvals import Approval, Decide, Decision, OneApproval, Remember, refusal_to_decide
+from taikit.guard.operations.approvals import Approval, Decide, Decision, Remember, ShowApproval, refusal_to_decide
 
 
 class OneApprovalPage(Sent, kw_only=True):
@@ -36,7 +36,7 @@ def page(ctx: Context, request: OneApprovalPage) -> Content:
     """
     if sign_in := pages.sign_in_first(ctx):
         return sign_in
-    approval: Approval = ctx.invoke("approvals.show", OneApproval(id=request.id))["data"]
+    approval: Approval = ctx.invoke("approvals.show", ShowApproval(id=request.id))["data"]
     asked = approval.request or None
     refusal = refusal_to_decide(ctx, approval.id) if asked else None
     return pages.render(
