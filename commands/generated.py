@@ -23,12 +23,13 @@ class _Verbs(click.Group):
     """It builds a command only when that is asked for."""
 
     def __init__(self, noun: str, runs: Mapping[str, Run]) -> None:
-        named = ((name.rpartition("."), entry) for name, entry in table().entries.items() if not entry.http_only)
+        index = table().index_of(noun)
+        named = ((name.rpartition("."), entry) for name, entry in index.entries.items() if not entry.http_only)
         self._entries = {verb: entry for (before, _, verb), entry in named if before == noun}
         self._runs = runs
-        first = next(at for name, at in table().entries.items() if name.startswith(f"{noun}.") and not at.http_only)
-        super().__init__(noun.rpartition(".")[2], help=table().groups[noun], epilog=example(first.example))
-        for inner in (group for group in table().groups if group.rpartition(".")[0] == noun):
+        first = next(at for name, at in index.entries.items() if name.startswith(f"{noun}.") and not at.http_only)
+        super().__init__(noun.rpartition(".")[2], help=index.groups[noun], epilog=example(first.example))
+        for inner in (group for group in index.groups if group.rpartition(".")[0] == noun):
             self.add_command(_Verbs(inner, runs))
 
     def list_commands(self, ctx: click.Context) -> list[str]:

@@ -14,11 +14,12 @@ from taikit.table import table
 
 INTERRUPTED = 130
 
-# Commands that do more than call one operation, each in the module of its name.
-_WRITTEN = (
-    *("activity", "approvals", "ask", "automations", "brief", "chat", "config", "doctor", "files", "impact"),
-    *("inbox", "interactions", "mcp", "openapi", "runs", "serve", "studio", "tools"),
-)
+# Every other module here is the command of its name, which does more than call one operation.
+_PARTS = ("__init__", "generated", "ingest", "invocation", "main", "output", "polling", "progress", "transfers")
+
+
+def _written() -> set[str]:
+    return {name[:-3] for name in os.listdir(os.path.dirname(__file__)) if name.endswith(".py")}.difference(_PARTS)
 
 
 def _own_run(name: str) -> Run | None:
@@ -30,16 +31,16 @@ def _own_run(name: str) -> Run | None:
 
 class _Taikit(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        nouns = {name.partition(".")[0] for name, entry in table().entries.items() if not entry.http_only}
-        return sorted(nouns.union(_WRITTEN))
+        nouns = {name.partition(".")[0] for name, entry in table().listed().items() if not entry.http_only}
+        return sorted(nouns.union(_written()))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name in _WRITTEN:
+        if cmd_name in _written():
             command: click.Command = importlib.import_module(f"taikit.commands.{cmd_name}").command
             return command
         if "." in cmd_name:
             return None
-        if cmd_name in table().groups:
+        if cmd_name in table().index_of(cmd_name).groups:
             return group_for(cmd_name, {"docs.ingest": ingest.run})
         entry = table().entries.get(cmd_name)
         return command_for(entry, _own_run(cmd_name)) if entry and not entry.http_only else None

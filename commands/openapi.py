@@ -1,13 +1,12 @@
 """`taikit openapi`: write, check and compare contracts, with no server and no home."""
 
-import os
 from typing import Any
 
 import click
 
+from taikit.commands import output
 from taikit.commands.generated import example
 from taikit.commands.invocation import Invocation, shared_options
-from taikit.core.errors import Invalid
 
 _FILE = click.Path(readable=False)
 
@@ -31,7 +30,7 @@ def command(files: tuple[str, ...], out: str | None, bundle: bool, check: bool, 
     """Write the OpenAPI document, or check one.
 
     It works offline, and always gives the same bytes. With --url, the server's document stands in for this
-    version's. Exit status: 1 for drift or a breaking change.
+    version's, and has its plugins' routes too. Exit status: 1 for drift or a breaking change.
     """
     if check + diff + bool(out) > 1 or (diff and bundle):
         raise click.UsageError("Give only one of --out, --check and --diff, and no --bundle with --diff.")
@@ -48,7 +47,7 @@ def command(files: tuple[str, ...], out: str | None, bundle: bool, check: bool, 
         document = _document(invocation if server else None, bundle=bundle)
         if out is None:
             return invocation.show("openapi", document)
-        _save(out, document)
+        output.save(out, document)
         return 0
     return invocation.failure
 
@@ -60,9 +59,10 @@ def _document(server: Invocation | None, *, bundle: bool = False) -> bytes:
     if server:
         return bytes(server.session.send("openapi", {}))
     from taikit.contract import bundle as bundles
-    from taikit.contract import drift, openapi
+    from taikit.contract import openapi
+    from taikit.schemas import serialise
 
-    return drift.serialise(bundles.document() if bundle else openapi.document())
+    return serialise(bundles.document() if bundle else openapi.document())
 
 
 def _drift(files: tuple[str, ...]) -> list[str]:
@@ -85,12 +85,3 @@ def _changes(files: tuple[str, ...], server: Invocation | None) -> dict[str, Any
     new = given[0] if given else ApiDocument(parse_document(_document(server).decode(errors="replace"), name), name)
     changes = diff(old, new)
     return {"breaking": any(change.breaking for change in changes), "changes": msgspec.to_builtins(changes)}
-
-
-def _save(path: str, document: bytes) -> None:
-    try:
-        os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
-        with open(path, "wb") as file:
-            file.write(document)
-    except OSError as error:
-        raise Invalid(f"cannot write {path}: {error.strerror}") from None

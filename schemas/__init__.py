@@ -9,6 +9,9 @@ import msgspec
 
 OPENAPI = "openapi.json"
 BUNDLE = "contract-schema.json"
+COMPONENTS = "#/components/schemas/"
+
+Part = Literal["request", "response"]
 
 
 @functools.cache
@@ -17,20 +20,24 @@ def read(name: str) -> bytes:
         return file.read()
 
 
+def serialise(document: Any) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(document), indent=2) + b"\n"
+
+
 def reachable(start: Any, components: dict[str, Any], prefix: str) -> dict[str, Any]:
     """The components that `start` refers to, directly or through others."""
     found: set[str] = set()
     waiting = [start]
     while waiting:
-        names = set(re.findall(f'"{re.escape(prefix)}(\\w+)"', msgspec.json.encode(waiting.pop()).decode())) - found
+        names = set(re.findall(f'"{re.escape(prefix)}([\\w.]+)"', msgspec.json.encode(waiting.pop()).decode())) - found
         found |= names
         waiting += [components[name] for name in names]
     return {name: components[name] for name in sorted(found)}
 
 
-def of_operation(name: str, part: Literal["request", "response"]) -> dict[str, Any]:
-    """An operation's input or envelope, as a schema that stands alone."""
-    bundle = _bundle()
+def of_operation(name: str, part: Part, bundle: Any = None) -> dict[str, Any]:
+    """An operation's input or envelope, as a schema that stands alone. By default the bundle is taikit's own."""
+    bundle = bundle or _bundle()
     schema: dict[str, Any] = bundle["operations"][name][part]
     if "$ref" in schema:
         schema = bundle["$defs"][schema["$ref"].rpartition("/")[2]]

@@ -11,7 +11,7 @@ sys.path.insert(0, str(ROOT))
 def generated() -> Iterator[tuple[str, bytes]]:
     """In order: each is saved before the next is made, because the references read the index and the contract."""
     from taikit.contract import bundle, index, openapi
-    from taikit.contract.drift import serialise
+    from taikit.schemas import serialise
 
     yield "taikit/operations.json", serialise(index.document())
     yield "schemas/openapi.json", serialise(openapi.document())

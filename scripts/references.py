@@ -9,13 +9,22 @@ import msgspec
 from taikit.commands.main import cli as root
 from taikit.contract import openapi
 from taikit.core.settings import PREFIX, Settings, reach_of
+from taikit.plugins import installed
 
 NOTE = "<!-- `make generate` writes what follows. -->"
 
 
 def cli() -> str:
     introduction = "The `--help` of every command. [Using the command line](command-line.md) has what they share."
-    return "\n\n".join(["# CLI reference", NOTE, introduction, *_helps(root, None, "taikit")]) + "\n"
+    return "\n\n".join(["# CLI reference", NOTE, introduction, *_helps(_without_plugins(), None, "taikit")]) + "\n"
+
+
+def _without_plugins() -> click.Group:
+    ctx = click.Context(root)
+    names = (name for name in root.list_commands(ctx) if not installed.owner(name))
+    commands = {name: command for name in names if (command := root.get_command(ctx, name))}
+    about = {"help": root.help, "epilog": root.epilog, "context_settings": root.context_settings}
+    return click.Group(root.name, commands, params=root.params, **about)
 
 
 def _helps(command: click.Command, parent: click.Context | None, name: str) -> Iterator[str]:

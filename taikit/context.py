@@ -1,8 +1,9 @@
 """What a handler is given."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
+import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -21,12 +22,15 @@ from taikit.store import servers
 from taikit.store.database import Database
 from taikit.store.store import Store
 
+if TYPE_CHECKING:
+    from taikit.plugins.plugin import Plugin
+
 Progress = Callable[[str, float, float], None]
 """Told a label, how many items are done and how many there are."""
 
 
 class Operations(Protocol):
-    """The operation table, as a feature sees it."""
+    """The operation table, as a feature sees it. `entries` are taikit's own, and `entry` finds a plugin's too."""
 
     @property
     def entries(self) -> Mapping[str, Entry]: ...
@@ -36,6 +40,14 @@ class Operations(Protocol):
 
     def __hash__(self) -> int: ...
 
+    def listed(self) -> Mapping[str, Entry]: ...
+
+    def entry(self, name: str) -> Entry: ...
+
+    def works(self, name: str) -> bool: ...
+
+    def load_plugins(self) -> None: ...
+
     def load(self, name: str) -> Operation: ...
 
     def job(self, name: str) -> JobKind: ...
@@ -44,7 +56,7 @@ class Operations(Protocol):
 
     def accept(self, operation: Operation, data: Any, *, by_contract: bool = False) -> Request: ...
 
-    def drift(self) -> list[str]: ...
+    def drift(self, plugin: "Plugin | None" = None) -> list[str]: ...
 
 
 class Events(Protocol):
@@ -107,3 +119,7 @@ class Context(Struct, kw_only=True):
         caller = replace(self.caller, rate_limit=None) if self.caller.rate_limit else self.caller
         inner = replace(self, caller=caller, target=None, audited=False)
         return self.dispatch(inner, self.table.load(name), lambda: request)
+
+    def call(self, name: str, data: Mapping[str, Any]) -> Any:
+        """As `invoke`, with the input and the envelope as they are on the wire."""
+        return msgspec.to_builtins(self.invoke(name, self.table.accept(self.table.load(name), data)))

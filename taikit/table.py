@@ -5,47 +5,80 @@ import functools
 import importlib
 import re
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from taikit.core import job
-from taikit.core.errors import Malformed, MethodNotAllowed, NotFound, TaikitError
+from taikit.core.errors import Invalid, Malformed, MethodNotAllowed, NotFound, TaikitError
 from taikit.core.fields import Request
-from taikit.core.index import INDEX_PATH, Entry, Index
+from taikit.core.index import PLUGIN_ROUTES, Entry, Index, core_index
 from taikit.core.job import JobKind
 from taikit.core.operation import PATH_PARAMETER, Operation, declared
+from taikit.plugins import installed
+
+if TYPE_CHECKING:
+    from taikit.plugins.plugin import Plugin
 
 Routes = tuple[dict[str, dict[str, str]], list[tuple[re.Pattern[str], dict[str, str]]]]
 """The operation for each method: by literal path, and by pattern."""
 
 
 class Table:
+    """`groups` and `entries` are taikit's own. Plugins are looked for only when a name or a path is not among those."""
+
     def __init__(self) -> None:
-        with open(INDEX_PATH, "rb") as file:
-            index = msgspec.json.decode(file.read(), type=Index)
-        self.groups = index.groups
-        self.entries = index.entries
-        self.job_names = index.jobs
+        self._core = core_index()
+        self.groups = self._core.groups
+        self.entries = self._core.entries
+        self.job_names = self._core.jobs
+        """With those of the plugins that this process has loaded. It leaves the others in the queue."""
+        self._operations: dict[str, Operation] = {}
+        self._routes: dict[int, dict[bool, Routes]] = {}
+
+    def listed(self) -> dict[str, Entry]:
+        """With those of every plugin that is not known to be broken. None is loaded for this."""
+        return self.entries | {name: at for each in installed.listed() for name, at in each.manifest.entries.items()}
+
+    def load_plugins(self) -> None:
+        for plugin in installed.listed():
+            self._has_loaded(plugin)
+
+    def works(self, name: str) -> bool:
+        """Whether a listed operation can be called, which for a plugin's is known only once that is loaded."""
+        return name in self.entries or ((plugin := installed.owner(name)) is not None and self._has_loaded(plugin))
+
+    def index_of(self, name: str) -> Index:
+        """The one in which to look for an operation or a group. Raises Unavailable under a broken plugin's name."""
+        if name in self.entries or name in self.groups or (plugin := installed.owner(name)) is None:
+            return self._core
+        if plugin.fault:
+            raise plugin.refusal()
+        return plugin.manifest
 
     def entry(self, name: str) -> Entry:
-        if name not in self.entries:
+        if (found := self.index_of(name).entries.get(name)) is None:
             raise NotFound("no operation has that name: the HTTP reference and /llms.txt list them")
-        return self.entries[name]
+        return found
 
     def load(self, name: str) -> Operation:
-        if name not in declared:
-            importlib.import_module(self.entry(name).module)
-        return declared[name]
+        if name not in self._operations:
+            module = self.entry(name).module
+            if name not in self.entries:
+                self._require_plugin_of(name)
+            importlib.import_module(module)
+            self._operations[name] = declared.get(module, name)
+        return self._operations[name]
 
     def job(self, name: str) -> JobKind:
-        if name not in job.declared:
-            importlib.import_module(self.job_names[name])
-        return job.declared[name]
+        if name not in self.job_names:
+            self._require_plugin_of(name)
+        importlib.import_module(self.job_names[name])
+        return job.declared.get(self.job_names[name], name)
 
     def find(self, method: str, path: str, *, development: bool = False) -> tuple[Operation, dict[str, str]]:
         """The operation at a path, which is still percent-encoded, and the path's parameters."""
-        literal, patterns = self._routes[development]
+        literal, patterns = self._routes_near(path)[development]
         # People paste an MCP address with a slash at its end.
         path = path.removesuffix("/") if path.startswith("/api/mcp/") else path
         methods, parameters = (literal[path], {}) if path in literal else _match(patterns, path)
@@ -68,15 +101,35 @@ class Table:
 
         return validate(operation, data)
 
-    def drift(self) -> list[str]:
-        from taikit.contract.drift import committed_drift
+    def drift(self, plugin: "Plugin | None" = None) -> list[str]:
+        """How the committed contract of taikit, or of a plugin that works, differs from its code."""
+        from taikit.contract import drift
+        from taikit.contract import plugin as plugins
 
-        return committed_drift()
+        if plugin is None:
+            return drift.committed_drift()
+        try:
+            return plugins.drift(plugin.name, plugin.entry_point.package, plugin.folder)
+        except Invalid as error:
+            return [error.message]
 
-    @functools.cached_property
-    def _routes(self) -> dict[bool, Routes]:
-        served = [entry for entry in self.entries.values() if not entry.development]
-        return {False: _routes(served), True: _routes(self.entries.values())}
+    def _require_plugin_of(self, name: str) -> None:
+        if (plugin := installed.owner(name)) and not self._has_loaded(plugin):
+            raise plugin.refusal()
+
+    def _has_loaded(self, plugin: "Plugin") -> bool:
+        if plugin.works() and not plugin.manifest.jobs.keys() <= self.job_names.keys():
+            # A new dictionary, since another thread may be going through the old one.
+            self.job_names = self.job_names | plugin.manifest.jobs
+        return plugin.is_loaded
+
+    def _routes_near(self, path: str) -> dict[bool, Routes]:
+        noun = path.removeprefix(PLUGIN_ROUTES).partition("/")[0] if path.startswith(PLUGIN_ROUTES) else ""
+        index = self.index_of(noun) if noun else self._core
+        if id(index) not in self._routes:
+            served = [entry for entry in index.entries.values() if not entry.development]
+            self._routes[id(index)] = {False: _routes(served), True: _routes(index.entries.values())}
+        return self._routes[id(index)]
 
 
 @functools.cache

@@ -10,10 +10,10 @@ import msgspec
 from jsonschema import Draft202012Validator, ValidationError, validators
 from jsonschema.protocols import Validator
 
-from taikit import schemas
 from taikit.core.errors import Invalid
 from taikit.core.fields import Request
 from taikit.core.operation import Operation
+from taikit.plugins.installed import schema_of
 
 MAX_FAULTS = 20
 
@@ -23,6 +23,8 @@ Fault = tuple[str, str, str]
 _RULES = {
     "minimum": "must be at least {}",
     "maximum": "must be at most {}",
+    "exclusiveMinimum": "must be over {}",
+    "exclusiveMaximum": "must be under {}",
     "minLength": "must have a length of at least {}",
     "maxLength": "must have a length of at most {}",
     "minItems": "must have at least {} items",
@@ -50,7 +52,7 @@ def validate(operation: Operation, data: Any) -> Request:
 
 @functools.cache
 def validator(name: str) -> Validator:
-    built: Validator = _BoundedValidator(schemas.of_operation(name, "request"))
+    built: Validator = _BoundedValidator(schema_of(name, "request"))
     return built
 
 
@@ -80,7 +82,7 @@ def _any_of(validator: Any, choices: Any, instance: Any, schema: Any) -> Iterato
 
 
 def _of_part(validator: Any, schema: Any) -> Any:
-    """A part of the bundle lives as long as the process, and its references mean the same in every operation."""
+    """A part of a bundle lives as long as the process, and its references mean the same in each of its operations."""
     if id(schema) not in _parts:
         _parts[id(schema)] = validator.evolve(schema=schema)
     return _parts[id(schema)]
@@ -112,7 +114,7 @@ def _faults(error: ValidationError) -> Iterator[Fault]:
 
 def _rule(keyword: str, schema: Any) -> str:
     if keyword == "pattern":
-        return f"must be {schema['x-taikit-rule']}"
+        return f"must be {schema['x-taikit-rule']}" if "x-taikit-rule" in schema else f"must match {schema['pattern']}"
     if keyword == "enum":
-        return f"must be one of {', '.join(schema['enum'])}"
+        return f"must be one of {', '.join(map(str, schema['enum']))}"
     return _RULES.get(keyword, "is not valid").format(schema.get(keyword))

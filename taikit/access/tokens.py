@@ -27,6 +27,7 @@ Kind = Literal[
     "trigger",
     "ticket",
     "text",
+    "identity",
 ]
 
 PREFIXES: dict[Kind, str] = {

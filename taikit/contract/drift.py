@@ -1,4 +1,4 @@
-"""Writing the generated files, and saying how a saved one differs from what the code gives now."""
+"""Saying how a saved contract differs from what the code gives now."""
 
 from typing import Any
 
@@ -15,6 +15,7 @@ _SECTIONS = {
     ("components", "securitySchemes"): "component",
     ("$defs",): "component",
     ("operations",): "operation",
+    ("entries",): "operation",
     ("constants",): "constant",
     ("vectors",): "vector",
 }
@@ -22,15 +23,15 @@ _VERSIONS = (("info", "version"), ("version",))
 _ABSENT = object()
 
 
-def serialise(document: Any) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(document), indent=2) + b"\n"
-
-
 def drift(saved: Any, name: str) -> list[str]:
     """One line for each part of an OpenAPI document or bundle that differs."""
     if not isinstance(saved, dict) or not ("openapi" in saved or "$defs" in saved):
         raise Invalid(f"{name} is neither an OpenAPI document nor a contract bundle")
-    fresh = msgspec.json.decode(serialise(openapi.document() if "openapi" in saved else bundle.document()))
+    fresh = msgspec.json.decode(msgspec.json.encode(openapi.document() if "openapi" in saved else bundle.document()))
+    return differences(saved, fresh, name)
+
+
+def differences(saved: Any, fresh: Any, name: str) -> list[str]:
     return [f"{name}: {line}" for line in _differences(saved, fresh, ())]
 
 

@@ -9,6 +9,7 @@ from types import ModuleType
 from msgspec import Struct
 
 import taikit
+from taikit.core import job
 from taikit.core.operation import Operation, declared
 from taikit.core.page import Page
 
@@ -17,6 +18,17 @@ class Help(Struct):
     summary: str
     description: str
     example: str
+
+
+class Package(Struct, kw_only=True):
+    """What one contract is about: taikit itself, or a plugin."""
+
+    module: str
+    title: str
+    version: str
+    description: str
+    operations: list[Operation]
+    jobs: dict[str, str]
 
 
 def modules(name: str) -> list[ModuleType]:
@@ -30,10 +42,19 @@ def modules(name: str) -> list[ModuleType]:
     return list(map(importlib.import_module, found))
 
 
-def operations() -> list[Operation]:
-    """By feature, and within one in the order of its source."""
+def core() -> Package:
+    """Its operations are by feature, and within one in the order of its source."""
     order = [module.__name__ for module in modules("operations")]
-    return sorted(declared.values(), key=lambda operation: order.index(operation.handler.__module__))
+    operations = sorted(declared.within("taikit").values(), key=lambda at: order.index(at.handler.__module__))
+    declaring = {module.__name__ for module in modules("jobs")}
+    return Package(
+        module="taikit",
+        title="taikit",
+        version=taikit.__version__,
+        description=(taikit.__doc__ or "").partition("\n")[0],
+        operations=operations,
+        jobs={name: at for name, at in job.declared.modules_in("taikit").items() if at in declaring},
+    )
 
 
 def help_of(operation: Operation) -> Help:

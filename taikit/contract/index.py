@@ -1,13 +1,15 @@
 """The index from which the CLI is built and requests are routed."""
 
+import importlib.util
+import pkgutil
 import sys
 from typing import Any
 
 import msgspec
 
 from taikit.contract import features
+from taikit.contract.features import Package
 from taikit.contract.shapes import Schema, Shapes, meant
-from taikit.core import job
 from taikit.core.fields import hints_of
 from taikit.core.index import Entry, Field, Index, Kind
 from taikit.core.operation import Operation
@@ -16,24 +18,34 @@ _KINDS: dict[str, Kind] = {"string": "string", "integer": "integer", "number": "
 
 
 def document() -> Any:
-    operations = features.operations()
-    shapes = Shapes(operations, "")
+    commands = importlib.util.find_spec("taikit.commands")
+    assert commands
+    index = of(features.core())
+    index.reserved = ["taikit", *sorted(at.name for at in pkgutil.iter_modules(commands.submodule_search_locations))]
+    return msgspec.json.decode(msgspec.json.encode(index))
+
+
+def of(package: Package) -> Index:
+    shapes = Shapes(package.operations, "")
+    entries = {at.name: _entry(at, shapes.components[shapes.name_of(at.request)]) for at in package.operations}
+    return Index(_groups(package), entries, dict(sorted(package.jobs.items())))
+
+
+def _groups(package: Package) -> dict[str, str]:
     groups: dict[str, str] = {}
-    for operation in operations:
+    for operation in package.operations:
         noun, dot, _ = operation.name.rpartition(".")
         module = sys.modules[operation.handler.__module__]
         # The module that is named for a noun describes it, or else its first.
         if dot and not operation.http_only and (noun not in groups or module.__name__.endswith(f".{noun}")):
             groups[noun] = module.__doc__ or ""
-    for noun, dot, _ in (group.rpartition(".") for group in list(groups)):
-        if dot:
-            groups.setdefault(noun, sys.modules[f"taikit.{noun}"].__doc__ or "")
-    declaring = {module.__name__ for module in features.modules("jobs")}
-    jobs = {name: at for name, kind in sorted(job.declared.items()) if (at := kind.handler.__module__) in declaring}
-    entries = {
-        operation.name: _entry(operation, shapes.components[operation.request.__name__]) for operation in operations
-    }
-    return msgspec.json.decode(msgspec.json.encode(Index(groups, entries, jobs)))
+    for noun in list(groups):
+        while noun := noun.rpartition(".")[0]:
+            feature = sys.modules.get(f"{package.module}.{noun}")
+            groups.setdefault(noun, (feature and feature.__doc__) or "")
+    if package.module != "taikit":
+        groups |= {noun: package.description for noun in groups if "." not in noun}
+    return groups
 
 
 def _entry(operation: Operation, request: Schema) -> Entry:
@@ -66,7 +78,8 @@ def _field(field: msgspec.structs.FieldInfo, request: Schema) -> Field:
         raise ValueError(f"{request['title']}.{field.name} needs an Argument or an Option")
     value = meant(schema)
     item = value.get("items", value)
-    kind: Kind = "string" if "enum" in item else _KINDS.get(item.get("type"), "json")
+    choices = [each for each in item.get("enum", ()) if isinstance(each, str)]
+    kind: Kind = "string" if choices else _KINDS.get(item.get("type"), "json")
     flags = hints.get("flags") or ["--" + field.name.replace("_", "-")]
     return Field(
         name=field.encode_name,
@@ -74,7 +87,7 @@ def _field(field: msgspec.structs.FieldInfo, request: Schema) -> Field:
         help=schema["description"],
         flags=[] if hints.get("argument") or hints.get("secret") else list(flags),
         metavar=hints["metavar"],
-        choices=item.get("enum", []),
+        choices=choices,
         suggestions=list(hints.get("suggest", ())),
         default=schema.get("default") or None,
         required=field.required,

@@ -2,15 +2,14 @@
 
 from typing import Any
 
-import taikit
 from taikit import schemas
 from taikit.contract import features
-from taikit.contract.shapes import Schema, Shapes, meant
+from taikit.contract.features import Package
+from taikit.contract.shapes import Error, Schema, Shapes, meant
 from taikit.core.caller import LOGIN_COOKIE
 from taikit.core.operation import EVENTS, FORM, HTML, JSON, Operation, Protocol
 from taikit.core.placing import placing_of
 
-_PREFIX = "#/components/schemas/"
 _FAILURES = {
     400: ("Malformed", "The body or the address does not parse."),
     401: ("Unauthorized", "No valid key was sent."),
@@ -35,9 +34,11 @@ _PROTOCOL_FAILURES: dict[Protocol | None, tuple[str, str, list[str]]] = {
 }
 
 
-def document() -> dict[str, Any]:
-    operations = features.operations()
-    shapes = Shapes(operations, _PREFIX)
+def document(package: Package | None = None) -> dict[str, Any]:
+    """By default, taikit's own."""
+    package = package or features.core()
+    operations = package.operations
+    shapes = Shapes(operations, schemas.COMPONENTS)
     paths: dict[str, dict[str, Any]] = {}
     for operation in operations:
         paths.setdefault(operation.route.template, {})[operation.route.method.lower()] = _entry(operation, shapes)
@@ -46,13 +47,13 @@ def document() -> dict[str, Any]:
         responses[name] = {"description": description, "content": {each: {"schema": {}} for each in media_types}}
     return {
         "openapi": "3.1.0",
-        "info": {"title": "taikit", "version": taikit.__version__, "description": _first_line(taikit.__doc__)},
+        "info": {"title": package.title, "version": package.version, "description": package.description},
         "servers": [{"url": "/"}],
         "security": [{"apiKey": []}, {"bearer": []}, {"login": []}],
         "paths": dict(sorted(paths.items())),
         "components": {
             # A request that travels in the path and query is no component.
-            "schemas": schemas.reachable([paths, responses], shapes.components, _PREFIX),
+            "schemas": schemas.reachable([paths, responses], shapes.components, schemas.COMPONENTS),
             "responses": responses,
             "securitySchemes": {
                 "apiKey": {"type": "apiKey", "in": "header", "name": "x-api-key"},
@@ -65,7 +66,7 @@ def document() -> dict[str, Any]:
 
 def _entry(operation: Operation, shapes: Shapes) -> dict[str, Any]:
     text, route = features.help_of(operation), operation.route
-    request = shapes.components[operation.request.__name__]
+    request = shapes.components[shapes.name_of(operation.request)]
     placing = placing_of(operation)
     rest = {name: schema for name, schema in request["properties"].items() if name in placing.fields}
     parameters = [_parameter(name, "path", request, spans=spans) for name, spans in route.parameters.items()]
@@ -111,7 +112,7 @@ def _parameter(name: str, place: str, request: Schema, *, spans: bool = False) -
 
 
 def _body(operation: Operation, request: Schema, properties: Schema, shapes: Shapes) -> dict[str, Any] | None:
-    name, placing = operation.request.__name__, placing_of(operation)
+    name, placing = shapes.name_of(operation.request), placing_of(operation)
     if placing.body:
         description = request["properties"][placing.body]["description"]
         return {"required": True, "description": description, "content": {placing.media_type: {"schema": {}}}}
@@ -148,10 +149,9 @@ def _statuses(operation: Operation) -> list[int]:
 
 
 def _failure(status: int, description: str, shapes: Shapes) -> dict[str, Any]:
-    response = {"description": description, "content": {"application/json": {"schema": shapes.reference("Error")}}}
+    response = {
+        "description": description,
+        "content": {"application/json": {"schema": shapes.reference(shapes.name_of(Error))}},
+    }
     retry = {"description": "Seconds to wait.", "schema": {"type": "integer"}}
     return response | ({"headers": {"Retry-After": retry}} if status in (429, 503) else {})
-
-
-def _first_line(text: str | None) -> str:
-    return (text or "").partition("\n")[0]

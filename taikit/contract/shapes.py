@@ -46,6 +46,10 @@ class Shapes:
         self._roots = dict(zip(types, roots, strict=True))
         self.components: dict[str, Schema] = dict(sorted(components.items()))
 
+    def name_of(self, kind: type) -> str:
+        """It is the class's own, unless two classes have that."""
+        return str(self._roots[kind]["$ref"]).removeprefix(self._prefix)
+
     def reference(self, name: str) -> Schema:
         return {"$ref": self._prefix + name}
 

@@ -1,5 +1,6 @@
 """The shape of `operations.json`: what a door has to know of an operation before it loads the feature."""
 
+import functools
 import os
 from typing import Any, Literal
 
@@ -9,6 +10,9 @@ from msgspec import Raw, Struct
 from taikit.core.operation import Route
 
 INDEX_PATH = os.path.join(os.path.dirname(os.path.dirname(__file__)), "operations.json")
+PLUGIN_ROUTES = "/api/plugins/"
+# Those of taikit itself, which no plugin may take.
+CHANNEL_KINDS = ("webhook", "slack", "ntfy", "smtp")
 
 Kind = Literal["string", "integer", "number", "boolean", "json"]
 
@@ -51,12 +55,28 @@ class Entry(Struct, kw_only=True, omit_defaults=True):
     member_action: str | None = None
 
     @property
+    def tool(self) -> str:
+        """Its name as a tool."""
+        return self.name.replace(".", "_")
+
+    @property
     def fields(self) -> list[Field]:
         return msgspec.json.decode(self.stored_fields, type=list[Field])
 
 
-class Index(Struct):
+class Index(Struct, omit_defaults=True):
     groups: dict[str, str]
     entries: dict[str, Entry]
     jobs: dict[str, str]
     """The module of each kind of job."""
+    reserved: list[str] = []
+    """Names that no plugin may take, beside the first word of each operation and job."""
+
+    def uses(self, noun: str) -> bool:
+        return noun in self.reserved or any(name.partition(".")[0] == noun for name in (*self.entries, *self.jobs))
+
+
+@functools.cache
+def core_index() -> Index:
+    with open(INDEX_PATH, "rb") as file:
+        return msgspec.json.decode(file.read(), type=Index)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 import msgspec
 from msgspec import Struct
 
+from taikit.core.declarations import Declarations, annotated
 from taikit.core.fields import Request
 from taikit.core.power import Permission
 
@@ -125,7 +126,7 @@ class Operation(Struct, frozen=True, kw_only=True):
     columns: tuple[str, ...]
 
 
-declared: dict[str, Operation] = {}
+declared: Declarations[Operation] = Declarations()
 
 
 def operation(
@@ -179,12 +180,12 @@ def operation(
     method, pattern = route.split()
 
     def declare(handler: Handler) -> Handler:
-        declared[name] = Operation(
+        made = Operation(
             name=name,
             route=Route(method, pattern),
             handler=handler,
-            request=handler.__annotations__["request"],
-            response=handler.__annotations__["return"],
+            request=annotated(handler, "request"),
+            response=annotated(handler, "return"),
             needs=needs,
             mutates=method != "GET" if mutates is None else mutates,
             status=201 if creates else 202 if accepts else 204 if empty else 200,
@@ -204,6 +205,7 @@ def operation(
             media_type=media_type,
             columns=columns,
         )
+        declared.add(name, handler, made)
         return handler
 
     return declare

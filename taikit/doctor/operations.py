@@ -8,7 +8,7 @@ from taikit.core.errors import Conflict
 from taikit.core.fields import About, NoInput, Record
 from taikit.core.operation import operation
 from taikit.core.settings import is_loopback
-from taikit.doctor import contents, installation
+from taikit.doctor import contents, installation, plugins
 from taikit.doctor.finding import Diagnosis, Result
 from taikit.store import servers
 
@@ -19,6 +19,7 @@ CHECKS = (
     installation.check_jq,
     installation.check_contract,
     installation.check_exposure,
+    plugins.check_plugins,
 )
 
 

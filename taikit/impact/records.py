@@ -11,6 +11,7 @@ from taikit.impact.boundaries import Match
 from taikit.impact.finding import Finding
 from taikit.impact.matcher import search
 from taikit.impact.subject import Subject
+from taikit.plugins import installed
 from taikit.store import mentions
 from taikit.store.database import among
 from taikit.store.mentions import RECALLED_TYPES
@@ -28,7 +29,7 @@ class Records:
     def __init__(self, ctx: Context, types: Collection[str], project: str | None) -> None:
         self._db = ctx.db
         self._caller = ctx.caller
-        self._own_tools = {name.replace(".", "_") for name, entry in ctx.table.entries.items() if entry.mcp}
+        self._own_tools = {entry.tool for entry in ctx.table.entries.values() if entry.mcp}
         self._types = types
         self._project = project
         self._docs: dict[int, RecordDoc | None] = {}
@@ -58,7 +59,9 @@ class Records:
 
     def _is_tool(self, name: str) -> bool:
         """Only then does a pattern speak of it."""
-        return name in self._own_tools or self._db.row("SELECT 1 FROM tools WHERE name = ?", name) is not None
+        if name in self._own_tools or self._db.row("SELECT 1 FROM tools WHERE name = ?", name):
+            return True
+        return "_" in name and name.islower() and name in installed.tools()
 
     def _doc(self, mention: mentions.Mention) -> RecordDoc | None:
         if mention.source_type not in self._types or not mention.applies(self._project):

@@ -9,12 +9,12 @@ from taikit.connections import cipher
 from taikit.core.settings import Settings
 from taikit.store.database import Database, as_text
 
-Kind = Literal["webhook", "slack", "ntfy", "smtp"]
 NoticeKind = Literal["message", "approval", "question", "failure"]
 
 
 class Setup(Struct, kw_only=True):
-    kind: Kind
+    kind: str
+    """One of CHANNEL_KINDS, or a plugin's."""
     host: str
     kinds: list[NoticeKind]
     principal: str | None

@@ -13,12 +13,13 @@ import msgspec
 
 from taikit.context import Context
 from taikit.core import signatures
-from taikit.core.errors import Upstream
+from taikit.core.errors import TaikitError, Upstream, internal_error
 from taikit.core.operation import JSON
 from taikit.core.outbound import Limits, NoReply, Outbound
 from taikit.core.settings import is_loopback
 from taikit.inbox.channels import StoredChannel
 from taikit.inbox.notices import Notification
+from taikit.plugins import installed
 
 TIMEOUT = 15
 # ntfy makes an attachment of anything longer.
@@ -40,11 +41,23 @@ def send(ctx: Context, channel: StoredChannel, notice: Notification) -> None:
         whole = text if notice.message.startswith(notice.title.removesuffix("…")) else f"{notice.title}\n{text}"
         body = {"text": html.escape(whole[:SLACK_CHARACTERS], quote=False), "mrkdwn": False, "unfurl_links": False}
         _post(ctx, address, {"Content-Type": JSON}, msgspec.json.encode(body))
-    else:
+    elif kind == "webhook":
         sent = msgspec.json.encode(
             {"type": f"notification.{notice.kind}", "timestamp": notice.created_at, "data": notice}
         )
         _post(ctx, address, {"Content-Type": JSON} | signatures.signed(secrets.signing or "", notice.id, sent), sent)
+    else:
+        _through_plugin(ctx, kind, secrets.address, notice)
+
+
+def _through_plugin(ctx: Context, kind: str, address: str, notice: Notification) -> None:
+    if (deliver := installed.added("channels", kind)) is None:
+        raise Upstream(f"no installed plugin has the kind {kind}: install it, or remove the channel")
+    try:
+        deliver(ctx, address, notice)
+    except Exception as error:
+        # Another exception's text may hold the address.
+        raise Upstream((error if isinstance(error, TaikitError) else internal_error()).with_id) from None
 
 
 def _post(ctx: Context, address: SplitResult, headers: dict[str, str], body: bytes) -> None:

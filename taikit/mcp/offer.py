@@ -53,8 +53,10 @@ def listing(
 def is_usable(ctx: Context, name: str, risk: Risk) -> bool:
     if not may_call(ctx.caller, name, risk):
         return False
-    if entry := stored.own_names(ctx.table).get(name):
-        operation = ctx.table.load(entry.name)
+    if own := stored.operation_of(ctx, name):
+        if not ctx.table.works(own):
+            return False
+        operation = ctx.table.load(own)
         passes = all(step.passed for step in permit.standing(ctx.caller, operation))
         return passes and not permit.rules_out(ctx, operation, permit.UNKNOWN)
     return not permit.rules_out(ctx, ctx.table.load("tools.call"), {"name": name, "args": permit.UNKNOWN, "yes": False})

@@ -31,7 +31,7 @@ def of(ctx: Context, tool: StoredTool, outcome: Outcome) -> Result:
     output = outcome.output
     if shapes.may_give_blocks(tool) and _are_blocks(output):
         return {"content": output, "isError": False}
-    is_page = tool.source.kind == "built-in" and ctx.table.entries[tool.draft.key].reply == "page"
+    is_page = tool.source.kind == "built-in" and ctx.table.entry(tool.draft.key).reply == "page"
     envelope = output if is_page else {"data": output}
     if outcome.replayed:
         return structured(envelope | {"replayed": True})

@@ -5,7 +5,7 @@ import functools
 import re
 from typing import Any
 
-from taikit import schemas
+from taikit.plugins.installed import schema_of
 from taikit.tools.definition import Risk, Schema
 from taikit.tools.stored import StoredTool
 
@@ -15,7 +15,7 @@ _TYPES = ("object", "array", "string", "integer", "number", "boolean", "null")
 
 
 def described(tool: StoredTool) -> dict[str, Any]:
-    listed = for_model(tool) | {"annotations": annotations(tool.risk, own=tool.source.kind == "built-in")}
+    listed = for_model(tool) | {"annotations": annotations(tool.risk, own=tool.is_taikits)}
     return listed if may_give_blocks(tool) else listed | {"outputSchema": _output_schema(tool)}
 
 
@@ -52,7 +52,7 @@ def input_schema(schema: Schema) -> Schema:
 
 @functools.cache
 def _own_input(operation: str) -> Schema:
-    return input_schema(_lean(schemas.of_operation(operation, "request")))
+    return input_schema(_lean(schema_of(operation, "request")))
 
 
 def _lean(schema: Any, *, are_names: bool = False) -> Any:
@@ -68,7 +68,7 @@ def _lean(schema: Any, *, are_names: bool = False) -> Any:
 def _output_schema(tool: StoredTool) -> Schema:
     """Nothing is required at the top, since some clients hold a failure's content to it too."""
     if tool.source.kind == "built-in":
-        whole = _lean(schemas.of_operation(tool.draft.key, "response"))
+        whole = _lean(schema_of(tool.draft.key, "response"))
         return {name: at for name, at in whole.items() if name != "required"}
     said = None if tool.edits.filter else tool.draft.output_schema
     if not said:

@@ -1,1 +1,1 @@
-"""Python packages that add to taikit."""
+"""Packages that add to taikit: finding them, holding them to their names, and loading them when they are used."""

@@ -1,4 +1,4 @@
-"""Tools as they are stored, and taikit's own, which are not."""
+"""Tools as they are stored, and those of taikit and its plugins, which are not."""
 
 import functools
 import hashlib
@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec import Struct
 
-from taikit import schemas
 from taikit.context import Context, Operations
 from taikit.core.clock import now
 from taikit.core.errors import NotFound
-from taikit.core.index import Entry
+from taikit.core.index import Entry, core_index
+from taikit.plugins import installed
 from taikit.store.database import Database, among, as_text
 from taikit.tools import sources
 from taikit.tools.definition import Draft, Risk
@@ -50,6 +50,11 @@ class StoredTool(Struct, dict=True):
     def risk(self) -> Risk:
         return self.edits.risk or self.draft.risk
 
+    @property
+    def is_taikits(self) -> bool:
+        """A plugin's is called as taikit's own are. It may act on anything, so it is guarded as an imported one."""
+        return self.source.kind == "built-in" and self.draft.key in core_index().entries
+
     @functools.cached_property
     def stored_draft(self) -> bytes:
         return msgspec.json.encode(self.draft)
@@ -76,10 +81,13 @@ class Summary(NamedTuple):
 
 
 def get(ctx: Context, name: str) -> StoredTool | None:
-    if name in own_names(ctx.table):
-        return _own(ctx.table, name)
-    row = ctx.db.row(f"{_SELECT} WHERE t.name = ?", name)
-    return _from_row(*row) if row else None
+    """An imported tool keeps its name when a plugin that has the same is installed later."""
+    if entry := own_names(ctx.table).get(name):
+        return _own(ctx.table, entry.name)
+    if row := ctx.db.row(f"{_SELECT} WHERE t.name = ?", name):
+        return _from_row(*row)
+    entry = installed.tools().get(name)
+    return _own(ctx.table, entry.name) if entry else None
 
 
 def find(ctx: Context, name: str) -> StoredTool:
@@ -94,8 +102,11 @@ def of_source(db: Database, source: str) -> list[StoredTool]:
 
 def summaries(ctx: Context) -> list[Summary]:
     """Of every tool, by name."""
-    own = (Summary(name, BUILT_IN.name, _risk(entry), entry.summary) for name, entry in own_names(ctx.table).items())
-    return sorted([*own, *map(Summary._make, ctx.db.rows("SELECT name, source, risk, description FROM tools"))])
+    imported = list(map(Summary._make, ctx.db.rows("SELECT name, source, risk, description FROM tools")))
+    added = installed.tools()
+    taken = {each.name for each in imported} if added else ()
+    own = own_names(ctx.table) | {name: entry for name, entry in added.items() if name not in taken}
+    return sorted([*(Summary(name, BUILT_IN.name, _risk(at), at.summary) for name, at in own.items()), *imported])
 
 
 def save(db: Database, tools: Iterable[StoredTool]) -> None:
@@ -113,13 +124,26 @@ def delete(db: Database, names: Iterable[str]) -> None:
 
 @functools.cache
 def own_names(table: Operations) -> dict[str, Entry]:
-    return {name.replace(".", "_"): entry for name, entry in table.entries.items() if entry.mcp}
+    """Of taikit itself."""
+    return {entry.tool: entry for entry in table.entries.values() if entry.mcp}
+
+
+def operation_of(ctx: Context, name: str) -> str | None:
+    """The operation that a tool is, whether taikit's or a plugin's."""
+    if entry := own_names(ctx.table).get(name):
+        return entry.name
+    entry = installed.tools().get(name)
+    return entry.name if entry and not ctx.db.row("SELECT 1 FROM tools WHERE name = ?", name) else None
 
 
 @functools.cache
-def _own(table: Operations, name: str) -> StoredTool:
-    entry = own_names(table)[name]
-    description, schema = f"{entry.summary} {entry.description}".strip(), schemas.of_operation(entry.name, "request")
+def _own(table: Operations, operation: str) -> StoredTool:
+    entry = table.entry(operation)
+    name, description, schema = (
+        entry.tool,
+        f"{entry.summary} {entry.description}".strip(),
+        installed.schema_of(operation, "request"),
+    )
     return StoredTool(
         name,
         BUILT_IN,

@@ -118,11 +118,7 @@ def log_in(ctx: Context, request: LogIn) -> Identity:
     if caller.credential not in ("key", "setting"):
         raise Forbidden("only a key or the admin token can sign a browser in")
     rates.charge(ctx.db, caller)
-    if ctx.login:
-        tokens.end(ctx.db, ctx.login)
-    ctx.login, _ = credentials.issue_under(ctx, "login", caller.principal, seconds(ctx.settings.login_lifetime))
-    ctx.caller = replace(caller, credential="login")
-    return whoami(ctx, NoInput())
+    return signed_in(ctx)
 
 
 @operation("logout", "POST /api/logout", needs=None, http_only=True)
@@ -147,7 +143,16 @@ def login_page(ctx: Context, request: NoInput) -> Content:
 
     Example: curl http://127.0.0.1:8000/login
     """
-    return pages.render(ctx, "access/login.html", returning=False)
+    return pages.login(ctx)
+
+
+def signed_in(ctx: Context) -> Identity:
+    """Give the browser a login of the caller's, in place of any that it has."""
+    if ctx.login:
+        tokens.end(ctx.db, ctx.login)
+    ctx.login, _ = credentials.issue_under(ctx, "login", ctx.principal, seconds(ctx.settings.login_lifetime))
+    ctx.caller = replace(ctx.caller, credential="login")
+    return whoami(ctx, NoInput())
 
 
 def _handed_over(ctx: Context, key: StoredKey) -> NewKey:

@@ -1,17 +1,19 @@
 """List and invoke the actions that a console offers on members."""
 
+import contextlib
 from typing import Annotated, Any
 
 import msgspec
 
-from taikit import schemas
 from taikit.access import permit
+from taikit.audit import trail
 from taikit.context import Context
-from taikit.core.errors import Invalid
+from taikit.core.errors import Invalid, NotFound
 from taikit.core.fields import About, Argument, Name, Option, Record, Request
 from taikit.core.index import Entry
 from taikit.core.operation import operation
 from taikit.core.page import Page, PageRequest, page_of
+from taikit.plugins.installed import schema_of
 
 
 class ListMemberActions(PageRequest, kw_only=True):
@@ -58,14 +60,14 @@ def list_actions(ctx: Context, request: ListMemberActions) -> MemberActionPage:
             operation=entry.name,
             allowed=ctx.caller.may("principals:write")
             and all(step.passed for step in permit.standing(ctx.caller, ctx.table.load(entry.name))),
-            input_schema=schemas.of_operation(entry.name, "request"),
+            input_schema=schema_of(entry.name, "request"),
         )
         for name, entry in offered
     ]
     return MemberActionPage(data=actions, meta=meta)
 
 
-@operation("members.invoke", "POST /api/auth/member-actions/invoke", needs="principals:write")
+@operation("members.invoke", "POST /api/auth/member-actions/invoke", needs="principals:write", batched=True)
 def invoke(ctx: Context, request: InvokeMemberAction) -> Invoked:
     """Invoke a member action.
 
@@ -76,15 +78,18 @@ def invoke(ctx: Context, request: InvokeMemberAction) -> Invoked:
         raise Invalid.field("action", f"must be one of {', '.join(actions)}", "enum")
     action = ctx.table.load(actions[request.action].name)
     ctx.operation = action.name
+    if action.mounted and not action.mounted(ctx.settings):
+        raise NotFound("this action is not mounted: the settings turn it off")
     permit.enforce(permit.standing(ctx.caller, action))
     try:
-        call = ctx.table.accept(action, request.input)
+        call = ctx.table.accept(action, request.input, by_contract=ctx.caller.door == "http")
         permit.enforce(permit.for_request(ctx, ctx.caller, action, call))
-        return Invoked(action=request.action, result=msgspec.to_builtins(action.handler(ctx, call)))
+        with contextlib.nullcontext() if action.batched else trail.change(ctx):
+            return Invoked(action=request.action, result=msgspec.to_builtins(action.handler(ctx, call)))
     except Invalid as error:
         fields = [each | {"path": f"input.{each['path']}".rstrip(".")} for each in error.details.get("fields", ())]
         raise Invalid(f"in input, {error.message}", fields=fields) from None
 
 
 def _actions(ctx: Context) -> dict[str, Entry]:
-    return {entry.member_action: entry for entry in ctx.table.entries.values() if entry.member_action}
+    return {at.member_action: at for at in ctx.table.listed().values() if at.member_action and ctx.table.works(at.name)}

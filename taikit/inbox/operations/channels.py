@@ -11,10 +11,12 @@ from taikit.core import signatures
 from taikit.core.clock import optional_moment
 from taikit.core.errors import Conflict, Forbidden, Invalid, NotFound
 from taikit.core.fields import About, Argument, Name, Option, Record, Request, Secret, Shaped, Slug, Timestamp
+from taikit.core.index import CHANNEL_KINDS
 from taikit.core.operation import operation
 from taikit.core.page import Page, PageRequest, page_of
 from taikit.inbox import channels
-from taikit.inbox.channels import Kind, NoticeKind, Secrets, Setup, StoredChannel
+from taikit.inbox.channels import NoticeKind, Secrets, Setup, StoredChannel
+from taikit.plugins import installed
 
 PATH = "/api/notifications/channels"
 
@@ -26,7 +28,9 @@ class OneChannel(Request, kw_only=True):
 
 
 class AddChannel(OneChannel, kw_only=True):
-    kind: Annotated[Kind, Argument("A signed webhook, a Slack-style webhook, an ntfy topic, or a mail server.")]
+    kind: Annotated[
+        Name, Argument("`webhook` (signed), `slack` (or a webhook like it), `ntfy`, `smtp`, or a plugin's.")
+    ]
     address: Annotated[
         str,
         Shaped("[!-~]{1,2048}", "an address"),
@@ -42,7 +46,7 @@ class AddChannel(OneChannel, kw_only=True):
 
 class Channel(Record, kw_only=True):
     name: str
-    kind: Kind
+    kind: str
     host: Annotated[str, About("The rest of its address is never shown.")]
     only: list[NoticeKind]
     principal: str | None
@@ -68,6 +72,8 @@ def add_channel(ctx: Context, request: AddChannel) -> Channel:
     """
     if not ctx.caller.is_admin:
         raise Forbidden("a channel gets what is for others, and may be at a private address, so only an admin adds one")
+    if request.kind not in CHANNEL_KINDS and request.kind not in (added := installed.names_at("channels")):
+        raise Invalid.field("kind", f"must be one of {', '.join([*CHANNEL_KINDS, *added])}", "enum")
     if (request.kind == "smtp") != bool(request.to):
         raise Invalid.field("to", "is for the kind smtp, which needs it")
     if channels.get(ctx.db, request.name):
