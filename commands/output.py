@@ -9,7 +9,7 @@ from typing import Any, TextIO
 
 import msgspec
 
-from taikit.core.errors import TaikitError, Unavailable
+from taikit.core.errors import Invalid, TaikitError, Unavailable
 
 SAID_NO = 1
 BAD_INPUT = 2
@@ -97,3 +97,12 @@ def _emit(stream: TextIO, lines: Iterable[str]) -> None:
 def _give_up(stream: TextIO) -> None:
     """What is left in the buffer must not fail again at exit."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def save(path: str, document: bytes) -> None:
+    try:
+        os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
+        with open(path, "wb") as file:
+            file.write(document)
+    except OSError as error:
+        raise Invalid(f"cannot write {path}: {error.strerror}") from None

@@ -31,7 +31,8 @@ class Adapter:
         self._crew = crew
         self._on_enqueued = on_enqueued
         self._development = development
-        for name in kit.table.entries:
+        kit.table.load_plugins()
+        for name in kit.table.listed():
             if not kit.table.load(name).protocol:
                 validator(name)
         self._bottle: Any = bottle.Bottle(catchall=False)

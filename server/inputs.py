@@ -36,7 +36,7 @@ def read(ctx: Context, operation: Operation, parameters: dict[str, str], environ
             raise Invalid.field("", "this route takes its input in a JSON body, not in the query", "query")
         data = _body(environ, ctx.settings.max_body_depth)
     else:
-        data = _query(query, ctx.table.entries[operation.name].fields) if query else {}
+        data = _query(query, ctx.table.entry(operation.name).fields) if query else {}
     if parameters and isinstance(data, dict):
         if repeated := next((name for name in parameters if name in data), None):
             raise Invalid.field(repeated, "belongs in the path", "additionalProperties")
@@ -126,4 +126,6 @@ def _typed(text: str, field: Field | None) -> Any:
         return _BOOLEANS.get(text.lower(), text)
     if field and field.kind == "integer" and re.fullmatch("-?[0-9]{1,30}", text):
         return int(text)
+    if field and field.kind == "number" and re.fullmatch(r"-?[0-9]{1,30}(\.[0-9]{1,30})?(e[+-]?[0-9]{1,2})?", text):
+        return float(text)
     return text

@@ -8,8 +8,9 @@ from urllib.parse import urlencode
 import msgspec
 
 from taikit.context import Progress, no_progress
-from taikit.core.errors import Invalid, Unauthorized, Unavailable, from_envelope
-from taikit.core.operation import EVENTS
+from taikit.core.errors import Invalid, NotFound, Unauthorized, Unavailable, from_envelope
+from taikit.core.index import PLUGIN_ROUTES
+from taikit.core.operation import EVENTS, JSON, Route
 from taikit.core.outbound import Limits, Outbound, Reply
 from taikit.core.page import MAX_LIMIT
 from taikit.core.patience import past_reloads
@@ -31,14 +32,15 @@ class Remote(Session):
                 raise Unauthorized("the key holds characters that no key has: copy it again")
             self._headers["x-api-key"] = key
         self._outbound, self._limits = Outbound(), Limits(timeout)
+        self._learned: dict[str, tuple[Route, bool]] = {}
 
     def send(self, name: str, data: dict[str, Any]) -> Any:
-        entry = table().entry(name)
+        route, is_content = self._way_to(name)
         url, body = self._request(name, data)
 
         def exchange() -> Any:
-            reply = self._outbound.send(entry.route.method, url, self._headers, body, self._limits)
-            return reply.body if entry.reply == "content" and reply.status == 200 else self._envelope(reply)
+            reply = self._outbound.send(route.method, url, self._headers, body, self._limits)
+            return reply.body if is_content and reply.status == 200 else self._envelope(reply)
 
         return past_reloads(exchange)
 
@@ -71,9 +73,26 @@ class Remote(Session):
     def close(self) -> None:
         self._outbound.close()
 
+    def _way_to(self, name: str) -> tuple[Route, bool]:
+        """An operation's route, and whether its reply has no envelope. The server may have a plugin that we lack."""
+        if name not in self._learned:
+            try:
+                entry = table().entry(name)
+                return entry.route, entry.reply == "content"
+            except NotFound:
+                if "." not in name or name.partition(".")[0] in table().groups:
+                    raise
+                self._learned |= _plugin_routes(self.send("openapi", {}))
+                if name not in self._learned:
+                    raise
+        return self._learned[name]
+
     def _request(self, name: str, data: dict[str, Any]) -> tuple[str, bytes | None]:
-        route, data = table().entry(name).route, as_json(data)
-        if not route.has_body or route.parameters:
+        route, data = self._way_to(name)[0], as_json(data)
+        if name in self._learned:
+            if missing := next((at for at in route.parameters if at not in data), None):
+                raise Invalid.field(missing, "is required", "required")
+        elif not route.has_body or route.parameters:
             # A path or a query cannot carry a value's type, so the server could not tell what is wrong with it.
             table().accept(table().load(name), data)
         rest = {field: value for field, value in data.items() if field not in route.parameters}
@@ -111,6 +130,18 @@ class Remote(Session):
         if "error" in envelope and "code" in envelope:
             raise from_envelope(reply.status, envelope, reply.headers)
         raise Unavailable(f"{self.url} answered {reply.status}, but not as taikit does: check the address")
+
+
+def _plugin_routes(openapi: bytes) -> dict[str, tuple[Route, bool]]:
+    found = {}
+    try:
+        for path, methods in msgspec.json.decode(openapi)["paths"].items():
+            for method, described in methods.items() if path.startswith(PLUGIN_ROUTES) else ():
+                reply = next(iter(described["responses"].values())).get("content", {}).get(JSON, {}).get("schema", {})
+                found[described["operationId"]] = Route(method.upper(), path), not reply.keys() & {"$ref", "properties"}
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise Unavailable("the server's /openapi.json is not taikit's: check the address") from None
+    return found
 
 
 def _query(fields: dict[str, Any]) -> str:

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 
 class DriftView(View):
+    remedy = "write it again with `taikit openapi [--bundle] --out FILE`"
+
     def lines(self) -> Iterable[str]:
         return map(one_line, self.data["drift"])
 
@@ -25,7 +27,7 @@ class DriftView(View):
             console.print(text(line))
 
     def notices(self) -> Iterable[str]:
-        yield ("write it again with `taikit openapi [--bundle] --out FILE`" if self.data["drift"] else "no drift")
+        yield self.remedy if self.data["drift"] else "no drift"
 
     def status(self) -> int:
         return SAID_NO if self.data["drift"] else 0

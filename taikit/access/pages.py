@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 
-from taikit.access import credentials, tokens
+from taikit.access import credentials, providers, tokens
 from taikit.context import Context
 from taikit.core.caller import OPERATOR
 from taikit.core.errors import Forbidden, Unauthorized
@@ -29,7 +29,7 @@ _CLOSED = "default-src 'none'; img-src data:; base-uri 'none'; frame-ancestors '
 def render(ctx: Context, template: str, **values: Any) -> Content:
     """`template` is a path under the package."""
     # Links are relative, so that they hold under a proxy's prefix and without it.
-    root = "../" * (ctx.table.entries[ctx.operation].route.pattern.count("/") - 1)
+    root = "../" * (ctx.table.entry(ctx.operation).route.pattern.count("/") - 1)
     return rendered(template, root=root, **values)
 
 
@@ -57,7 +57,13 @@ def sign_in_first(ctx: Context) -> Content | None:
         return None
     if ctx.caller.credential:
         raise Unauthorized("that key is not valid: copy it again")
-    return render(ctx, "access/login.html", returning=True)
+    return login(ctx, returning=True)
+
+
+def login(ctx: Context, *, returning: bool = False, came_from: str | None = None) -> Content:
+    """`came_from` is the provider that has sent the browser back."""
+    labels = {name: provider.label for name, provider in providers.offered().items()}
+    return render(ctx, "access/login.html", returning=returning, came_from=came_from, providers=labels)
 
 
 def ticket(ctx: Context, about: Any) -> str:

@@ -5,6 +5,8 @@ from typing import Any, Literal, TypeVar
 
 from msgspec import Struct
 
+from taikit.core.declarations import Declarations, annotated
+
 Handler = TypeVar("Handler", bound=Callable[..., None])
 
 Pool = Literal["jobs", "runs", "turns", "notices"]
@@ -22,7 +24,7 @@ class JobKind(Struct, frozen=True, kw_only=True):
     able: Callable[[Any], object] | None
 
 
-declared: dict[str, JobKind] = {}
+declared: Declarations[JobKind] = Declarations()
 
 
 def job(
@@ -47,11 +49,10 @@ def job(
     """
 
     def declare(handler: Handler) -> Handler:
-        payload = handler.__annotations__["payload"]
-        declared[name] = JobKind(
+        made = JobKind(
             name=name,
             handler=handler,
-            payload=payload,
+            payload=annotated(handler, "payload"),
             attempts=attempts,
             every=every,
             per_machine=per_machine,
@@ -59,6 +60,7 @@ def job(
             inline=inline,
             able=able,
         )
+        declared.add(name, handler, made)
         return handler
 
     return declare

@@ -143,7 +143,7 @@ class Guard:
 
     def _default(self) -> Step:
         tool = self._call.tool
-        if tool.risk == "read" or tool.source.kind == "built-in":
+        if tool.risk == "read" or tool.is_taikits:
             return Step("default", "run", "by default, reads and taikit's own tools run")
         return Step("default", "ask", f"by default, a {tool.risk} tool asks")
 
@@ -175,12 +175,12 @@ def needs_grant(ctx: Context, call: Call) -> bool:
     for rule in (rule for rule in rules.every(ctx.db) if rule.action != "block"):
         if replace(rule, condition=None).matches(ctx, call) and (rule.action == "ask" or rule.condition is None):
             return rule.action == "ask"
-    return tool.risk != "read" and tool.source.kind != "built-in"
+    return tool.risk != "read" and not tool.is_taikits
 
 
 def breakers(ctx: Context, call: Call) -> list[tuple[str, str]]:
     """The name and the rate of each that counts this call."""
-    writes = call.tool.risk != "read" and call.tool.source.kind != "built-in"
+    writes = call.tool.risk != "read" and not call.tool.is_taikits
     counted = {"calls": ctx.settings.tool_call_rate, "writes": ctx.settings.tool_write_rate if writes else None}
     return [(f"{what} {call.caller.principal}", rate) for what, rate in counted.items() if rate]
 

@@ -156,7 +156,7 @@ def _parked(ctx: Context, call: Call, step: Step) -> Outcome:
 
 def _begin(ctx: Context, call: Call, overtaken: list[str]) -> None:
     """What may change something is in the audit trail before it is sent. taikit's own changes have their rows."""
-    counted, is_write = breakers(ctx, call), call.tool.risk != "read" and call.tool.source.kind != "built-in"
+    counted, is_write = breakers(ctx, call), call.tool.risk != "read" and not call.tool.is_taikits
     if counted or is_write or overtaken:
         with ctx.db.transaction(durable=is_write):
             for name, rate in counted:

@@ -101,6 +101,7 @@ def recover(ctx: Context) -> None:
 def schedule(ctx: Context) -> None:
     """See that each recurring job is in the queue, and that no job is held by a dead process."""
     recover(ctx)
+    ctx.table.load_plugins()
     for kind in map(ctx.table.job, ctx.table.job_names):
         sql = "SELECT 1 FROM jobs WHERE kind = ? AND dedupe_key = ? AND state <> 'failed'"
         if kind.every and not ctx.db.row(sql, kind.name, _recurring_key(ctx.db, kind)):

@@ -5,9 +5,9 @@ from typing import Annotated
 from msgspec.structs import replace
 
 from taikit.access import credentials, tokens
-from taikit.access.operations.entry import Identity, Presented, whoami
+from taikit.access.operations.entry import Identity, Presented, signed_in
 from taikit.context import Context
-from taikit.core.clock import moment, seconds
+from taikit.core.clock import moment
 from taikit.core.errors import Forbidden, Unauthorized
 from taikit.core.fields import NoInput, Record, Request, Secret, Timestamp
 from taikit.core.operation import operation
@@ -55,8 +55,4 @@ def follow(ctx: Context, request: FollowLink) -> Identity:
     if not token or not caller:
         raise Unauthorized("that link is used, expired or unknown: run `taikit studio` again")
     ctx.caller = replace(caller, address=ctx.caller.address, secret_expires_at=token.details.get("until"))
-    if ctx.login:
-        tokens.end(ctx.db, ctx.login)
-    ctx.login, _ = credentials.issue_under(ctx, "login", token.principal_id, seconds(ctx.settings.login_lifetime))
-    ctx.caller = replace(ctx.caller, credential="login")
-    return whoami(ctx, NoInput())
+    return signed_in(ctx)

@@ -76,7 +76,7 @@ def _planned(ctx: Context, step: TaskStep, document: Document, *, is_goal: bool)
         tool = tools.find(ctx, step.tool)
         plan.risk = tool.risk
         if is_goal or any(expressions.reads(ctx, text, "steps") for text in step.expressions.values()):
-            asks = tool.risk == "destructive" and tool.source.kind != "built-in"
+            asks = tool.risk == "destructive" and not tool.is_taikits
             asks = asks or tool.edits.confirm_each or needs_grant(ctx, Call(ctx.caller, tool, step.args, "away"))
             return [replace(plan, decision="ask" if asks else "run", reason="as far as is known without its arguments")]
         if expressions.is_skipped(ctx, step, document):
