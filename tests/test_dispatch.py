@@ -40,6 +40,7 @@ EDITOR |= {f"threads.{verb}" for verb in ("send", "warm", "heartbeat", "steer", 
 EDITOR |= {"files.upload", "files.delete", "text.link", "text.link-page", "text.unlink", "automations.draft"}
 PUBLIC = {"health", "llms", "openapi", "doctor.base-url", "doctor.machines"}
 PUBLIC |= {"setup", "keys.claim", "login", "login.page", "logout", "jwks", "connections.callback"}
+PUBLIC |= {"login.begin", "login.return", "login.finish"}
 PUBLIC |= {f"doctor.{mode}{part}" for mode in ("present", "act-as") for part in ("", "-echo")}
 PUBLIC |= {f"mcp.{document}{form}" for document in ("resource", "issuer", "card") for form in ("", "-at-root")}
 PUBLIC |= {f"mcp.{name}" for name in ("card-as-file", "connect", "register", "token", "revoke")}

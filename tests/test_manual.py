@@ -89,6 +89,7 @@ def test_every_example_in_help_runs(embedder, carrier, shell, serve, tmp_path):
     entries = sorted(table().entries.values(), key=lambda at: order.get(at.name, int(at.route.method == "DELETE")))
     # Each of these is one step of a flow, which that feature's own tests go through.
     steps = {"connections.callback", "approvals.submit", "webhooks.receive", "text.inbound"}
+    steps |= {"keys.link", "login.begin", "login.return", "login.finish"}
     steps |= {f"mcp.{name}" for name in ("authorize", "consent", "federate", "vouch", "token", "revoke")}
     for entry in (entry for entry in entries if entry.name not in steps):
         if entry.name in needs:
