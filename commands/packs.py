@@ -10,7 +10,6 @@ import click
 from taikit.commands import output
 from taikit.commands.generated import command_for, example, group_for, read_secret, require
 from taikit.commands.invocation import Invocation, shared_options
-from taikit.core.errors import Invalid
 from taikit.table import table
 
 _SETTINGS = [
@@ -58,7 +57,6 @@ def _consents(invocation: Invocation, data: dict[str, Any]) -> bool:
 
 
 def _build(folder: str, out: str | None, **shared: Any) -> int:
-    from taikit.core.files import replacing
     from taikit.packs import files
 
     with Invocation(**shared) as invocation:
@@ -66,12 +64,7 @@ def _build(folder: str, out: str | None, **shared: Any) -> int:
         pack = files.opened(archive, folder)
         manifest = pack.manifest
         path = out or f"{manifest.name}-{manifest.version}.zip".replace("/", "-")
-        try:
-            with replacing(os.path.abspath(path)) as draft, open(draft, "wb") as file:
-                file.write(archive)
-                os.chmod(draft, 0o644)
-        except OSError as error:
-            raise Invalid(f"cannot write {path}: {error.strerror}") from None
+        output.save(path, archive)
         entry = {"name": manifest.name, "version": str(manifest.version), "description": manifest.description}
         entry |= {"url": os.path.basename(path), "sha256": pack.sha256}
         invocation.print_json({"data": entry} if invocation.wants_json else entry)

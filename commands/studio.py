@@ -17,7 +17,7 @@ from taikit.table import table
 
 
 def _run(invocation: Invocation, data: dict[str, Any], only_print: bool) -> int:
-    if invocation.settings.url is None and not invocation.is_served:
+    if invocation.settings.url is None and not invocation.is_served and not invocation.wants_json:
         raise Unavailable("no server is running on this home: start one with `taikit serve`")
     reply = invocation.send("studio", data)
     if invocation.wants_json:

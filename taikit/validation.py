@@ -77,8 +77,22 @@ def _properties(validator: Any, properties: Any, instance: Any, schema: Any) -> 
 
 
 def _any_of(validator: Any, choices: Any, instance: Any, schema: Any) -> Iterator[ValidationError]:
-    if all(next(_of_part(validator, choice).iter_errors(instance), None) for choice in choices):
+    if "discriminator" in schema:
+        yield from _tagged(validator, choices, instance, schema["discriminator"])
+    elif all(next(_of_part(validator, choice).iter_errors(instance), None) for choice in choices):
         yield from Draft202012Validator.VALIDATORS["anyOf"](validator, choices, instance, schema)
+
+
+def _tagged(validator: Any, choices: Any, instance: Any, discriminator: Any) -> Iterator[ValidationError]:
+    """Only the choice that the tag names is tried. Trying each would double the work at every level of a tree."""
+    field, references = discriminator["propertyName"], discriminator["mapping"]
+    tag = instance.get(field) if isinstance(instance, dict) else None
+    if isinstance(tag, str) and tag in references:
+        chosen = next(choice for choice in choices if choice["$ref"] == references[tag])
+        yield from _of_part(validator, chosen).iter_errors(instance)
+    else:
+        tagged = {"type": "object", "required": [field], "properties": {field: {"enum": list(references)}}}
+        yield from Draft202012Validator(tagged).iter_errors(instance)
 
 
 def _of_part(validator: Any, schema: Any) -> Any:
@@ -99,7 +113,8 @@ def _faults(error: ValidationError) -> Iterator[Fault]:
     instance: Any = error.instance
     if error.context:
         # The choices in our requests differ in type, so the one that was meant is that of the value.
-        typed = (each for each in error.context if each.validator != "type" or each.relative_path)
+        inner_first = sorted(error.context, key=lambda each: not each.relative_path)
+        typed = (each for each in inner_first if each.validator != "type" or each.relative_path)
         yield from _faults(next(typed, error.context[0]))
     elif keyword == "required":
         for name in schema["required"]:

@@ -11,7 +11,7 @@ ANY_KEY |= {f"approvals.{verb}" for verb in ("list", "show", "decide", "revoke")
 ANY_KEY |= {f"mcp.{verb}" for verb in ("post", "listen", "end", "post-to-server", "listen-to-server", "end-on-server")}
 ANY_KEY |= {"mcp.clients.list", "mcp.clients.revoke"}
 ANY_KEY |= {f"interactions.{verb}" for verb in ("list", "show", "answer", "react", "cancel")}
-ANY_KEY |= {"inbox", "notifications.list"}
+ANY_KEY |= {"studio", "expressions.eval", "apps.approve-in-client", "inbox", "notifications.list"}
 VIEWER = ANY_KEY | {"mcp.servers.list", "activity", "docs.get", "docs.list", "docs.roots", "impact", "impact.many"}
 VIEWER |= {"brief", "recall", "facts.history", "sessions.timeline"}
 VIEWER |= {f"{noun}.{verb}" for noun in ("facts", "sessions", "vision") for verb in ("get", "list")}
@@ -28,6 +28,9 @@ VIEWER |= {
     "files.download",
     "text.status",
 }
+VIEWER |= {f"apps.{verb}" for verb in ("list", "show", "open", "call", "bundle", "history", "ship-diff", "export")}
+VIEWER |= {f"apps.{verb}" for verb in ("shares", "place", "unplace", "placements", "review-queue", "baselines.list")}
+VIEWER |= {"slots.report", "slots.list"}
 EDITOR = VIEWER | {"docs.upload", "docs.stamps", "docs.forget", "docs.prune"}
 EDITOR |= {"facts.add", "facts.restore", "sessions.add", "vision.set"}
 EDITOR |= {f"{noun}.{verb}" for noun in ("facts", "sessions", "vision") for verb in ("edit", "delete")}
@@ -38,7 +41,9 @@ EDITOR |= {f"triggers.{verb}" for verb in ("create", "list", "revoke")}
 EDITOR |= {"ask", "notify", "resources.set", "resources.delete"}
 EDITOR |= {f"threads.{verb}" for verb in ("send", "warm", "heartbeat", "steer", "stop", "delete")}
 EDITOR |= {"files.upload", "files.delete", "text.link", "text.link-page", "text.unlink", "automations.draft"}
-PUBLIC = {"health", "llms", "openapi", "doctor.base-url", "doctor.machines"}
+EDITOR |= {f"apps.{verb}" for verb in ("create", "save", "edit", "fork", "delete", "restore", "share", "unshare")}
+EDITOR |= {f"apps.{verb}" for verb in ("seed", "reseed", "props", "import")}
+PUBLIC = {"slots.script", "login.follow", "health", "llms", "openapi", "doctor.base-url", "doctor.machines"}
 PUBLIC |= {"setup", "keys.claim", "login", "login.page", "logout", "jwks", "connections.callback"}
 PUBLIC |= {"login.begin", "login.return", "login.finish"}
 PUBLIC |= {f"doctor.{mode}{part}" for mode in ("present", "act-as") for part in ("", "-echo")}
@@ -58,7 +63,8 @@ LOCAL_ONLY |= {"backup", "restore", "export", "import", "tools.add", "text.secre
 
 def status_of(server, operation, key):
     body, path = {} if operation.route.has_body else None, operation.route.path(defaultdict(lambda: "none"))
-    headers = {"Content-Type": "application/json", "x-taikit-upload": "1"}
+    media_type = "application/octet-stream" if operation.protocol == "raw" else "application/json"
+    headers = {"Content-Type": media_type, "x-taikit-upload": "1"}
     return server.request(operation.route.method, path, body, key, headers).status
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from support.apps import saying
 from support.processes import REPOSITORY, TAIKIT
 from taikit.core.errors import CODES
 from taikit.docs.walk import SKIPPED_FOLDERS
@@ -59,9 +60,10 @@ def test_a_python_example_runs(page, carrier, shell, server, admin, tmp_path):
 
 
 @pytest.mark.databases
-def test_the_automation_shown_is_the_example():
-    shown = blocks(REPOSITORY / "docs/automations.md", "yaml")
-    assert shown == [(REPOSITORY / "examples/automations/port-watch.yaml").read_text()]
+@pytest.mark.parametrize(("noun", "name"), [("automations", "port-watch"), ("apps", "memory")])
+def test_the_document_shown_is_the_example(noun, name):
+    shown = blocks(REPOSITORY / f"docs/{noun}.md", "yaml")
+    assert shown == [(REPOSITORY / f"examples/{noun}/{name}.yaml").read_text()]
 
 
 def test_the_settings_example_loads(write, shell):
@@ -71,7 +73,7 @@ def test_the_settings_example_loads(write, shell):
 
 @pytest.mark.databases("sqlite")
 @pytest.mark.long
-def test_every_example_in_help_runs(embedder, carrier, shell, serve, tmp_path):
+def test_every_example_in_help_runs(embedder, model, carrier, shell, serve, tmp_path):
     """In the order of the table, but what others need first, and what deletes last."""
     server = serve("--dev")
     (tmp_path / "checkout/setup-token.txt").write_text(server.setup_token)
@@ -82,7 +84,11 @@ def test_every_example_in_help_runs(embedder, carrier, shell, serve, tmp_path):
     broken = '{"steps": [{"id": "a", "tool": "brief", "argsExpr": "1"}]}'
     needs["threads.list"] = "taikit chat Hello && export THREAD=$(taikit threads list --jq .data[0].id)"
     needs["files.list"] = "echo 1 | taikit files upload - --name notes.txt"
-    order["threads.list"] = -0.5
+    order |= {"threads.list": -0.5, "apps.export": -0.4, "apps.create": -0.5, "apps.share": -0.4, "apps.unshare": 0}
+    order |= {"apps.approve-in-client": 0.2, "apps.baselines.set": -0.5, "apps.seed": -0.4, "apps.edit": 0.3}
+    order |= {"apps.import": 0.4}
+    needs["apps.approve-in-client"] = "taikit apps share Search admin editor"
+    model.otherwise = [saying("Hello", "Memory")]
     needs["runs.stop"] = "taikit automations apply examples/automations"
     needs["runs.resume"] = f"taikit automations edit ask-first --task '{broken}'; taikit automations run ask-first"
     needs["runs.resume"] += "; taikit automations apply examples/automations"

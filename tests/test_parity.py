@@ -1,8 +1,10 @@
 """Each operation in the table answers alike through Python, the CLI, HTTP, and both clients of a server."""
 
 import json
+import os
 import re
 import secrets
+import subprocess
 import tempfile
 from pathlib import Path
 from urllib.parse import quote, urlencode
@@ -11,7 +13,8 @@ import jsonschema
 import pytest
 
 import taikit as library
-from support.processes import taikit, wait_until
+from support.apps import saying
+from support.processes import REPOSITORY, TAIKIT, taikit, wait_until
 from taikit import schemas
 from taikit.access import setup
 from taikit.mcp.oauth import clients
@@ -24,6 +27,7 @@ REMEMBERED = {"approve": True, "remember": {"reach": "tool"}}
 FAILING = {"id": "a", "tool": "brief", "argsExpr": "1"}
 ASKING = {"id": "a", "tool": "ask", "args": {"question": "Go on?"}}
 TASK = {"steps": [{"id": "a", "tool": "brief", "if": "false"}]}
+BUTTON = {"type": "button", "label": {"jq": "$props.a"}, "tool": "vision_list"}
 
 
 def connection(replies):
@@ -222,6 +226,46 @@ def calls(root, box):
         ("triggers.create", {"topic": "c"}),
         ("triggers.list", {}),
         ("triggers.revoke", {"id": given("triggers.create")}),
+        ("expressions.eval", {"expression": ". + $n", "input": 1, "variables": {"n": 2}}),
+        ("apps.baselines.set", {"component": "card", "view": BUTTON, "props": {"a": 1}, "review": True}),
+        ("apps.baselines.list", {}),
+        ("apps.seed", {"component": "card", "slot": "a/b"}),
+        ("apps.props", {"id": "card", "props": {"a": 2}}),
+        ("apps.reseed", {"id": "card"}),
+        ("apps.review-queue", {}),
+        ("apps.ship-diff", {"id": "card"}),
+        ("apps.reject-review", {"id": "card", "note": "No"}),
+        ("apps.approve-review", {"id": "card", "versionHash": given("apps.ship-diff", "versionHash")}),
+        ("apps.baselines.delete", {"component": "card", "force": True}),
+        ("apps.create", {"name": "a/b", "view": {"type": "text"}}),
+        ("apps.create", {"name": "a/b", "view": {"type": "text", "text": 1}}),
+        ("apps.save", {"id": "a/b", "name": "a/b", "view": BUTTON}),
+        ("apps.open", {"id": "a/b", "pending": True}),
+        ("apps.bundle", {"id": "a/b", "hash": given("apps.open", "bundle")}),
+        ("apps.call", {"id": "a/b", "ref": "vision_list"}),
+        ("apps.export", {"id": "a/b"}),
+        ("apps.fork", {"id": "a/b"}),
+        ("apps.share", {"id": "a/b", "principal": "role:viewer", "level": "editor"}),
+        ("apps.shares", {"id": "a/b"}),
+        ("apps.unshare", {"id": "a/b", "principal": "role:viewer"}),
+        ("apps.place", {"id": "a/b", "slot": "a/b"}),
+        ("apps.placements", {"slots": "a/b,c"}),
+        ("apps.unplace", {"id": "a/b", "slot": "a/b"}),
+        ("apps.restore", {"id": "a/b", "version": 1}),
+        ("apps.edit", {"id": "a/b", "instruction": "Say more"}),
+        ("apps.history", {"id": "Boxes"}),
+        ("apps.show", {"id": "Boxes"}),
+        ("apps.list", {}),
+        ("apps.delete", {"id": "Boxes"}),
+        ("slots.report", {"slots": [{"id": "a", "label": "A"}]}),
+        ("slots.list", {}),
+        ("packs.search", {"query": "digest"}),
+        ("packs.preview", {"pack": "daily-digest"}),
+        ("packs.install", {"pack": "daily-digest"}),
+        ("packs.update", {"pack": "daily-digest", "settings": {"schedule": "@daily"}}),
+        ("packs.list", {}),
+        ("packs.uninstall", {"name": "daily-digest"}),
+        ("studio", {}),
         ("whoami", {}),
         ("status", {}),
         ("metrics", {}),
@@ -271,6 +315,8 @@ def through_cli(**variables):
             return taikit(
                 "impact", "--stdin", *data.get("paths", ()), *options, "--json", stdin=subjects, **variables
             ).json
+        if name == "apps.export":
+            return subprocess.check_output([TAIKIT, *words, data["id"]], env=os.environ | variables)
         file = ["--file", "-"] if entry.fields else []
         ran = taikit(*words, *file, "--json", stdin=json.dumps(data).encode(), **variables)
         return ran.out.encode() if entry.reply == "content" else ran.json
@@ -321,19 +367,21 @@ def comparable(name, reply):
         "import",
     ):
         return sorted(reply["data"])
-    text = reply.decode() if isinstance(reply, bytes) else json.dumps(reply, sort_keys=True)
+    text = reply.decode(errors="replace") if isinstance(reply, bytes) else json.dumps(reply, sort_keys=True)
     text = re.sub(r"had it \d+s ago", "*", text)
-    text = re.sub(r'"(door|ageSeconds)": [^,]+', "*", text)
+    text = re.sub(r'"(door|ageSeconds|bundle)": [^,]+', "*", text)
     text = re.sub(r'"code": "modes", "fix": null, "message": "[^"]*"', "*", text)
     return re.sub(
-        r"(key|prn|apr|grt|rul|con|atm|run|ask|ntf|trg|thr|msg|fil|tk.?)_[0-9a-f]+|\d{4}-\d\d-\d\dT[\d:]+Z|127\.0\.0\.1:\d+",
+        r"(key|app|prn|apr|grt|rul|con|atm|run|ask|ntf|trg|thr|msg|fil|tk.?)_[0-9a-f]+|\d{4}-\d\d-\d\dT[\d:]+Z|127\.0\.0\.1:\d+",
         "*",
         text,
     )
 
 
 @pytest.fixture
-def script(write, embedder, carrier, upstream):
+def script(write, embedder, model, carrier, upstream, monkeypatch):
+    model.otherwise = [saying("more")]
+    monkeypatch.setenv("TAIKIT_PACK_INDEX", str(REPOSITORY / "examples/packs/index.json"))
     root = write({"a b/café.conf": "port 5432\n", ".env": "PORT=5432\nPASSWORD=x\n", "cron": "-p5432\n"})
     return calls(str(root), upstream.url)
 

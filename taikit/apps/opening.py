@@ -27,12 +27,12 @@ def drawn(ctx: Context, design: Design, props: dict[str, Any]) -> tuple[Drawn, d
 
 
 def mark_unasked_writes(ctx: Context, view: Drawn, design: Design) -> None:
-    """The guard lets taikit's own tools write at once, so another's button could act in the viewer's name unseen."""
-    own = {name for name in design.tools if (entry := tools.own_names(ctx.table).get(name)) and entry.mutates}
+    """The guard lets taikit's own tools write at once, so a button could publish what only its viewer may read."""
+    own = {name: at for name in design.tools if (at := tools.own_names(ctx.table).get(name)) and at.mutates}
     waiting = [view] if own else []
     while waiting:
         node = waiting.pop()
-        node.confirm = node.tool in own
+        node.confirm = node.tool in own and (bool(node.args) or own[node.tool].destructive)
         waiting += node.children
 
 

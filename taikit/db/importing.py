@@ -103,12 +103,12 @@ class Import:
             row[table.owner] = self._same.get(("principals", row[table.owner]), row[table.owner])
         parent, column = table.parent(row) or ("", "")
         orphaned = (parent, str(row.get(column))) in self._same
-        if not orphaned and self._shifts.get(parent):
+        if not orphaned and self._shifts.get(parent) and not _EXPORTED[parent].known_as:
             row[column] = type(row[column])(msgspec.convert(row[column], int, strict=False) + self._shifts[parent])
         identities = (tuple(row.get(name) for name in names.split()) for names in table.identities)
         same = next(filter(None, (self._present[table.name].get(each) for each in enumerate(identities))), None)
         if orphaned or same:
-            self._same[table.name, str(line.row[table.key])] = same
+            self._same[table.name, str(line.row[table.known_as or table.key])] = same
             self.kept[table.name] += 1
             return
         if numbered := table.key if table.serial else table.numbered:

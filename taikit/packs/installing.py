@@ -33,8 +33,9 @@ def read_sources(ctx: Context, plan: Plan) -> Sources:
 def carry_out(ctx: Context, plan: Plan, sources: Sources, *, force: bool) -> dict[str, str]:
     """Inside a transaction. Gives each webhook secret that it has made, by its automation."""
     parts, secrets, manifest = list(plan.stays), {}, plan.pack.manifest
-    # The pack's own parts change with its tools, so only the others are a reason to refuse.
-    own = dependents.typed_ids(ctx, plan.before.parts if plan.before else [])
+    # These change with the pack's tools, so only the others are a reason to refuse.
+    own = dependents.typed_ids(ctx, [*plan.goes, *(before for _, _, before in plan.writes if before)])
+    own |= {f"role:{part.id}" for part in plan.stays if part.kind == "role"}
     for part, spec, before in plan.writes:
         with _naming(part.key):
             made = records.put(ctx, part, before, sources[part.key])

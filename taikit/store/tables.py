@@ -25,6 +25,8 @@ class Table(Struct, frozen=True, kw_only=True):
     """The database hands out the key."""
     numbered: str | None = None
     """Another column that counts the rows off."""
+    known_as: str | None = None
+    """The column by which its parts refer to a row, unless that is the key."""
     identities: tuple[str, ...]
     """Each is columns by which an import knows a row that the home has already. With none, it is not exported:
     it is all secret, or can be made again."""
@@ -144,6 +146,7 @@ _OWNED = (
         columns="position id owner name component review awaits_review forked_from job_id created_at updated_at"
         " progress latest approval",
         serial=True,
+        known_as="id",
         identities=("id",),
         owner="owner",
     ),

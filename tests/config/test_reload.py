@@ -102,12 +102,15 @@ def test_a_shut_gate_holds_every_mutation_back_and_lets_reads_through(db, server
     plausible |= {"slug": "x", "tools": ["x"], "folder": "x", "automations": [], "topic": "x", "tool": "x"}
     plausible |= {"when": {"topic": "x"}, "task": {"steps": [{"id": "x", "tool": "brief"}]}, "question": "x"}
     plausible |= {"message": "x", "kind": "ntfy", "address": "x", "source": "x", "ticket": "x", "mode": "agent"}
-    plausible |= {"eventId": "x", "from": "x"}
+    plausible |= {"eventId": "x", "from": "x", "provider": "x", "component": "x", "slot": "x", "slots": []}
+    plausible |= {"view": {"type": "text", "text": "x"}, "instruction": "x", "ref": "x", "hash": "x", "props": {}}
+    plausible |= {"note": "x", "versionHash": "x", "appId": "x", "principal": "x", "level": "owner", "expression": "x"}
     for entry in table().entries.values():
         route, mutates = entry.route, table().load(entry.name).mutates
         body = {
             at.name: plausible.get(at.name) for at in entry.fields if at.required and at.name not in route.parameters
         }
+        body |= {"query": {}} if entry.name == "login.finish" else {}
         path = route.path(plausible) + "?state=x" * (entry.name == "connections.callback")
         protocol = table().load(entry.name).protocol
         sent = {"Content-Type": "application/x-www-form-urlencoded"} if protocol else headers

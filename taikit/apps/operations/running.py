@@ -42,8 +42,7 @@ def open_app(ctx: Context, request: OpenApp) -> OpenSurface:
         return OpenSurface(kind=app.status, id=app.id, name=app.name, reason=reason_of(app), retryable=retryable)
     served = _served(app)
     view, failures, _ = opening.drawn(ctx, served.design, app.progress.props)
-    if served.author != ctx.principal or app.owner != ctx.principal or app.forked_from:
-        opening.mark_unasked_writes(ctx, view, served.design)
+    opening.mark_unasked_writes(ctx, view, served.design)
     name, bundle = served.design.name, _bundle_of(app)
     return OpenSurface(
         kind="ready", id=app.id, name=name, version=served.number, bundle=bundle, view=view, failures=failures
