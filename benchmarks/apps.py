@@ -27,9 +27,15 @@ CASES = [(10, [0]), (10, [20]), (10, [20, 10, 10, 5]), (100, [20])]
 
 def app_over(tools: list[str]) -> dict[str, object]:
     columns = [{"label": name, "value": {"jq": f".{name}"}} for name in ("name", "state", "size")]
-    stats = [{"type": "stat", "label": name, "value": {"jq": f"${name}.rows | length"}} for name in dict.fromkeys(tools)]
+    stats = [
+        {"type": "stat", "label": name, "value": {"jq": f"${name}.rows | length"}} for name in dict.fromkeys(tools)
+    ]
     table = {"type": "table", "rows": {"jq": f"${tools[0]}.rows"}, "columns": columns}
-    return {"name": "a", "queries": {at: {"tool": at} for at in tools}, "view": {"type": "stack", "children": [*stats, table]}}
+    return {
+        "name": "a",
+        "queries": {at: {"tool": at} for at in tools},
+        "view": {"type": "stack", "children": [*stats, table]},
+    }
 
 
 def opening(upstream: int, rows: int, pauses: list[int]) -> None:

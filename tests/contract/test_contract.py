@@ -110,7 +110,9 @@ def test_the_conformance_vectors_hold_in_this_process_and_over_http(kit, server,
 
 
 @pytest.mark.long
-def test_schemathesis_finds_no_error_and_no_reply_outside_the_contract(model, carrier, serve, ingest, database, tmp_path, monkeypatch):
+def test_schemathesis_finds_no_error_and_no_reply_outside_the_contract(
+    model, carrier, serve, ingest, database, tmp_path, monkeypatch
+):
     ingest({"a": "5432"})
     model.otherwise = [saying("Hello")]
     monkeypatch.setenv("TAIKIT_PACK_INDEX", str(REPOSITORY / "examples/packs/index.json"))
