@@ -15,6 +15,7 @@ from queue import Empty, SimpleQueue
 from typing import Protocol
 
 from taikit.core.errors import Unavailable
+from taikit.server.board import Seat
 
 PATIENCE = 0.005
 WATCHFUL_FOR = 0.1
@@ -25,9 +26,12 @@ class Task(Protocol):
 
 
 class Crew:
-    def __init__(self, size: int, poll: Callable[[float], None], interrupt_poll: Callable[[], None]) -> None:
+    def __init__(
+        self, size: int, seat: Seat, poll: Callable[[float], None], interrupt_poll: Callable[[], None]
+    ) -> None:
         """At most `size` requests run at once. One more thread goes on polling meanwhile."""
         self._size = size
+        self._seat = seat
         self._poll = poll
         self._interrupt_poll = interrupt_poll
         self._tasks: deque[Task] = deque()
@@ -35,7 +39,7 @@ class Crew:
         self._vacancy = threading.Semaphore(1)
         self._leader: int | None = None
         self._running = 0
-        self._threads = self._aside = self._reserved = 0
+        self._threads = self._aside = 0
         self._began_at = 0.0
         self._is_serving = False
         self._is_watched = True
@@ -50,16 +54,16 @@ class Crew:
     def stream(self, most: int) -> Iterator[None]:
         """A place among the open streams."""
         with self._lock:
-            if self._reserved >= most:
+            if self._seat.streams_in_all >= most:
                 error = Unavailable(f"{most} streams are open, which is max_streams: try again in a moment")
                 error.headers = {"Retry-After": "2"}
                 raise error
-            self._reserved += 1
+            self._seat.count_streams(1)
         try:
             yield
         finally:
             with self._lock:
-                self._reserved -= 1
+                self._seat.count_streams(-1)
 
     @contextlib.contextmanager
     def aside(self) -> Iterator[None]:

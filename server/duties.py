@@ -16,7 +16,6 @@ from taikit.context import Context
 from taikit.core.caller import Caller
 from taikit.core.clock import now
 from taikit.core.errors import TaikitError
-from taikit.core.ids import new_id
 from taikit.core.job import Pool
 from taikit.core.patience import past_reloads
 from taikit.dispatch import dispatch, typed_errors
@@ -31,24 +30,26 @@ LOOK_FOR_JOBS_EVERY = 1.0
 
 
 class Duties:
-    def __init__(self, kit: Kit, announce: Callable[[str], None]) -> None:
+    def __init__(self, kit: Kit, announce: Callable[[str], None], server_id: str, worker: int) -> None:
+        """The first worker alone fires schedules, and tells of what happens to them all."""
         self._kit = kit
         self._announce = announce
+        self._is_first = worker == 0
         self._stopping = kit.context(Caller.operator("job")).resources.get(runner.Shutdown)
-        sizes: dict[Pool, int] = {"jobs": kit.settings.job_workers, "notices": 2}
-        sizes |= {"runs": kit.settings.run_workers, "turns": kit.settings.run_workers}
+        sizes: dict[Pool, int] = {"jobs": kit.settings.job_threads, "notices": 2}
+        sizes |= {"runs": kit.settings.run_threads, "turns": kit.settings.run_threads}
         self._work = {pool: SimpleQueue[None]() for pool in sizes}
         self._outage = False
         self._reported_at = 0.0
         self._server = Server(
-            id=new_id("srv"),
+            id=f"{server_id}/{worker}",
             machine=kit.settings.machine_name,
             url=kit.settings.bind_url,
             version=taikit.__version__,
             home=kit.live.home,
             started_at=now(),
         )
-        duties = [self._watch, self._fire_schedules]
+        duties = [self._watch, *[self._fire_schedules] * self._is_first]
         duties += [functools.partial(self._run_jobs, pool) for pool, size in sizes.items() for _ in range(size)]
         self._threads = [threading.Thread(target=duty, name="duty", daemon=True) for duty in duties]
 
@@ -89,7 +90,7 @@ class Duties:
             reloading = False
             with self._surviving():
                 reloading = self._look()
-                if self._outage:
+                if self._outage and self._is_first:
                     self._outage = False
                     self._announce("the database is back")
 
@@ -104,7 +105,7 @@ class Duties:
             if not changed or not self._threads[0].is_alive():
                 queue.schedule(self._kit.context(Caller.operator("job")))
             self._reported_at = time.monotonic()
-        if generation != self._server.generation and self._threads[0].is_alive():
+        if generation != self._server.generation and self._is_first and self._threads[0].is_alive():
             waiting = ", ".join(self._server.needs_restart)
             self._announce("the settings are reloaded" + (f"; a restart is needed for {waiting}" if waiting else ""))
         return state.is_shut
@@ -142,7 +143,7 @@ class Duties:
             with typed_errors():
                 yield
         except TaikitError as error:
-            if not self._outage:
+            if not self._outage and self._is_first:
                 self._outage = True
                 self._announce(f"error: {error.with_id}")
             self._stopping.wait(LOOK_FOR_JOBS_EVERY)

@@ -29,13 +29,15 @@ from taikit.table import table
 class Kit(Session):
     """Its own calls are the operator's. Threads may share it."""
 
-    def __init__(self, sources: Sources, door: Door = "python", progress: Progress = no_progress) -> None:
+    def __init__(
+        self, sources: Sources, door: Door = "python", progress: Progress = no_progress, meter: Meter | None = None
+    ) -> None:
         self.live = Live(sources)
         self.store = Store(self.settings)
         self.table = table()
         self._jq = Jq(self.settings)
         self._templates = Templates(self.settings)
-        self._meter = Meter()
+        self._meter = meter or Meter()
         self._resources = Resources()
         self._spare = Spare()
         self._operator = Caller.operator(door)

@@ -2,6 +2,7 @@
 
 import contextlib
 import threading
+from collections.abc import Callable
 from typing import Any
 
 from msgspec.structs import replace
@@ -10,6 +11,9 @@ from taikit.core.errors import Invalid
 from taikit.core.settings import Settings, reach_of
 from taikit.core.sources import Origin, Sources, contradiction, convert
 from taikit.store.gate import State
+
+Reloaded = tuple[int, Sources]
+"""A generation, and what was read for it."""
 
 
 class Live:
@@ -21,6 +25,7 @@ class Live:
         self._shared: dict[str, Any] = {}
         self._checked: tuple[int, Sources] | None = None
         self._swapping = threading.Lock()
+        self._on_reloaded: Callable[[Reloaded], None] | None = None
 
     @property
     def home(self) -> str:
@@ -34,6 +39,13 @@ class Live:
 
     def bound_to(self, port: int) -> None:
         self.settings = replace(self.settings, port=port)
+
+    def resume(self, reloaded: Reloaded | None, on_reloaded: Callable[[Reloaded], None]) -> None:
+        """For a worker: go on from where the others are, and tell of each later reload."""
+        self._on_reloaded = on_reloaded
+        if reloaded:
+            self.generation, self._sources = reloaded
+            self.settings = self._keeping_fixed(self._sources.settings())
 
     def origins(self) -> dict[str, Origin]:
         fixed = {name: at for name, (at, _) in self._first_sources.given().items() if reach_of(name) == "fixed"}
@@ -66,6 +78,8 @@ class Live:
             checked = self._checked
             sources = checked[1] if checked and checked[0] == state.generation else self.candidate()
             self._sources = self._sources if sources.problems else sources
+            if self._on_reloaded:
+                self._on_reloaded((state.generation, self._sources))
         shared = {}
         for name, (home, value) in state.shared.items():
             # Another version of taikit may have settings that this one lacks.

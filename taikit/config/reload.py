@@ -29,7 +29,7 @@ def reload(ctx: Context, *, afresh: bool) -> tuple[int, list[Server]]:
     try:
         own = ctx.live.candidate(proposal)
         _refuse(own.problems)
-        running = _wait(ctx, proposal, servers.running(ctx.db), lambda server: server.checked == proposal)
+        running = _wait(ctx, proposal, servers.workers(ctx.db), lambda server: server.checked == proposal)
         answered = [server for server in running if server.checked == proposal]
         _refuse(f"the server {each.url} on {each.machine}: {each.problem}" for each in answered if each.problem)
         # A server speaks for its home, since it has the variables that count.
@@ -39,7 +39,7 @@ def reload(ctx: Context, *, afresh: bool) -> tuple[int, list[Server]]:
         with trail.change(ctx):
             gate.publish(ctx.db, proposal, _merged({} if afresh else gate.state(ctx.db).shared, offers))
         ctx.live.follow(gate.state(ctx.db))
-        return proposal, _wait(ctx, proposal, answered, lambda server: server.generation == proposal)
+        return proposal, servers.as_servers(_wait(ctx, proposal, answered, lambda at: at.generation == proposal))
     finally:
         with if_it_can():
             gate.release(ctx.db, proposal)
@@ -67,7 +67,7 @@ def _wait(ctx: Context, proposal: int, awaited: list[Server], done: Callable[[Se
     ids, renewed = {server.id for server in awaited}, time.monotonic()
     deadline = renewed + PATIENCE
     while True:
-        running = servers.running(ctx.db)
+        running = servers.workers(ctx.db)
         if time.monotonic() > deadline or all(done(server) for server in running if server.id in ids):
             return running
         if time.monotonic() - renewed > gate.LEASE / 6:

@@ -57,10 +57,14 @@ class Settings(Struct, frozen=True, kw_only=True):
     cors_origins: Annotated[tuple[Origin, ...], _is("The origins whose pages may call the API with a token.")] = ()
     login_lifetime: Annotated[Span, _is("How long a browser stays signed in.")] = "12h"
     failure_rate: Annotated[Rate, _is("Wrong credentials from one address beyond this get 429.")] = "30/m"
-    threads: Annotated[Count, _is("Requests that the server runs at once.", "fixed")] = 8
-    job_workers: Annotated[Count, _is("Jobs that the server runs at once.", "fixed")] = 2
-    run_workers: Annotated[
-        Count, _is("Runs that the server has going at once; and turns that no client began.", "fixed")
+    workers: Annotated[
+        Annotated[int, Meta(ge=1, le=64)] | None,
+        _is("The server's processes; by default one for each core, up to 4.", "fixed"),
+    ] = None
+    threads: Annotated[Count, _is("Requests that each worker runs at once.", "fixed")] = 8
+    job_threads: Annotated[Count, _is("Jobs that each worker runs at once.", "fixed")] = 2
+    run_threads: Annotated[
+        Count, _is("Runs that each worker has going at once; and turns that no client began.", "fixed")
     ] = 4
     access_log: Annotated[bool, _is("Write a line to stderr for each request.")] = True
     drain_timeout: Annotated[Seconds, _is("Seconds that a stopping server gives work under way.")] = 30

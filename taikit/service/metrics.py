@@ -1,7 +1,8 @@
-"""The Prometheus exposition: this process's calls, and the state of the database."""
+"""The Prometheus exposition: this server's calls, and the state of the database."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import accumulate
 from typing import get_args
 
@@ -21,7 +22,6 @@ from taikit.store import gate, servers
 def exposition(ctx: Context) -> bytes:
     registry = CollectorRegistry()
     registry.register(_Figures(ctx))
-    ProcessCollector(registry=registry)
     return generate_latest(registry)
 
 
@@ -35,6 +35,16 @@ class _Figures(Collector):
         yield build
         yield from self._calls()
         yield from self._stored()
+        yield from self._processes()
+
+    def _processes(self) -> Iterable[Metric]:
+        families: dict[str, Metric] = {}
+        for number, pid in enumerate(self._ctx.meter.processes):
+            for family in ProcessCollector(pid=partial(int, pid), registry=None).collect():
+                samples = [sample._replace(labels={"worker": str(number)}) for sample in family.samples]
+                family.samples = []
+                families.setdefault(family.name, family).samples += samples
+        return families.values()
 
     def _calls(self) -> Iterator[Metric]:
         counted, seconds = self._ctx.meter.read()
@@ -42,7 +52,7 @@ class _Figures(Collector):
         for (operation, outcome, bound), count in counted.items():
             by_outcome[operation, outcome] += count
             by_bound[operation, bound] += count
-        calls = CounterMetricFamily("taikit_calls", "Calls answered by this process.", labels=["operation", "outcome"])
+        calls = CounterMetricFamily("taikit_calls", "Calls answered by this server.", labels=["operation", "outcome"])
         for labels, count in sorted(by_outcome.items()):
             calls.add_metric(labels, count)
         times = HistogramMetricFamily("taikit_call_duration_seconds", "How long they took.", labels=["operation"])

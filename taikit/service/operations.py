@@ -134,7 +134,7 @@ def status(ctx: Context, request: NoInput) -> Status:
 
 @operation("metrics", "GET /api/metrics", needs="metrics:read", media_type=TEXT)
 def metrics(ctx: Context, request: NoInput) -> Content:
-    """Get figures in Prometheus's format: this process's calls, and the state of the database.
+    """Get figures in Prometheus's format: this server's calls, and the state of the database.
 
     Example: taikit metrics
     """

@@ -14,6 +14,7 @@ SILENCE = 3 * HEARTBEAT
 
 class Server(Struct, kw_only=True):
     id: str
+    """With the number of the worker after a slash, since each reports for itself."""
     machine: str
     url: str
     version: str
@@ -29,6 +30,16 @@ class Server(Struct, kw_only=True):
 
 
 def running(db: Database) -> list[Server]:
+    return as_servers(workers(db))
+
+
+def as_servers(reports: list[Server]) -> list[Server]:
+    """For each server, the report of the worker that is furthest behind."""
+    behind_last = sorted(reports, key=lambda each: -each.generation)
+    return sorted({each.id.partition("/")[0]: each for each in behind_last}.values(), key=lambda each: each.started_at)
+
+
+def workers(db: Database) -> list[Server]:
     rows = db.rows("SELECT report FROM servers WHERE seen_at > ?", now() - SILENCE)
     return sorted((msgspec.json.decode(row[0], type=Server) for row in rows), key=lambda server: server.started_at)
 

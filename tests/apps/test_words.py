@@ -61,8 +61,7 @@ def test_a_build_whose_server_has_died_is_failed(model, kit, server, agent, db):
     model.will([model.gate, saying("x")])
     app = agent.call("apps.create", prompt="Anything")["data"]
     wait_until(lambda: model.requests)
-    server.process.kill()
-    server.process.wait()
+    server.kill()
     kit.call("tick")
     surface = opened(kit, app, pending=True)
     assert (surface["kind"], surface["retryable"], len(model.requests)) == ("failed", True, 1)

@@ -128,7 +128,7 @@ def test_a_burst_with_repeats_gives_one_run_for_each_id(kit, db, serve):
     with ThreadPoolExecutor(8) as pool:
         assert Counter(at for each in pool.map(send, [ids[at::8] for at in range(8)]) for at in each) == {202: 5000}
     # What was acknowledged is on disk.
-    server.process.kill()
+    server.kill()
     assert sorted(run["trigger"]["deliveryId"] for run in runs(kit)) == sorted(set(ids))
 
 

@@ -53,8 +53,7 @@ def test_a_resumed_goal_repeats_no_write(model, kit, box, serve, admin):
     run_id = settled(kit, start(remote, saved), "error")["id"]
     remote.call("runs.resume", id=run_id)
     wait_until(lambda: len(box.calls) == 2)
-    doomed.process.kill()
-    doomed.process.wait()
+    doomed.kill()
     serve()
     settled(kit, run_id, "interrupted")
     with pytest.raises(Conflict, match="may or may not"):

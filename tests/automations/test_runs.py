@@ -127,7 +127,7 @@ def test_editing_a_resource_voids_the_grants_of_what_uses_it(kit, box, agent):
 
 
 def test_a_destructive_step_waits_across_a_restart_and_holds_no_thread(kit, box, serve, admin):
-    first = serve(TAIKIT_RUN_WORKERS="1")
+    first = serve(TAIKIT_RUN_THREADS="1")
     remote = library.connect(first.url, admin)
     parked = run(remote, granted(kit, RESTART, REMOVE, NOTE))
     assert (parked["status"], states(parked)) == ("waiting", [("restart", "ok"), ("remove", "waiting")])
@@ -174,8 +174,7 @@ def test_a_crash_is_visible_and_a_resume_repeats_no_write(kit, box, hold, serve,
     doomed = serve()
     run_id = start(library.connect(doomed.url, admin), granted(kit, NOTE, RESTART, NOTE | {"id": "after"}))
     wait_until(lambda: box.calls)
-    doomed.process.kill()
-    doomed.process.wait()
+    doomed.kill()
     hold.set()
     serve()
     assert states(settled(kit, run_id, "interrupted")) == [("note", "ok"), ("restart", "unknown")]
@@ -217,7 +216,7 @@ def test_a_long_wait_for_a_retry_parks_the_run(kit, db, box):
 def test_runs_are_bounded_and_those_of_one_automation_keep_their_order(kit, box, hold, serve, admin):
     step = {"id": "a", "tool": "box_restart", "argsExpr": "{name: .event.name}"}
     together, in_line = granted(kit, step, overlap="allow"), granted(kit, step)
-    remote = library.connect(serve(TAIKIT_RUN_WORKERS="3").url, admin)
+    remote = library.connect(serve(TAIKIT_RUN_THREADS="3").url, admin)
     started = [start(remote, in_line, name=f"line{at}") for at in range(5)]
     started += [start(remote, together, name="any") for _ in range(5)]
     wait_until(lambda: len(box.calls) == 3)

@@ -1,6 +1,5 @@
 import itertools
 import random
-import signal
 import subprocess
 import threading
 import time
@@ -212,8 +211,7 @@ def test_with_racing_ticks_and_a_killed_server_each_slot_fires_once(kit, db, box
     assert all(held.acquire(timeout=60) for _ in range(8))
     for thread in ticks:
         thread.join()
-    doomed.process.send_signal(signal.SIGKILL)
-    doomed.process.wait()
+    doomed.kill()
     killed.set()
     subprocess.run([TAIKIT, "tick"], check=True, capture_output=True)
     wait_until(lambda: not db.value("SELECT count(*) FROM runs WHERE finished_at IS NULL"), 240, pause=0.2)

@@ -158,7 +158,7 @@ def test_a_request_under_way_finishes(server, db, write):
 
 def test_a_reload_that_is_killed_leaves_no_gate_shut(serve, db, admin):
     server, silent = serve(), serve()
-    silent.process.kill()
+    silent.kill()
     with subprocess.Popen([TAIKIT, "config", "reload"]) as reloading:
         wait_until(lambda: gate.state(db).is_shut)
         reloading.kill()

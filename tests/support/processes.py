@@ -120,6 +120,17 @@ class Server:
     def connect(self):
         return socket.create_connection(("127.0.0.1", self.port), timeout=30)
 
+    @property
+    def workers(self):
+        return list(map(int, Path(f"/proc/{self.process.pid}/task/{self.process.pid}/children").read_text().split()))
+
+    def kill(self):
+        """As a power cut would."""
+        workers = self.workers
+        self.process.kill()
+        self.process.wait()
+        wait_until(lambda: not any(Path(f"/proc/{pid}").exists() for pid in workers))
+
     def stop(self):
         self.process.terminate()
         self.process.wait(60)

@@ -166,8 +166,7 @@ def test_a_crash_ends_the_turn_and_no_call_is_made_again(model, kit, box, serve,
     model.will(["Looking.", Call("box_list", {})])
     seen, _ = begin(library.connect(doomed.url, admin), "tool-input-available")
     wait_until(lambda: box.calls)
-    doomed.process.kill()
-    doomed.process.wait()
+    doomed.kill()
     session = library.connect(serve().url, admin)
     wait_until(lambda: state(session, thread_of(seen)) == "idle")
     assert "stopped in the middle" in messages(session, thread_of(seen))[1]["metadata"]["error"]
