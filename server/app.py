@@ -18,6 +18,7 @@ from taikit.kit import Kit
 from taikit.server import access_log, browsers, callers, inputs, orgs, protocols
 from taikit.server.crew import Crew
 from taikit.server.events import Events, StartResponse
+from taikit.server.studio import Studio
 from taikit.validation import validator
 
 HEADERS = (("X-Content-Type-Options", "nosniff"), ("Cache-Control", "no-store"))
@@ -31,6 +32,7 @@ class Adapter:
         self._crew = crew
         self._on_enqueued = on_enqueued
         self._development = development
+        self._studio = Studio(kit.table)
         kit.table.load_plugins()
         for name in kit.table.listed():
             if not kit.table.load(name).protocol:
@@ -76,6 +78,8 @@ class Adapter:
                     return operation, Content(
                         b"", JSON, tuple(browsers.preflight(ctx.settings, environ, operation)), 204
                     )
+                if page := self._studio.answer(ctx.settings, method, path, environ):
+                    return None, page
                 orgs.refuse(path, environ)
                 development = self._development and ctx.settings.is_on_loopback and callers.is_from_here(environ)
                 operation, parameters = self._kit.table.find(method, path, development=development)

@@ -1,0 +1,33 @@
+// Numbers, times and names, as people read them.
+const UNITS = [["y", 31_536_000], ["mo", 2_592_000], ["d", 86_400], ["h", 3600], ["m", 60]];
+const ACRONYMS = /\b(api|id|url|ttl|mcp)\b/g;
+
+export const number = value => value.toLocaleString("en");
+
+export const counted = (count, noun) => `${number(count)} ${count === 1 ? noun : noun.replace(/x$/, "xe") + "s"}`;
+
+export const sentence = text => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** `rateLimit` and `rate_limit` are both "Rate limit". */
+export function label(name) {
+  const words = name.replace(/([a-z\d])([A-Z])/g, "$1 $2").replace(/[_.-]+/g, " ").toLowerCase().trim();
+  return sentence(words.replace(ACRONYMS, word => word.toUpperCase())) || name;
+}
+
+export function relative(timestamp) {
+  const seconds = (new Date(timestamp) - Date.now()) / 1000;
+  const [unit, size] = UNITS.find(([, each]) => Math.abs(seconds) >= each) ?? [];
+  if (!unit) return seconds > 5 ? "in under 1m" : "just now";
+  const amount = Math.round(Math.abs(seconds) / size) + unit;
+  return seconds > 0 ? `in ${amount}` : `${amount} ago`;
+}
+
+export const absolute = timestamp => new Date(timestamp).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
+
+export function elapsed(from, until) {
+  const milliseconds = new Date(until ?? Date.now()) - new Date(from);
+  if (milliseconds < 1000) return `${Math.max(0, milliseconds)} ms`;
+  return milliseconds < 120_000 ? `${(milliseconds / 1000).toFixed(1)} s` : `${Math.round(milliseconds / 60_000)} min`;
+}
+
+export const size = bytes => (bytes < 1024 ? `${bytes} B` : `${number(Math.round(bytes / 1024))} KiB`);

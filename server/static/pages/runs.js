@@ -1,0 +1,76 @@
+import { call } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { isSame } from "../core/json.js";
+import { go, href, refresh } from "../core/router.js";
+import { every } from "../core/timing.js";
+import { counted, elapsed } from "../core/words.js";
+import { action, formAction } from "../ui/actions.js";
+import { json } from "../ui/code.js";
+import { list } from "../ui/list.js";
+import { page, recordPage } from "../ui/page.js";
+import { card, code, disclosure, notice, padded, properties, quiet, status, time, toneOf } from "../ui/parts.js";
+
+const STATUSES = [["", "Any status"], "ok", "error", "running", "waiting", "queued", "stopped", "interrupted", "missed"];
+const UNDER_WAY = ["queued", "running", "waiting"];
+
+const took = ({ startedAt, finishedAt }) => startedAt && finishedAt && elapsed(startedAt, finishedAt);
+
+export const showRun = ({ runId }) => go(href("automations/runs", runId));
+
+export const RUNS = {
+  operation: "runs.list",
+  link: run => href("automations/runs", run.id),
+  columns: { Automation: run => run.name, Status: run => status(run.status), Trigger: run => run.trigger.kind, Took: took, Started: run => quiet(time(run.createdAt)) },
+  nothing: ["clock", "No runs yet", "Each firing is listed here, with what each step was given and gave."],
+};
+
+export default async function runs(route) {
+  return page(route, {}, await list(route, { ...RUNS, filters: [{ name: "status", title: "Status", options: STATUSES }] }));
+}
+
+/** Where a step lies in the run's whole time. */
+function bar(step, run) {
+  const [start, end] = [run.startedAt, run.finishedAt ?? Date.now()].map(at => Number(new Date(at)));
+  const share = at => (100 * (new Date(at ?? end) - start)) / Math.max(1, end - start);
+  const left = Math.min(99, share(step.startedAt));
+  return h("div.track", h("span", { style: { left: `${left}%`, width: `${Math.max(1, share(step.finishedAt) - left)}%` } }));
+}
+
+const stepView = run => step =>
+  h(
+    `li.${toneOf(step.status)}`,
+    h("div.line", h("strong", step.id, step.index !== null && ` [${step.index}]`), code(step.tool), quiet(step.status),
+      step.attempts > 1 && quiet(counted(step.attempts, "attempt")), h("span.quiet.push", took(step))),
+    step.startedAt && bar(step, run),
+    step.error && notice("bad", step.error),
+    step.args && disclosure("Arguments", json(step.args)),
+    step.output != null && disclosure("Output", json(step.output)),
+  );
+
+export async function detail(route) {
+  const { id, signal } = route;
+  const run = await call("runs.show", { id }, signal);
+  const isUnderWay = UNDER_WAY.includes(run.status);
+  if (isUnderWay) every(run.status === "waiting" ? 2000 : 500, signal, async () => isSame(run, await call("runs.show", { id }, signal)) || refresh());
+  return recordPage(
+    route,
+    {
+      title: run.name, badges: status(run.status), lead: run.id,
+      actions: [
+        isUnderWay && action("Stop", "runs.stop", { id }, { subject: "this run", warning: "What its steps have done stays done.", look: "danger" }),
+        run.status === "interrupted" && formAction("Resume", "runs.resume", { fixed: { id }, after: showRun }),
+        !isUnderWay && action("Rerun", "runs.rerun", { id }, { after: showRun }),
+      ],
+      aside: [
+        properties({
+          Automation: h("a", { href: href("automations/all", run.automationId) }, run.name),
+          Trigger: [run.trigger.kind, run.trigger.name].filter(Boolean).join(" "), Owner: run.owner, Started: time(run.startedAt), Took: took(run),
+        }),
+        run.event != null && disclosure("Event", json(run.event)),
+      ],
+    },
+    run.error && notice("bad", run.error),
+    run.waitingFor && notice("warn", "It waits for a person, in the ", h("a", { href: href("inbox") }, "inbox"), "."),
+    card("Timeline", padded(run.steps.length ? h("ol.timeline", run.steps.map(stepView(run))) : quiet("No step has begun."))),
+  );
+}
