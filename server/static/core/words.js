@@ -4,14 +4,17 @@ const ACRONYMS = /\b(api|id|url|ttl|mcp)\b/g;
 
 export const number = value => value.toLocaleString("en");
 
-export const counted = (count, noun) => `${number(count)} ${count === 1 ? noun : noun.replace(/x$/, "xe") + "s"}`;
+export const counted = (count, noun) => `${number(count)} ${count === 1 ? noun : `${noun}s`}`;
 
-export const sentence = text => text.charAt(0).toUpperCase() + text.slice(1);
+const capital = text => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** A message that starts with a path or a name keeps its case. */
+export const sentence = text => (/^(?!jq|taikit)[a-z]+[ ,]/.test(text) ? capital(text) : text);
 
 /** `rateLimit` and `rate_limit` are both "Rate limit". */
 export function label(name) {
   const words = name.replace(/([a-z\d])([A-Z])/g, "$1 $2").replace(/[_.-]+/g, " ").toLowerCase().trim();
-  return sentence(words.replace(ACRONYMS, word => word.toUpperCase())) || name;
+  return capital(words.replace(ACRONYMS, word => word.toUpperCase())) || name;
 }
 
 export function relative(timestamp) {
@@ -24,10 +27,11 @@ export function relative(timestamp) {
 
 export const absolute = timestamp => new Date(timestamp).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
 
+/** Timestamps are in whole seconds. */
 export function elapsed(from, until) {
-  const milliseconds = new Date(until ?? Date.now()) - new Date(from);
-  if (milliseconds < 1000) return `${Math.max(0, milliseconds)} ms`;
-  return milliseconds < 120_000 ? `${(milliseconds / 1000).toFixed(1)} s` : `${Math.round(milliseconds / 60_000)} min`;
+  const seconds = Math.round((new Date(until) - new Date(from)) / 1000);
+  if (seconds < 120) return seconds < 1 ? "< 1 s" : `${seconds} s`;
+  return seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${Math.round(seconds / 3600)} h`;
 }
 
 export const size = bytes => (bytes < 1024 ? `${bytes} B` : `${number(Math.round(bytes / 1024))} KiB`);

@@ -3,10 +3,10 @@ import { h } from "../core/dom.js";
 import { isSame, parseJson } from "../core/json.js";
 import { sentence } from "../core/words.js";
 import { Unreadable, framed } from "./frame.js";
+import { suggestions } from "./suggestions.js";
 
 const LONGEST_LINE = 1999;
 
-const orNothing = control => () => (control.value === "" ? undefined : control.value);
 const shown = value => (typeof value === "string" ? value : JSON.stringify(value));
 
 export function stringField(schema, at) {
@@ -18,7 +18,7 @@ export function stringField(schema, at) {
   const control = isLong && !isSecret
     ? h("textarea", { ...common, rows: 2 })
     : h("input", { ...common, type: isSecret ? "password" : "text", autocomplete: isSecret ? "new-password" : "off", autocapitalize: "off", spellcheck: "false" });
-  return framed(schema, at, control, orNothing(control));
+  return framed(schema, at, control, () => control.value || undefined, rule && suggestions(control, at.path));
 }
 
 /** Its text is read as JSON, which a number is too. */

@@ -37,9 +37,10 @@ export default async function reference(route) {
 }
 
 function fields(title, schema, document) {
-  const rows = Object.entries(schema.properties ?? {});
+  const isRequired = name => title === "Input" && schema.required.includes(name);
+  const rows = Object.entries(schema.properties ?? {}).sort(([one], [other]) => isRequired(other) - isRequired(one));
   const columns = {
-    Field: ([name, each]) => twoLines([code(name), " ", title === "Input" && schema.required.includes(name) && badge("required")], prose(each.description)),
+    Field: ([name, each]) => twoLines([code(name), " ", isRequired(name) && badge("required")], prose(each.description)),
     Type: ([, each]) => quiet(typeName(each, document)),
   };
   return rows.length > 0 && card(title, table(rows, { columns }));
@@ -71,6 +72,7 @@ async function tryIt(described, signal) {
     fill(shown, card(["Command", h("span.push", copyButton(command))], block(command)));
   };
   const form = await operationForm(name, { submit: "Send", onsubmit, buttons: button("Show as curl", () => form.attempt(asCurl)) });
+  form.node.querySelector("input, textarea")?.setAttribute("autofocus", "");
   return [card("Try it", padded(form.node)), shown];
 }
 

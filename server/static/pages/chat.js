@@ -47,7 +47,7 @@ function transcript(messages, whenEmpty) {
 }
 
 /** Draws at most once a frame, however fast the words come. */
-async function follow(response, shown) {
+async function follow(response, shown, onWait) {
   const changed = new Set();
   let view;
   const flush = () => {
@@ -57,6 +57,7 @@ async function follow(response, shown) {
   for await (const event of events(response)) {
     if (event.type === "start") view = shown.add({ id: event.messageId, role: "assistant", parts: [] });
     if (event.type === "data-control") shown.node.firstChild.append(notice("plain", "A person has taken this thread over, and will answer here."));
+    if (event.type === "tool-approval-request") onWait();
     if (!view) continue;
     if (!changed.size) requestAnimationFrame(flush);
     changed.add(fold(view.message, event));
@@ -77,11 +78,11 @@ export default async function chat({ id: opened, signal }) {
 
   const showTitle = title =>
     fill(head, h("h1.clamp", title), id && action("Delete", "threads.delete", { id }, { subject: "this thread", look: "small", after: () => go(href("chat")) }));
-  const listAgain = async () => fill(threads, await threadList(id, signal));
+  const listAgain = () => threadList(id, signal).then(listing => fill(threads, listing), reportFailure);
 
   function watch(response) {
     writing.setBusy(true);
-    turn = follow(response, shown).then(listAgain).catch(error => signal.aborted || reportFailure(error)).finally(() => {
+    turn = follow(response, shown, listAgain).then(listAgain).catch(error => signal.aborted || reportFailure(error)).finally(() => {
       turn = null;
       writing.setBusy(false);
     });
@@ -98,7 +99,7 @@ export default async function chat({ id: opened, signal }) {
     id = response.headers.get("X-Taikit-Thread-Id");
     history.replaceState(null, "", href("chat", id));
     showTitle(text || files[0].filename);
-    listAgain().catch(reportFailure);
+    listAgain();
   }
 
   const writing = composer(say, () => call("threads.stop", { id }));

@@ -1,12 +1,12 @@
 // The chains from a subject to its indirect dependents. Each line is reached by one way, so they form a tree.
 import { h } from "../core/dom.js";
-import { placeOf, viaText } from "../ui/hits.js";
+import { placeOf, snippet, viaText } from "../ui/hits.js";
 import { card, quiet } from "../ui/parts.js";
 
-const ROW = 32;
-const MOST_INDIRECT = 40;
+const ROW = 52;
+const MOST_INDIRECT = 24;
 const SUBJECT_WIDTH = 12;
-const GAP = 6;
+const GAP = 8;
 
 function tree(subject, hits, indirect) {
   const root = { name: subject, children: [] };
@@ -16,10 +16,11 @@ function tree(subject, hits, indirect) {
     const key = placeOf(cited);
     if (!nodes.has(key)) {
       // A line that led here may be on a later page, and is then known by its citation alone.
-      const { via, path, line } = known.get(key) ?? cited;
+      const hit = known.get(key);
+      const { via, path, line } = hit ?? cited;
       nodes.set(key, null);
       const parent = (via?.path && nodeAt(via)) || root;
-      const node = { key, name: path, lines: [line], via: via && viaText(via), children: [] };
+      const node = { key, hit, name: path, lines: [line], via: via && viaText(via), children: [] };
       parent.children.push(node);
       nodes.set(key, node);
     }
@@ -60,7 +61,7 @@ function edge({ parent, x, y, via }) {
   return h(via ? "path.indirect" : "path", { d: `M${start} ${parent.y}C${middle} ${parent.y} ${middle} ${y} ${x} ${y}` });
 }
 
-function box({ key, name, lines, via, x, y, width, parent }) {
+function box({ key, hit, name, lines, via, x, y, width, parent }) {
   const style = { left: `${x}%`, top: `${y}px`, width: `${width}%` };
   if (!parent) return h("div.node.subject", { style }, h("code", name));
   const cited = `${name}:${lines.join(", ")}`;
@@ -70,7 +71,7 @@ function box({ key, name, lines, via, x, y, width, parent }) {
     row?.focus({ focusVisible: true });
   };
   const title = via ? `${cited}, by ${via}, from ${parent.name}` : cited;
-  return h("button.node", { style, title, onclick }, h("code", cited), via && h("span", via));
+  return h("button.node", { style, title, onclick }, h("span.cite", h("strong", cited), via && h("span", via)), hit && snippet(hit));
 }
 
 export function graph(subject, hits) {

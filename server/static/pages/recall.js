@@ -11,7 +11,7 @@ const SOURCES = [["", "Everything"], ["fact", "Facts"], ["session", "Work log"],
 
 function marked(text, query) {
   const words = query.match(/[\p{L}\p{N}]{3,}/gu);
-  return words ? text.split(new RegExp(`(${words.join("|")})`, "iu")).map((piece, index) => (index % 2 ? h("mark", piece) : piece)) : text;
+  return words ? text.split(new RegExp(`(?<![\\p{L}\\p{N}])((?:${words.join("|")})\\p{L}*)`, "iu")).map((piece, index) => (index % 2 ? h("mark", piece) : piece)) : text;
 }
 
 const result = query => found =>
@@ -19,7 +19,8 @@ const result = query => found =>
     "a.stack.tight",
     { href: recordHref(found.typedId, { line: found.sourceType === "doc" && found.line }), "data-row": true },
     h("span.line", badge(found.sourceType), quiet(found.citation), found.matchedBy !== "lexical" && badge("by meaning", "accent")),
-    h(found.sourceType === "doc" ? "code.text" : "span.text", marked(found.snippet ?? found.title, query)),
+    found.sourceType !== "doc" && !found.snippet.startsWith(found.title) && h("strong", marked(found.title, query)),
+    h(found.sourceType === "doc" ? "code.text" : "span.text", marked(found.snippet, query)),
   ));
 
 export default async function recall(route) {

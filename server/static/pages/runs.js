@@ -13,6 +13,9 @@ import { card, code, disclosure, notice, padded, properties, quiet, status, time
 const STATUSES = [["", "Any status"], "ok", "error", "running", "waiting", "queued", "stopped", "interrupted", "missed"];
 const UNDER_WAY = ["queued", "running", "waiting"];
 
+// Times are in whole seconds, which say nothing of how a shorter run was spent.
+const SHORTEST_DRAWN = 3000;
+
 const took = ({ startedAt, finishedAt }) => startedAt && finishedAt && elapsed(startedAt, finishedAt);
 
 export const showRun = ({ runId }) => go(href("automations/runs", runId));
@@ -31,7 +34,8 @@ export default async function runs(route) {
 /** Where a step lies in the run's whole time. */
 function bar(step, run) {
   const [start, end] = [run.startedAt, run.finishedAt ?? Date.now()].map(at => Number(new Date(at)));
-  const share = at => (100 * (new Date(at ?? end) - start)) / Math.max(1, end - start);
+  if (end - start < SHORTEST_DRAWN) return null;
+  const share = at => (100 * (new Date(at ?? end) - start)) / (end - start);
   const left = Math.min(99, share(step.startedAt));
   return h("div.track", h("span", { style: { left: `${left}%`, width: `${Math.max(1, share(step.finishedAt) - left)}%` } }));
 }
@@ -39,7 +43,7 @@ function bar(step, run) {
 const stepView = run => step =>
   h(
     `li.${toneOf(step.status)}`,
-    h("div.line", h("strong", step.id, step.index !== null && ` [${step.index}]`), code(step.tool), quiet(step.status),
+    h("div.line", h("strong", step.id, step.index != null && ` [${step.index}]`), code(step.tool), quiet(step.status),
       step.attempts > 1 && quiet(counted(step.attempts, "attempt")), h("span.quiet.push", took(step))),
     step.startedAt && bar(step, run),
     step.error && notice("bad", step.error),

@@ -1,0 +1,104 @@
+"""One Chromium for each module, and a visitor who fails the test on any console error."""
+
+from urllib.parse import urlsplit
+
+import pytest
+from playwright.sync_api import expect
+
+from support.browser import chromium
+from support.processes import REPOSITORY
+
+AXE = REPOSITORY / "tests/node/node_modules/axe-core/axe.min.js"
+PATIENCE = 5_000
+
+_FINDINGS = """async options => (await axe.run(document, {resultTypes: ["violations"], ...options})).violations
+    .filter(found => ["serious", "critical"].includes(found.impact))
+    .map(found => `${found.id}: ${found.nodes[0].html} ${found.nodes[0].failureSummary}`)"""
+_GO = """address => {
+    document.querySelector("main").replaceChildren();
+    history.pushState(null, "", address);
+    dispatchEvent(new PopStateEvent("popstate"));
+}"""
+
+
+class Visitor:
+    def __init__(self, page):
+        self.page, self.errors, self.refusals = page, [], []
+        page.set_default_timeout(PATIENCE)
+        page.on("pageerror", lambda error: self.errors.append(str(error)))
+        page.on("console", self._note)
+
+    def _note(self, message):
+        """Chromium logs each refused request. A test that means to be refused says so."""
+        if message.type == "error" and "the server responded with a status of" in message.text:
+            self.refusals.append((int(message.text.split("status of ")[1][:3]), urlsplit(message.location["url"]).path))
+        elif message.type == "error":
+            self.errors.append(message.text)
+
+    def was_refused(self, *refusals):
+        assert self.refusals == list(refusals)
+        self.refusals.clear()
+
+    def sign_in(self, url, key):
+        self.page.goto(url)
+        self.field("Your key").fill(key)
+        self.press("Sign in")
+        expect(self.page.locator(".shell main h1")).to_be_visible()
+
+    def go(self, view):
+        """As the back button does, which spares loading the page and axe again."""
+        self.page.evaluate(_GO, f"/studio/{view}")
+        expect(self.page.locator("main h1")).to_be_visible()
+
+    @property
+    def front(self):
+        """The open dialog, or else the page."""
+        dialogs = self.page.locator("dialog[open]")
+        return dialogs.last if dialogs.count() else self.page.locator("body")
+
+    def field(self, label):
+        return self.page.get_by_label(label, exact=True).last
+
+    def press(self, name):
+        self.front.get_by_role("button", name=name, exact=True).first.click()
+
+    def open(self, name):
+        self.press(name)
+        expect(self.page.get_by_role("dialog")).to_be_visible()
+
+    def follow(self, name):
+        self.page.locator("main").get_by_role("link", name=name).first.click()
+
+    def sees(self, text):
+        expect(self.page.get_by_text(text).locator("visible=true").first).to_be_visible()
+
+    def audit(self):
+        """The themes differ in colours alone, so the dark one is checked for those."""
+        if not self.page.evaluate("'axe' in window"):
+            self.page.evaluate(AXE.read_text() + ";null")
+        expect(self.page.locator("[aria-busy], [aria-disabled]")).to_have_count(0)
+        for scheme, options in ("light", {}), ("dark", {"runOnly": ["color-contrast"]}):
+            self.page.emulate_media(color_scheme=scheme)
+            assert self.page.evaluate(_FINDINGS, options) == [], f"{self.page.url} in {scheme}"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    expect.set_options(timeout=PATIENCE)
+    with chromium() as page:
+        yield page.context.browser
+
+
+@pytest.fixture
+def visitor(browser):
+    with browser.new_context(reduced_motion="reduce") as context:
+        visiting = Visitor(context.new_page())
+        yield visiting
+        assert (visiting.errors, visiting.refusals) == ([], [])
+
+
+@pytest.fixture
+def studio(visitor, server, admin):
+    """A visitor who is signed in as an admin."""
+    visitor.sign_in(server.url, admin)
+    return visitor

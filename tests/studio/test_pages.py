@@ -1,0 +1,250 @@
+"""Each page's main task, checked by axe in both themes."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from support.model import Call
+from support.processes import REPOSITORY, wait_until
+
+pytestmark = pytest.mark.databases("sqlite")
+
+
+def test_impact_is_explored_by_keyboard(kit, studio):
+    page = studio.page
+    kit.call("docs.ingest", paths=[REPOSITORY / "examples/homelab"])
+    page.keyboard.type("5432")
+    expect(page.locator(".hit mark", has_text="5432").first).to_be_visible()
+    expect(page.locator(".file", has_text=".env")).to_contain_text("Text withheld")
+    studio.audit()
+    studio.press("Show lane private")
+    expect(page.locator(".file", has_text=".env")).to_contain_text("DB_PORT=5432")
+    assert page.url.endswith("?subject=5432&lane=private")
+
+    page.locator(".node", has_text="variable DB_PORT").click()
+    expect(page.locator(".hit:focus")).to_contain_text("pg_dumpall")
+    page.keyboard.press("Enter")
+    expect(page.locator("[data-reveal]")).to_contain_text("pg_dumpall")
+    studio.audit()
+
+    page.keyboard.press("Control+k")
+    studio.field("Search or run").fill("memcached")
+    studio.audit()
+    page.keyboard.press("Enter")
+    studio.sees("Nothing depends on memcached")
+    page.keyboard.press("Escape")
+    page.keyboard.type("gd")
+    studio.sees("The settings are valid")
+    studio.audit()
+    page.go_back()
+    expect(studio.field("Subject")).to_have_value("memcached")
+
+
+def test_the_inbox_is_live_and_is_worked_through_on_a_phone(kit, box, ingest, agent, studio):
+    page = studio.page
+    ingest({"compose.yaml": "services:\n  redis:\n    image: redis\n"})
+    page.set_viewport_size({"width": 375, "height": 700})
+    studio.press("Menu")
+    page.get_by_role("link", name="Inbox").click()
+    studio.sees("Nothing waits for you")
+
+    agent.call("tools.call", name="box_remove", args={"name": "redis"})
+    agent.call("tools.call", name="box_restart", args={"name": "db", "body": {"name": 2**63 - 1}})
+    sizes = {"type": "object", "properties": {"region": {"enum": ["eu", "us"]}, "size": {"type": "integer"}}}
+    asked = [
+        agent.call("ask", question=f"A {format}?", format=format, **more)["data"]["id"]
+        for format, more in {
+            "select": {"options": ["left", "right"]},
+            "text": {},
+            "form": {"schema": sizes, "on_react": "{options: {size: [10, 20]}}"},
+        }.items()
+    ]
+    studio.sees("A form?")
+    studio.sees("redis: 1 file mentions it")
+    studio.sees(str(2**63 - 1))
+    assert page.evaluate("document.documentElement.scrollWidth") == 375
+    studio.audit()
+
+    studio.field("Answer").fill("Typed before the others go")
+    page.get_by_label("Remember").first.select_option("tool")
+    page.get_by_role("button", name="Approve").first.dblclick(delay=60)
+    expect(page.get_by_role("button", name="Deny")).to_have_count(1)
+    studio.press("Deny")
+    studio.press("right")
+    page.locator("article", has_text="A text?").get_by_role("button", name="Answer").click()
+    studio.field("Region").select_option(label="us")
+    page.get_by_role("combobox", name="Size").select_option(label="20")
+    page.locator("article", has_text="A form?").get_by_role("button", name="Answer").click()
+    studio.sees("Nothing waits for you")
+
+    answers = [kit.call("interactions.show", id=each)["data"]["answer"] for each in asked]
+    assert answers == ["right", "Typed before the others go", {"region": "us", "size": 20}]
+    wait_until(lambda: box.calls)
+    assert [(call.method, call.target) for call in box.calls] == [("DELETE", "/v1/containers/redis")]
+    studio.go("tools/grants")
+    expect(page.locator("table")).to_contain_text(["box_remove", "box_restart"])
+    studio.audit()
+
+
+def test_memory_is_written_recalled_and_restored(kit, remember, studio):
+    page = studio.page
+    for number in range(52):
+        remember(f"Host number {number} is in the attic, and nobody is to unplug it")
+    studio.go("memory/facts")
+    studio.press("Show more")
+    studio.sees("52 of 52")
+    expect(page.locator("tbody tr")).to_have_count(52)
+    studio.open("Add a fact")
+    studio.field("Fact").fill("Backups run at two")
+    studio.field("Detail").fill("By restic")
+    studio.press("Add")
+    studio.follow("Backups run at two")
+    studio.sees("Version 1")
+    studio.open("Edit")
+    studio.field("Fact").fill("Backups run at three")
+    studio.field("Detail").fill("")
+    studio.press("Save")
+    expect(page.locator("del")).to_have_text(["- fact: Backups run at two", "- detail: By restic"])
+    studio.audit()
+    studio.press("Restore")
+    studio.sees("Version 3")
+
+    studio.go("memory")
+    page.keyboard.type("backups")
+    expect(page.locator("[data-row]")).to_contain_text("Backups run at two")
+    studio.audit()
+    studio.go("memory/brief")
+    expect(page.locator("pre")).to_contain_text("Host number")
+    studio.field("Budget").fill("200")
+    studio.sees("Over the budget")
+    studio.audit()
+
+    studio.go("memory/facts/53")
+    studio.open("Delete")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("button", name="Delete")).to_be_focused()
+    assert kit.call("facts.get", id="53")["data"]["detail"] == "By restic"
+    studio.open("Delete")
+    studio.press("Delete")
+    studio.sees("50 of 52")
+
+
+def test_a_tool_is_connected_tried_and_automated(kit, box, studio):
+    page = studio.page
+    studio.go("tools/connections")
+    studio.open("Configure")
+    studio.field("Auth").fill("bearer")
+    studio.press("Save")
+    studio.sees("Saved")
+    studio.open("Connect")
+    expect(studio.field("API key")).to_have_attribute("type", "password")
+    studio.field("API key").fill("a-box-key")
+    studio.press("Connect")
+    studio.sees("active")
+
+    studio.go("tools")
+    page.keyboard.press("/")
+    page.keyboard.type("inspect")
+    expect(page.locator("tbody tr")).to_have_count(1)
+    studio.follow("box_show")
+    studio.field("Name").fill("db")
+    studio.press("Call")
+    studio.sees("GET /v1/containers/db")
+    expect(page.locator(".decides")).to_contain_text("Default")
+    assert box.calls[0].headers["Authorization"] == "Bearer a-box-key"
+    studio.audit()
+
+    studio.go("automations")
+    studio.open("New automation")
+    studio.press("Add to Steps")
+    typed = {"Name": "nightly", "Cron": "0 3 * * *", "ID": "check", "Tool": "ask", "Args": '{"question": "Go on?"}'}
+    for label, text in typed.items():
+        studio.field(label).fill(text)
+    studio.audit()
+    studio.press("Create")
+    studio.sees("Next firings")
+    studio.open("Edit")
+    studio.field("Cron").fill("0 4 * * *")
+    studio.press("Save")
+    studio.sees("0 4 * * *")
+    studio.press("Run")
+    studio.sees("It waits for a person")
+    studio.audit()
+    studio.open("Stop")
+    studio.press("Stop")
+    expect(page.locator(".title")).to_contain_text("stopped")
+    studio.press("Rerun")
+    expect(page.locator(".title")).to_contain_text("waiting")
+    assert [run["status"] for run in kit.call("runs.list")["data"]] == ["waiting", "stopped"]
+
+
+def test_chat_streams_and_waits_for_an_approval_through_a_reload(model, box, studio, tmp_path):
+    page = studio.page
+    words = ["I will **remove** it:\n\n1. `db`\n   - first\n\n| a | b |\n|---|---|\n| c | d |\n\n", model.gate, "Now."]
+    model.will([*words, Call("box_remove", {"name": "db"})], "It is gone.")
+    studio.go("chat")
+    (tmp_path / "notes.txt").write_text("The db is unused")
+    page.locator("[type=file]").set_input_files(tmp_path / "notes.txt")
+    studio.sees("notes.txt")
+    studio.field("Message").fill("Remove db")
+    page.keyboard.press("Enter")
+    expect(page.locator(".markdown :is(strong, ol ul, td)")).to_have_text(["remove", "first", "c", "d"])
+    model.gate.set()
+    studio.sees("asks by chat")
+    assert re.search(r"/studio/chat/thr_\w+$", page.url)
+
+    page.reload()
+    studio.sees("asks by chat")
+    studio.audit()
+    assert box.calls == []
+    studio.press("Approve")
+    studio.sees("It is gone.")
+    expect(page.locator(".message")).to_have_count(2)
+    expect(page.locator(".call .badge")).to_have_text("ok")
+    assert ([call.method for call in box.calls], "notes.txt" in model.heard) == (["DELETE"], True)
+
+
+def test_access_is_granted_rolled_back_and_seen_in_the_activity(kit, server, studio):
+    page = studio.page
+    kit.call("roles.create", name="deployer", permissions=["docs:read"])
+    studio.go("access/roles/deployer")
+    studio.open("Edit")
+    studio.field("memory:read").check()
+    studio.press("Save")
+    expect(page.locator("ins").first).to_have_text("+ permissions: memory:read")
+    studio.audit()
+    studio.open("Roll back")
+    studio.press("Roll back")
+    expect(page.locator("del")).to_have_text("- permissions: memory:read")
+
+    studio.go("access")
+    studio.open("New key")
+    studio.field("Name").fill("ci")
+    studio.field("Role").fill("deployer")
+    studio.press("Create")
+    secret = page.locator(".secret code").inner_text()
+    assert [server.get(path, secret).status for path in ("/api/docs", "/api/facts")] == [200, 403]
+    studio.press("Done")
+    page.locator(".row-link", has_text="ci").click()
+    studio.sees("What it has done")
+    studio.open("Revoke")
+    studio.press("Revoke")
+    expect(page.locator(".title")).to_contain_text("revoked")
+
+    studio.follow("What it has done")
+    expect(page.locator("tbody tr")).to_contain_text("facts.list")
+    studio.sees("1 refused or failed")
+    studio.audit()
+
+    studio.go("api")
+    page.keyboard.type("facts.add")
+    expect(page.locator(".endpoint")).to_have_count(1)
+    studio.audit()
+    studio.follow("/api/facts")
+    studio.field("Fact").fill("It's tried")
+    studio.press("Show as curl")
+    studio.sees("""-d '{"fact":"It'\\''s tried"}'""")
+    studio.press("Send")
+    studio.sees('"fact:1"')
+    studio.audit()
