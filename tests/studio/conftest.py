@@ -11,7 +11,7 @@ from support.processes import REPOSITORY
 AXE = REPOSITORY / "tests/node/node_modules/axe-core/axe.min.js"
 PATIENCE = 5_000
 
-_FINDINGS = """async options => (await axe.run(document, {resultTypes: ["violations"], ...options})).violations
+_FINDINGS = """async options => (await axe.run(document, {iframes: false, resultTypes: ["violations"], ...options})).violations
     .filter(found => ["serious", "critical"].includes(found.impact))
     .map(found => `${found.id}: ${found.nodes[0].html} ${found.nodes[0].failureSummary}`)"""
 _GO = """address => {

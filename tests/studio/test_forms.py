@@ -32,7 +32,7 @@ SCHEMA = {
 }
 
 _DRAW_ALL = """async () => {
-    const at = path => import(new URL(path, document.querySelector("script").src));
+    const at = path => import(new URL(path, document.querySelector("link[rel=icon]").href));
     const [{ operationNames }, { operationForm }] = await Promise.all([at("core/api.js"), at("form/operation.js")]);
     const unlabelled = [];
     for (const name of operationNames) {

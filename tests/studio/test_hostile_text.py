@@ -20,7 +20,7 @@ def store_everywhere(kit, server, agent, model, box, ingest):
 
     ingest({f"{MARKUP}.env": f"PORT=5432 # {HOSTILE}\n", "notes.md": HOSTILE}, project=NAME)
     call("facts.add", fact=HOSTILE, detail=HOSTILE, category=NAME, topic_key=NAME, scope=f"project:{NAME}")
-    call("sessions.add", summary=HOSTILE, details=HOSTILE, project=NAME, agent=NAME, machine=NAME, tags=[NAME])
+    call("sessions.add", summary=HOSTILE, details=HOSTILE, project=NAME, agent=NAME, machine=NAME, tags=[MARKUP])
     call("vision.set", text=HOSTILE)
     call("notify", message=HOSTILE, title=NAME)
     call("rules.add", action="ask", tools=["box_remove"], note=HOSTILE, condition=f'.name == "{MARKUP}"')
@@ -41,6 +41,11 @@ def store_everywhere(kit, server, agent, model, box, ingest):
     thread = thread_of(talk(agent, HOSTILE))
     client = {"client_name": NAME, "redirect_uris": [f"{server.url}/back"], "token_endpoint_auth_method": "none"}
     assert server.post("/api/mcp/register", client).status == 201
+    design = {"name": NAME, "description": HOSTILE, "view": {"type": "text", "text": HOSTILE}}
+    call("apps.baselines.set", component="odd", review=True, **design)
+    app = call("apps.seed", component="odd")["id"]
+    call("apps.save", id=app, **design | {"view": {"type": "markdown", "text": HOSTILE}})
+    call("apps.share", id=app, principal=principal, level="viewer")
     audited_elsewhere = [
         *("impact?subject=needle", "inbox", "memory?query=needle", "memory/facts/1", "memory/docs/2", "memory/brief"),
         *("tools/catalog/box_remove", f"automations/runs/{run}", "access/roles/odd", "activity", f"chat/{thread}"),
@@ -50,6 +55,7 @@ def store_everywhere(kit, server, agent, model, box, ingest):
         *("memory/docs", "tools?source=box", "tools/rules", "automations", f"automations/all/{automation['id']}"),
         *("automations/runs", "access/keys", f"access/keys/{key}", "access/principals"),
         *(f"access/principals/{principal}", "access/roles", "access/clients"),
+        *("apps", f"apps/all/{app}", "apps/baselines", "apps/reviews"),
     ]
     return audited_elsewhere, others
 

@@ -16,10 +16,10 @@ def test_impact_is_explored_by_keyboard(kit, studio):
     kit.call("docs.ingest", paths=[REPOSITORY / "examples/homelab"])
     page.keyboard.type("5432")
     expect(page.locator(".hit mark", has_text="5432").first).to_be_visible()
-    expect(page.locator(".file", has_text=".env")).to_contain_text("Text withheld")
+    expect(page.locator(".file").first).to_contain_text("Text withheld")
     studio.audit()
     studio.press("Show lane private")
-    expect(page.locator(".file", has_text=".env")).to_contain_text("DB_PORT=5432")
+    expect(page.locator(".file").first).to_contain_text("DB_PORT=5432")
     assert page.url.endswith("?subject=5432&lane=private")
 
     page.locator(".node", has_text="variable DB_PORT").click()
@@ -179,8 +179,10 @@ def test_a_tool_is_connected_tried_and_automated(kit, box, studio):
     assert [run["status"] for run in kit.call("runs.list")["data"]] == ["waiting", "stopped"]
 
 
-def test_chat_streams_and_waits_for_an_approval_through_a_reload(model, box, studio, tmp_path):
-    page = studio.page
+def test_chat_streams_and_waits_for_an_approval_through_a_reload(kit, model, box, server, visitor, tmp_path):
+    studio, page = visitor, visitor.page
+    page.goto(kit.call("studio")["data"]["url"])
+    studio.sees("Nothing is indexed yet")
     words = ["I will **remove** it:\n\n1. `db`\n   - first\n\n| a | b |\n|---|---|\n| c | d |\n\n", model.gate, "Now."]
     model.will([*words, Call("box_remove", {"name": "db"})], "It is gone.")
     studio.go("chat")
@@ -248,3 +250,43 @@ def test_access_is_granted_rolled_back_and_seen_in_the_activity(kit, server, stu
     studio.press("Send")
     studio.sees('"fact:1"')
     studio.audit()
+
+
+def test_an_app_is_opened_edited_shared_and_reviewed(kit, remember, studio):
+    page, frame = studio.page, studio.page.frame_locator("taikit-app iframe")
+    remember("Backups run at night")
+    table = {"type": "table", "rows": {"jq": "$found.data"}, "columns": [{"label": "Title", "value": {"jq": ".title"}}]}
+    design = {"queries": {"found": {"tool": "recall", "args": {"query": "backups"}}}, "view": table}
+    app = kit.call("apps.create", name="Memory", **design)["data"]["id"]
+    studio.go("apps")
+    studio.follow("Memory")
+    expect(frame.get_by_role("cell")).to_have_text("Backups run at night")
+    studio.open("Edit")
+    studio.field("Label").fill("What we know")
+    studio.press("Save")
+    expect(frame.get_by_role("columnheader")).to_have_text("What we know")
+    expect(page.locator("del")).to_have_count(1)
+    studio.press("Restore")
+    expect(frame.get_by_role("columnheader")).to_have_text("Title")
+    studio.open("Share")
+    studio.field("Principal").fill("role:viewer")
+    studio.field("Level").select_option(label="viewer")
+    studio.press("Share")
+    studio.sees("Remove")
+    assert [each["principal"] for each in kit.call("apps.shares", id=app)["data"]["grants"]] == ["role:viewer"]
+
+    with page.expect_download() as exported:
+        studio.follow("Export")
+    studio.go("apps")
+    page.locator("[type=file]").set_input_files(exported.value.path())
+    expect(frame.get_by_role("cell")).to_have_text("Backups run at night")
+    assert app not in page.url
+
+    kit.call("apps.baselines.set", component="search", review=True, **design)
+    remix = kit.call("apps.seed", component="search")["data"]["id"]
+    kit.call("apps.save", id=remix, name="Remixed", view={"type": "text", "text": "Reviewed words"})
+    studio.go("apps/reviews")
+    studio.follow("Remixed")
+    expect(page.locator(".card", has_text="waits for review").locator("ins")).to_contain_text(["Reviewed words"])
+    studio.press("Approve")
+    expect(frame.get_by_text("Reviewed words")).to_be_visible()

@@ -19,7 +19,7 @@ def test_the_page_and_its_files_are_served_and_nothing_else_is(server, kit):
     assert (page.status, page.headers["Cache-Control"]) == (200, "no-store")
     assert f'src="../../..{assets}/main.js"' in page.body.decode()
     policy = page.headers["Content-Security-Policy"]
-    assert all(rule in policy for rule in ("default-src 'none'", "frame-ancestors 'none'", "trusted-types 'none'"))
+    assert all(rule in policy for rule in ("default-src 'none'", "frame-ancestors 'none'", "require-trusted-types-for"))
     assert "unsafe" not in policy
 
     for path in (*STATIC.rglob("*.js"), STATIC / "studio.css"):

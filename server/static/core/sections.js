@@ -38,6 +38,14 @@ const SECTIONS = [
     views: [view("all", "Automations", "automations.list", "automations"), view("runs", "Runs", "runs.list")],
   },
   {
+    id: "apps", title: "Apps", key: "p", group: "Workspace", isOn: blocks => blocks.apps,
+    views: [
+      view("all", "Apps", "apps.list", "apps"),
+      view("baselines", "Baselines", "apps.baselines.list"),
+      view("reviews", "Reviews", "apps.approve-review"),
+    ],
+  },
+  {
     id: "access", title: "Access", key: "k", group: "Server",
     views: [
       view("keys", "Keys", "keys.list"),

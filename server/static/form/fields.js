@@ -5,7 +5,7 @@ import { isRecord, isSame } from "../core/json.js";
 import { label } from "../core/words.js";
 import { icon } from "../ui/icons.js";
 import { button, disclosure, iconButton, select } from "../ui/parts.js";
-import { Unreadable, grouped } from "./frame.js";
+import { Unreadable, grouped, ifReadable } from "./frame.js";
 import { jqField } from "./jq.js";
 import { booleanField, enumField, jsonField, numberField, stringField } from "./scalars.js";
 import { EXPRESSION, fits, kindOf, resolve } from "./schema.js";
@@ -41,13 +41,7 @@ function objectField(schema, at) {
   const required = schema.required ?? [];
   const start = isRecord(at.value) ? at.value : {};
   const fields = new Map();
-  const variables = () => {
-    try {
-      return fields.get("kwargs")?.read();
-    } catch {
-      return undefined;
-    }
-  };
+  const variables = () => fields.has("kwargs") && ifReadable(fields.get("kwargs"));
   const defaults = new Map();
   for (const [name, given] of Object.entries(schema.properties ?? {})) {
     const value = Object.hasOwn(start, name) ? start[name] : undefined;
@@ -75,22 +69,30 @@ function objectField(schema, at) {
   return grouped(schema, at, [nodes(open), folded.length > 0 && disclosure(`More options (${folded.length})`, nodes(folded))], read, step => fields.get(step));
 }
 
+function choiceName(choice, isExpression) {
+  const tag = Object.values(choice.properties ?? {}).find(each => each.enum?.length === 1)?.enum[0];
+  const names = { string: isExpression ? "Expression" : "Text", integer: "Number", array: "List" };
+  return label(String(tag ?? choice.title ?? names[choice.type] ?? choice.type ?? "Listed"));
+}
+
+/** Among many kinds of object, a whole one can also be written as JSON. */
 function choiceField(schema, at) {
-  const names = { string: schema[EXPRESSION] ? "Expression" : "Text", integer: "Number", array: "List" };
-  const options = schema.choices.map((each, index) => [String(index), label(String(each.title ?? names[each.type] ?? each.type ?? "JSON"))]);
-  const first = Math.max(0, schema.choices.findIndex(each => fits(each, at.value)));
+  const { choices } = schema;
+  const names = [...choices.map(each => choiceName(each, EXPRESSION in schema)), ...(choices.length > FEW ? ["As JSON"] : [])];
+  const first = Math.max(0, choices.findIndex(each => fits(each, at.value)));
   const holder = h("div");
   const made = [];
+  let current;
   const show = () => {
     const index = Number(picker.value);
-    const chosen = { description: schema.description, ...annotated(schema.choices[index], schema) };
-    made[index] ??= field(chosen, { ...at, value: (index === first ? at.value : undefined) ?? (chosen.properties && {}) });
-    fill(holder, made[index].node);
+    const chosen = { description: schema.description, ...annotated(choices[index] ?? {}, schema) };
+    const value = (index === first ? at.value : undefined) ?? (chosen.properties && {});
+    current = choices[index] ? (made[index] ??= field(chosen, { ...at, value })) : jsonField(chosen, { ...at, value: ifReadable(current) });
+    fill(holder, current.node);
   };
-  const picker = select(`Kind of ${at.title}`, options, String(first), show);
-  const current = () => made[picker.value];
+  const picker = select(`Kind of ${at.title}`, names.map((name, index) => [String(index), name]), String(first), show);
   show();
-  return { node: h("div.choice", picker, holder), read: () => current().read(), child: step => current().child?.(step), mark: message => current().mark(message) };
+  return { node: h("div.choice", picker, holder), read: () => current.read(), child: step => current.child?.(step), mark: message => current.mark(message) };
 }
 
 /** Rows that can be added and removed. `make` gives a row's `{ node }` from its start value and number. */
@@ -126,7 +128,7 @@ function arrayField(schema, at) {
     return grouped(schema, at, content, () => orNothing(items.enum.filter((_, index) => boxes[index].checked)));
   }
   const item = (value, index) => field(items, below(at, index, { title: `${at.title} ${index + 1}`, value, isItem: true }));
-  const { all, content } = rows(at, start.length || !at.required ? start : [undefined], item);
+  const { all, content } = rows(at, !start.length && at.required && items.type === "string" ? [undefined] : start, item);
   const filled = () => all.filter(each => each.read() !== undefined);
   return grouped(schema, at, content, () => orNothing(filled().map(each => each.read())), step => filled()[step]);
 }

@@ -3,7 +3,7 @@ import { fill, h } from "../core/dom.js";
 import { sentence } from "../core/words.js";
 import { problem } from "../ui/parts.js";
 import { field } from "./fields.js";
-import { Unreadable } from "./frame.js";
+import { Unreadable, ifReadable } from "./frame.js";
 import { resolve } from "./schema.js";
 
 /** A refusal's message is "path: rule; path: rule". */
@@ -76,11 +76,8 @@ export function schemaForm({ schema, root = schema, values, first = [], showAll,
   });
   node.addEventListener("keydown", event => event.key === "Enter" && (event.metaKey || event.ctrlKey) && node.requestSubmit());
   node.addEventListener("change", ({ target }) => {
-    try {
-      onchange?.(target.name.split(".")[0] || undefined, top.read());
-    } catch (error) {
-      if (!(error instanceof Unreadable)) throw error;
-    }
+    const value = onchange && ifReadable(top);
+    if (value) onchange(target.name.split(".")[0] || undefined, value);
   });
   redraw(schema, values);
   return { node, attempt, mark, redraw, read: () => top.read() };

@@ -45,3 +45,12 @@ export class Unreadable extends Error {
     this.field = field;
   }
 }
+
+export function ifReadable(field) {
+  try {
+    return field.read();
+  } catch (error) {
+    if (error instanceof Unreadable) return undefined;
+    throw error;
+  }
+}

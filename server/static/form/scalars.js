@@ -46,7 +46,9 @@ export function jsonField(schema, at) {
 
 export function enumField(schema, at, wording = shown) {
   const values = schema.enum ?? [schema.const];
-  const chosen = at.value ?? (at.required && values.length === 1 ? values[0] : schema.default);
+  // A tag that tells one kind of object from another leaves nothing to choose.
+  if (at.required && values.length === 1 && at.path.length > 1) return { read: () => values[0], mark() {} };
+  const chosen = at.value ?? schema.default;
   const blank = h("option", { value: "" }, at.required ? "Choose…" : "Not set");
   const option = (value, index) => h("option", { value: String(index), selected: isSame(value, chosen) }, wording(value));
   const control = h("select", (schema.default == null || at.required) && blank, values.map(option));

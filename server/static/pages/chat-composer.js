@@ -2,6 +2,7 @@
 import { request, send } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { may } from "../core/session.js";
+import { filePicker } from "../ui/actions.js";
 import { icon } from "../ui/icons.js";
 import { button, iconButton, quiet } from "../ui/parts.js";
 import { reportFailure } from "../ui/toast.js";
@@ -41,9 +42,9 @@ export function composer(say, stop) {
     event.preventDefault();
     node.requestSubmit();
   };
-  const onchange = () => Promise.all([...picker.files].map(upload)).then(added => setFiles([...files, ...added]), reportFailure).finally(() => (picker.value = ""));
+  const attach = chosen => Promise.all(chosen.map(upload)).then(added => setFiles([...files, ...added]));
   const text = h("textarea", { rows: 1, "aria-label": "Message", placeholder: "Ask, or say what to do", autofocus: true, onkeydown });
-  const picker = h("input", { type: "file", multiple: true, hidden: true, onchange });
+  const picker = filePicker({ multiple: true }, attach);
   const stopper = Object.assign(button("Stop", stop, "small"), { hidden: true });
   const node = h(
     "form.composer",

@@ -6,7 +6,7 @@ import { may } from "../core/session.js";
 import { confirm } from "./dialog.js";
 import { icon } from "./icons.js";
 import { button, problem } from "./parts.js";
-import { toast } from "./toast.js";
+import { reportFailure, toast } from "./toast.js";
 
 async function finish(result, { done, after = refresh }) {
   if (done) toast(done);
@@ -43,3 +43,10 @@ export function formAction(text, name, options = {}) {
 /** Edits a record: the form starts from its values, and sends only what was changed. */
 export const editAction = (name, fixed, values, options) =>
   formAction("Edit", name, { fixed, values, changesOnly: true, submit: "Save", done: "Saved", ...options });
+
+/** An unseen input, for a button to click. `take` gets the files that were chosen. */
+export function filePicker(attributes, take) {
+  const onchange = () => take([...picker.files]).catch(reportFailure).finally(() => (picker.value = ""));
+  const picker = h("input", { type: "file", hidden: true, onchange, ...attributes });
+  return picker;
+}

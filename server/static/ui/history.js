@@ -1,10 +1,12 @@
 // A record's versions, each as its difference from the one before.
 import { envelope } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
+import { counted } from "../core/words.js";
 import { pager } from "./list.js";
-import { badge, card, quiet, time } from "./parts.js";
+import { badge, card, disclosure, quiet, time } from "./parts.js";
 
 const MAX_CELLS = 4_000_000;
+const LONGEST_OPEN = 24;
 
 /** Lines marked " ", "-" or "+", by their longest common subsequence. */
 function compare(before, after) {
@@ -29,8 +31,10 @@ function compare(before, after) {
 export const diffView = marked =>
   h("div.diff", marked.map(([sign, line]) => h({ "+": "ins", "-": "del" }[sign] ?? "div", `${sign} ${line}`)));
 
-function diff(before, after) {
-  const changed = compare(before, after).filter(([sign]) => sign !== " ");
+function diff(before, after, context) {
+  const marked = compare(before, after);
+  const changed = marked.filter((_, at) => marked.slice(Math.max(0, at - context), at + context + 1).some(([sign]) => sign !== " "));
+  if (changed.length > LONGEST_OPEN) return disclosure(counted(changed.length, "line"), diffView(changed));
   return changed.length ? diffView(changed) : quiet("Nothing changed.");
 }
 
@@ -38,8 +42,8 @@ function diff(before, after) {
 export const fieldLines = names => version =>
   names.flatMap(name => [version[name] ?? []].flat().flatMap(value => String(value).split("\n").map(line => `${name}: ${line}`)));
 
-/** `lines` gives a version as text to compare, and `restore` the button that goes back to it. */
-export async function history(operation, input, { lines, restore }, signal) {
+/** `lines` gives a version as text to compare, `context` how many stay around a change, and `restore` the way back. */
+export async function history(operation, input, { lines, restore, context = 0 }, signal) {
   const fetchAfter = cursor => envelope(operation, { ...input, cursor }, signal);
   const first = await fetchAfter();
   const versions = [];
@@ -51,7 +55,7 @@ export async function history(operation, input, { lines, restore }, signal) {
       "li.stack.tight",
       h("div.line", h("strong", `Version ${version.version}`), quiet([version.note, version.author].filter(Boolean).join(" · ")),
         quiet(time(when)), h("span.push", index ? restore(version) : badge("current"))),
-      (earlier || versions.length >= first.meta.available) && diff(earlier ? lines(earlier) : [], lines(version)),
+      (earlier || versions.length >= first.meta.available) && diff(earlier ? lines(earlier) : [], lines(version), context),
     );
   };
   const add = more => {
