@@ -79,8 +79,8 @@ def _operations(table: Table) -> bytes:
     """What every page needs of the OpenAPI document, which is far too large for the first load."""
     offered = {
         operation.name: [operation.route.method, operation.route.template, operation.needs, int(operation.destructive)]
-        for operation in map(table.load, table.entries)
-        if not operation.local_only and not table.entries[operation.name].development
+        for operation in map(table.load, filter(table.works, table.listed()))
+        if not operation.local_only and not table.entry(operation.name).development
     }
     return f"export default {json.dumps(offered, separators=(',', ':'))};\n".encode()
 

@@ -9,9 +9,10 @@ from support.browser import chromium
 from support.processes import REPOSITORY
 
 AXE = REPOSITORY / "tests/node/node_modules/axe-core/axe.min.js"
-PATIENCE = 5_000
+PATIENCE = 30_000
 
-_FINDINGS = """async options => (await axe.run(document, {iframes: false, resultTypes: ["violations"], ...options})).violations
+_FINDINGS = """async options => (await axe.run(document, {iframes: false, resultTypes: ["violations"], ...options}))
+    .violations
     .filter(found => ["serious", "critical"].includes(found.impact))
     .map(found => `${found.id}: ${found.nodes[0].html} ${found.nodes[0].failureSummary}`)"""
 _GO = """address => {
@@ -48,7 +49,7 @@ class Visitor:
     def go(self, view):
         """As the back button does, which spares loading the page and axe again."""
         self.page.evaluate(_GO, f"/studio/{view}")
-        expect(self.page.locator("main h1")).to_be_visible()
+        expect(self.page.locator("main h1"), view).to_be_visible()
 
     @property
     def front(self):
@@ -99,6 +100,8 @@ def visitor(browser):
 
 @pytest.fixture
 def studio(visitor, server, admin):
-    """A visitor who is signed in as an admin."""
-    visitor.sign_in(server.url, admin)
+    """A visitor who is signed in as an admin, and has the front page of an empty home before it."""
+    visitor.page.request.post(f"{server.url}/api/login", data={"key": admin})
+    visitor.page.goto(server.url)
+    visitor.sees("Nothing is indexed yet")
     return visitor

@@ -79,7 +79,9 @@ def test_refusals_are_marked_in_place_and_every_operation_has_a_form(kit, studio
     studio.press("Add to Steps")
     studio.field("Args").fill("{not json")
     studio.press("Create")
-    expect(studio.field("Args")).to_have_accessible_description("Taken as they are. Must be JSON, in which text has double quotes")
+    expect(studio.field("Args")).to_have_accessible_description(
+        "Taken as they are. Must be JSON, in which text has double quotes"
+    )
 
     for label, text in {"Args": "", "Topic": "Not A Segment", "ID": "1st", "Tool": "impact"}.items():
         studio.field(label).fill(text)
@@ -87,7 +89,9 @@ def test_refusals_are_marked_in_place_and_every_operation_has_a_form(kit, studio
     invalid = page.locator("[aria-invalid=true]")
     expect(invalid).to_have_count(3)
     assert [each.get_attribute("name") for each in invalid.all()] == ["name", "when.topic", "task.steps.0.id"]
-    expect(page.locator(".fault:visible")).to_contain_text(["Is required", "Must be one path segment", "Must be a name"])
+    expect(page.locator(".fault:visible")).to_contain_text(
+        ["Is required", "Must be one path segment", "Must be a name"]
+    )
     expect(invalid.first).to_be_focused()
     studio.was_refused((422, "/api/automations"))
 

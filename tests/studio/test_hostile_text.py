@@ -10,6 +10,12 @@ pytestmark = pytest.mark.databases("sqlite")
 MARKUP = "<img src=x onerror=alert(1)>"
 HOSTILE = f"\"'>{MARKUP} [a](javascript:alert(1)) ![b](http://127.0.0.1/b.png) needle"
 NAME = f"\"'>{MARKUP}"
+ATTRIBUTES = {"onerror": "alert(1)"}
+SENSELESS_SCHEMAS = [
+    {"properties": {name: {"$ref": "#"} for name in "abcdef"}, "required": list("abcdef")},
+    {"properties": {"a": {"type": "string", "x-tai42-expression": {"language": "jq", "label": ATTRIBUTES}}}},
+    {"properties": {"a": {"type": "string", "x-tai42-expression": {"language": "jq", "keys": 5}}}},
+]
 
 
 def store_everywhere(kit, server, agent, model, box, ingest):
@@ -35,6 +41,8 @@ def store_everywhere(kit, server, agent, model, box, ingest):
     agent.call("tools.call", name="box_remove", args={"name": HOSTILE})
     fields = {NAME: {"enum": [HOSTILE], "title": NAME, "description": HOSTILE}}
     agent.call("ask", question=HOSTILE, format="form", schema={"type": "object", "properties": fields})
+    for schema in SENSELESS_SCHEMAS:
+        agent.call("ask", question="And this?", format="form", schema={"type": "object"} | schema)
     agent.call("ask", question=HOSTILE, options=[NAME, "other"])
     box.answer = lambda seen: (200, {HOSTILE: HOSTILE}, {})
     model.will([HOSTILE, Call("box_show", {"name": NAME})], f"```\n{HOSTILE}\n```\n# {HOSTILE}")

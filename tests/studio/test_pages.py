@@ -120,6 +120,13 @@ def test_memory_is_written_recalled_and_restored(kit, remember, studio):
     studio.sees("Over the budget")
     studio.audit()
 
+    for view, opener, label, submit in ("log", "Log work", "Summary", "Add"), ("vision", "Set a vision", "Text", "Save"):
+        studio.go(f"memory/{view}")
+        studio.open(opener)
+        studio.field(label).fill("One box")
+        studio.press(submit)
+        expect(page.locator("tbody")).to_contain_text("One box")
+
     studio.go("memory/facts/53")
     studio.open("Delete")
     page.keyboard.press("Enter")
@@ -262,6 +269,7 @@ def test_an_app_is_opened_edited_shared_and_reviewed(kit, remember, studio):
     studio.follow("Memory")
     expect(frame.get_by_role("cell")).to_have_text("Backups run at night")
     studio.open("Edit")
+    expect(page.locator("output").first).to_contain_text("Backups run at night")
     studio.field("Label").fill("What we know")
     studio.press("Save")
     expect(frame.get_by_role("columnheader")).to_have_text("What we know")

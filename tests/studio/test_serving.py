@@ -32,7 +32,13 @@ def test_the_page_and_its_files_are_served_and_nothing_else_is(server, kit):
     assert ('"facts.add":["POST","/api/facts","memory:write",0]' in offered, "docs.ingest" in offered) == (True, False)
     for section in re.findall(r'^ +(?:single\(|id: )"(\w+)"', (STATIC / "core/sections.js").read_text(), re.MULTILINE):
         assert server.get(f"/studio/{section}").status == 200
-    for path in "/studio/nothing", "/studios", f"{assets}/index.html", f"{assets}/../app.py", "/studio/assets/0/main.js":
+    for path in (
+        "/studio/nothing",
+        "/studios",
+        f"{assets}/index.html",
+        f"{assets}/../app.py",
+        "/studio/assets/0/main.js",
+    ):
         assert server.get(path).json["code"] == "not-found", path
     assert server.post("/", {}).json["code"] == "not-found"
 

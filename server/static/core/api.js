@@ -8,7 +8,7 @@ export const ROOT = new URL("../../../../", import.meta.url);
 const RELOAD_RETRIES = 3;
 let signedOut = () => {};
 
-export class ApiError extends Error {
+class ApiError extends Error {
   constructor(status, { error, fields = [], ...details }) {
     super(details.error_id ? `${error} (${details.error_id})` : error);
     Object.assign(this, { status, fields, details });

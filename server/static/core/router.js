@@ -18,11 +18,17 @@ export function href(view, ...rest) {
 
 export function place() {
   const path = location.pathname.startsWith(BASE) ? location.pathname.slice(BASE.length) : "";
-  return { parts: path.split("/").filter(Boolean).map(decodeURIComponent), query: new URLSearchParams(location.search) };
+  return {
+    parts: path.split("/").filter(Boolean).map(decodeURIComponent),
+    query: new URLSearchParams(location.search),
+  };
 }
 
 export function go(address) {
-  if (address !== location.pathname + location.search) history.pushState(null, "", address);
+  if (address !== location.pathname + location.search) {
+    history.replaceState({ scrollY }, "");
+    history.pushState(null, "", address);
+  }
   return draw({ moved: true });
 }
 

@@ -3,17 +3,30 @@
 import { may, session } from "./session.js";
 
 const view = (id, title, needs, module = id, more = {}) => ({ id, title, needs, module, ...more });
-const single = (id, title, key, group, needs, more) => ({ id, title, key, group, views: [view("", title, needs, id)], ...more });
+const single = (id, title, key, group, needs, more) => ({
+  id,
+  title,
+  key,
+  group,
+  views: [view("", title, needs, id)],
+  ...more,
+});
 
 const SECTIONS = [
   single("impact", "Impact", "i", "", "impact"),
   {
-    id: "inbox", title: "Inbox", key: "n", group: "",
+    id: "inbox",
+    title: "Inbox",
+    key: "n",
+    group: "",
     views: [view("", "Waiting", "inbox", "inbox"), view("notifications", "Notifications", "notifications.list")],
   },
   single("chat", "Chat", "c", "", "threads.list"),
   {
-    id: "memory", title: "Memory", key: "m", group: "Workspace",
+    id: "memory",
+    title: "Memory",
+    key: "m",
+    group: "Workspace",
     views: [
       view("", "Recall", "recall", "recall"),
       view("facts", "Facts", "facts.list"),
@@ -25,7 +38,10 @@ const SECTIONS = [
     ],
   },
   {
-    id: "tools", title: "Tools", key: "t", group: "Workspace",
+    id: "tools",
+    title: "Tools",
+    key: "t",
+    group: "Workspace",
     views: [
       view("catalog", "Catalog", "tools.list", "tools"),
       view("connections", "Connections", "connections.list"),
@@ -34,11 +50,19 @@ const SECTIONS = [
     ],
   },
   {
-    id: "automations", title: "Automations", key: "u", group: "Workspace", isOn: blocks => blocks.automations,
+    id: "automations",
+    title: "Automations",
+    key: "u",
+    group: "Workspace",
+    isOn: blocks => blocks.automations,
     views: [view("all", "Automations", "automations.list", "automations"), view("runs", "Runs", "runs.list")],
   },
   {
-    id: "apps", title: "Apps", key: "p", group: "Workspace", isOn: blocks => blocks.apps,
+    id: "apps",
+    title: "Apps",
+    key: "p",
+    group: "Workspace",
+    isOn: blocks => blocks.apps,
     views: [
       view("all", "Apps", "apps.list", "apps"),
       view("baselines", "Baselines", "apps.baselines.list"),
@@ -46,7 +70,10 @@ const SECTIONS = [
     ],
   },
   {
-    id: "access", title: "Access", key: "k", group: "Server",
+    id: "access",
+    title: "Access",
+    key: "k",
+    group: "Server",
     views: [
       view("keys", "Keys", "keys.list"),
       view("principals", "Principals", "principals.list"),

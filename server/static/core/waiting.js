@@ -5,6 +5,7 @@ import { every } from "./timing.js";
 const BEAT = 2000;
 const BEATS_ELSEWHERE = 8;
 const PAGE = 50;
+const UNREACHABLE = [0, 502, 504];
 
 const listeners = new Set();
 let known;
@@ -40,7 +41,12 @@ export function onWaiting(listener, signal) {
 }
 
 /** The navigation is always one listener. A second is the inbox, for which it looks more often. */
-export function watchWaiting() {
-  look().catch(() => {});
-  every(BEAT, null, async () => (listeners.size > 1 || Date.now() - lookedAt > BEAT * BEATS_ELSEWHERE) && look());
+export function watchWaiting(onReached) {
+  const round = () =>
+    look().then(
+      () => onReached(true),
+      error => onReached(!UNREACHABLE.includes(error.status)),
+    );
+  round();
+  every(BEAT, null, async () => (listeners.size > 1 || Date.now() - lookedAt > BEAT * BEATS_ELSEWHERE) && round());
 }

@@ -1,5 +1,11 @@
 // Numbers, times and names, as people read them.
-const UNITS = [["y", 31_536_000], ["mo", 2_592_000], ["d", 86_400], ["h", 3600], ["m", 60]];
+const UNITS = [
+  ["y", 31_536_000],
+  ["mo", 2_592_000],
+  ["d", 86_400],
+  ["h", 3600],
+  ["m", 60],
+];
 const ACRONYMS = /\b(api|id|url|ttl|mcp)\b/g;
 
 export const number = value => value.toLocaleString("en");
@@ -13,8 +19,12 @@ export const sentence = text => (/^(?!jq|taikit)[a-z]+[ ,]/.test(text) ? capital
 
 /** `rateLimit` and `rate_limit` are both "Rate limit". */
 export function label(name) {
-  const words = name.replace(/([a-z\d])([A-Z])/g, "$1 $2").replace(/[_.-]+/g, " ").toLowerCase().trim();
-  return capital(words.replace(ACRONYMS, word => word.toUpperCase())) || name;
+  const words = name
+    .replace(/([a-z\d])([A-Z])/g, "$1 $2")
+    .replace(/[_.-]+/g, " ")
+    .toLowerCase()
+    .trim();
+  return name === "jq" ? name : capital(words.replace(ACRONYMS, word => word.toUpperCase())) || name;
 }
 
 export function relative(timestamp) {
@@ -25,7 +35,8 @@ export function relative(timestamp) {
   return seconds > 0 ? `in ${amount}` : `${amount} ago`;
 }
 
-export const absolute = timestamp => new Date(timestamp).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
+export const absolute = timestamp =>
+  new Date(timestamp).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
 
 /** Timestamps are in whole seconds. */
 export function elapsed(from, until) {

@@ -15,22 +15,50 @@ function ruleFor(path, { message, fields }) {
   return rest.slice(0, Math.min(rest.length, ...ends));
 }
 
+function topField(schema, at) {
+  try {
+    const whole = resolve(schema, at.root);
+    const hasFields = Object.keys(whole.properties ?? {}).length > 0;
+    if (!hasFields && (whole.properties || whole.additionalProperties === false)) return { read: () => ({}) };
+    return field(whole, hasFields ? { ...at, title: null } : at);
+  } catch {
+    // Tools and questions bring schemas of their own. One that makes no sense still takes JSON.
+    return field({}, at);
+  }
+}
+
 /**
  * `root` is what references point into, and `prefix` where the form's value stands in the request. `first` names the
- * optional fields to show unfolded. `onsubmit` gets the value, and may throw. `buttons` stand beside the main one.
+ * optional fields to show unfolded, and `variables` gives more for its jq editors. `onsubmit` gets the value, and may
+ * throw. `buttons` stand beside the main one.
  */
-export function schemaForm({ schema, root = schema, values, first = [], showAll, prefix, submit, look = "primary", buttons, onsubmit, onchange }) {
+export function schemaForm({
+  schema,
+  root = schema,
+  values,
+  first = [],
+  showAll,
+  variables,
+  prefix,
+  submit,
+  buttons,
+  onsubmit,
+  onchange,
+}) {
   const body = h("div");
   const failure = h("div");
   let top;
 
   function redraw(next, value) {
     const focused = body.contains(document.activeElement) && document.activeElement.name;
-    const whole = resolve(next, root);
-    const isBare = whole.type === "object" && !Object.keys(whole.properties ?? {}).length && (whole.properties || whole.additionalProperties === false);
-    top = isBare
-      ? { read: () => ({}) }
-      : field(whole, { root, path: [], title: whole.properties ? null : "Value", required: true, value, first, showAll });
+    top = topField(next, {
+      root,
+      form: { first, showAll, variables, made: 0 },
+      path: [],
+      title: "Value",
+      required: true,
+      value,
+    });
     fill(body, top.node);
     if (focused) node.elements[focused]?.focus?.();
   }
@@ -45,7 +73,7 @@ export function schemaForm({ schema, root = schema, values, first = [], showAll,
       if (steps[0] === prefix) steps.shift();
       let found = top;
       while (steps.length && found.child?.(steps[0])) found = found.child(steps.shift());
-      if (found !== top) found.mark(sentence(steps.length ? `${steps.join(".")} ${rule}` : rule));
+      if (found !== top) found.mark(sentence(steps.length ? `${steps.join(".")} ${rule}` : String(rule)));
       return found !== top;
     });
     return placed.length > 0 && placed.length === faults.length;
@@ -59,13 +87,14 @@ export function schemaForm({ schema, root = schema, values, first = [], showAll,
     } catch (error) {
       if (error.name === "AbortError") return;
       if (error instanceof Unreadable) error.field.mark(error.message);
-      else if (!mark((error.fields ?? []).map(({ path }) => [path, ruleFor(path, error)]))) fill(failure, problem(error));
+      else if (!mark((error.fields ?? []).map(({ path }) => [path, ruleFor(path, error)])))
+        fill(failure, problem(error));
       (node.querySelector(".fault:not(:empty)") ?? failure).scrollIntoView({ block: "nearest" });
       node.querySelector("[aria-invalid]")?.focus();
     }
   }
 
-  const main = h(`button.button.${look}`, submit);
+  const main = h("button.button.primary", submit);
   const node = h("form.form", { novalidate: true }, body, failure, h("div.buttons", buttons, submit && main));
   node.addEventListener("submit", async event => {
     event.preventDefault();
@@ -74,7 +103,10 @@ export function schemaForm({ schema, root = schema, values, first = [], showAll,
     await attempt(onsubmit);
     main.ariaDisabled = null;
   });
-  node.addEventListener("keydown", event => event.key === "Enter" && (event.metaKey || event.ctrlKey) && node.requestSubmit());
+  node.addEventListener(
+    "keydown",
+    event => event.key === "Enter" && (event.metaKey || event.ctrlKey) && node.requestSubmit(),
+  );
   node.addEventListener("change", ({ target }) => {
     const value = onchange && ifReadable(top);
     if (value) onchange(target.name.split(".")[0] || undefined, value);

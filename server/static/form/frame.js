@@ -24,9 +24,10 @@ export function framed(schema, { title, required, path, isItem }, control, read,
   Object.assign(control, { id: newId(), name: path.join("."), ariaRequired: required ? "true" : null });
   const { help, fault } = notes(schema, control);
   const caption = h(isItem ? "label.unseen" : "label", { for: control.id }, title, star(required));
-  const node = control.type === "checkbox"
-    ? h("div.field.toggle", control, caption, help, fault)
-    : h("div.field", caption, control, fault, help, below);
+  const node =
+    control.type === "checkbox"
+      ? h("div.field.toggle", control, caption, help, fault)
+      : h("div.field", caption, control, fault, help, below);
   return { node, read, mark: marker(fault, control) };
 }
 

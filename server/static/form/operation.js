@@ -15,7 +15,10 @@ export function inputSchema(described, document) {
   const parameters = (described.parameters ?? []).filter(each => each.in !== "header");
   return {
     type: "object",
-    properties: { ...Object.fromEntries(parameters.map(each => [each.name, { description: each.description, ...each.schema }])), ...body.properties },
+    properties: {
+      ...Object.fromEntries(parameters.map(each => [each.name, { description: each.description, ...each.schema }])),
+      ...body.properties,
+    },
     required: [...parameters.filter(each => each.required).map(each => each.name), ...(body.required ?? [])],
   };
 }
@@ -37,7 +40,9 @@ export async function operationForm(name, { fixed = {}, without = [], changesOnl
   const schema = inputSchema(described, document);
   for (const hidden of [...Object.keys(fixed), ...without]) delete schema.properties[hidden];
   const form = schemaForm({
-    ...options, schema, root: document,
+    ...options,
+    schema,
+    root: document,
     onsubmit: typed => onsubmit({ ...(changesOnly ? changes(before, typed, schema, document) : typed), ...fixed }),
   });
   const before = form.read();
@@ -50,6 +55,11 @@ export async function askFor(name, { title, submit = title, ...options }, onDone
     element.close();
     await onDone(result).catch(reportFailure);
   };
-  const form = await operationForm(name, { ...options, look: "primary", submit, onsubmit, buttons: button("Cancel", () => element.close()) });
+  const form = await operationForm(name, {
+    ...options,
+    submit,
+    onsubmit,
+    buttons: button("Cancel", () => element.close()),
+  });
   const element = dialog(title, h("p.quiet", prose(form.described.summary)), form.node);
 }

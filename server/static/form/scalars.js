@@ -15,9 +15,16 @@ export function stringField(schema, at) {
   const isSecret = schema.writeOnly || schema.format === "password";
   const isLong = /\n/.test(at.value) || (schema.maxLength > LONGEST_LINE && (!rule || rule.startsWith("text")));
   const common = { value: at.value, placeholder: hint };
-  const control = isLong && !isSecret
-    ? h("textarea", { ...common, rows: 2 })
-    : h("input", { ...common, type: isSecret ? "password" : "text", autocomplete: isSecret ? "new-password" : "off", autocapitalize: "off", spellcheck: "false" });
+  const control =
+    isLong && !isSecret
+      ? h("textarea", { ...common, rows: 2 })
+      : h("input", {
+          ...common,
+          type: isSecret ? "password" : "text",
+          autocomplete: isSecret ? "new-password" : "off",
+          autocapitalize: "off",
+          spellcheck: "false",
+        });
   return framed(schema, at, control, () => control.value || undefined, rule && suggestions(control, at.path));
 }
 
@@ -34,13 +41,23 @@ function parsedField(schema, at, control, complaint) {
 }
 
 export function numberField(schema, at) {
-  const control = h("input.short", { inputmode: schema.minimum >= 0 && "decimal", value: shown(at.value ?? undefined), placeholder: schema.default });
+  const control = h("input.short", {
+    inputmode: schema.minimum >= 0 && "decimal",
+    value: shown(at.value ?? undefined),
+    placeholder: schema.default,
+  });
   return parsedField(schema, at, control, "Must be a number");
 }
 
 export function jsonField(schema, at) {
-  const value = at.value == null || (!at.required && isSame(at.value, schema.default)) ? "" : JSON.stringify(at.value, null, 2);
-  const control = h("textarea.mono", { rows: 1, spellcheck: "false", value, placeholder: schema.type === "object" ? '{"name": "value"}' : "JSON" });
+  const value =
+    at.value == null || (!at.required && isSame(at.value, schema.default)) ? "" : JSON.stringify(at.value, null, 2);
+  const control = h("textarea.mono", {
+    rows: 1,
+    spellcheck: "false",
+    value,
+    placeholder: schema.type === "object" ? '{"name": "value"}' : "JSON",
+  });
   return parsedField(schema, at, control, "Must be JSON, in which text has double quotes");
 }
 
@@ -50,7 +67,8 @@ export function enumField(schema, at, wording = shown) {
   if (at.required && values.length === 1 && at.path.length > 1) return { read: () => values[0], mark() {} };
   const chosen = at.value ?? schema.default;
   const blank = h("option", { value: "" }, at.required ? "Choose…" : "Not set");
-  const option = (value, index) => h("option", { value: String(index), selected: isSame(value, chosen) }, wording(value));
+  const option = (value, index) =>
+    h("option", { value: String(index), selected: isSame(value, chosen) }, wording(value));
   const control = h("select", (schema.default == null || at.required) && blank, values.map(option));
   return framed(schema, at, control, () => values[control.value]);
 }
@@ -58,7 +76,8 @@ export function enumField(schema, at, wording = shown) {
 /** With no value and no default, an empty box would claim a "no" that is never sent. */
 export function booleanField(schema, at) {
   const start = at.value ?? schema.default;
-  if (start == null && !at.required) return enumField({ ...schema, enum: [true, false] }, at, value => (value ? "Yes" : "No"));
+  if (start == null && !at.required)
+    return enumField({ ...schema, enum: [true, false] }, at, value => (value ? "Yes" : "No"));
   const control = h("input", { type: "checkbox", checked: start === true });
   return framed(schema, at, control, () => control.checked);
 }

@@ -5,7 +5,13 @@ import { list } from "../ui/list.js";
 import { page } from "../ui/page.js";
 import { card, code, problem, quiet, status, time } from "../ui/parts.js";
 
-const SINCE = [["", "All time"], ["1h", "Last hour"], ["1d", "Last day"], ["7d", "Last week"], ["30d", "Last 30 days"]];
+const SINCE = [
+  ["", "All time"],
+  ["1h", "Last hour"],
+  ["1d", "Last day"],
+  ["7d", "Last week"],
+  ["30d", "Last 30 days"],
+];
 const CHARTED = 2000;
 const BARS = 48;
 const SHORTEST_SPAN = BARS * 60_000;
@@ -18,7 +24,9 @@ function buckets(events) {
   const width = (end - start) / BARS;
   const all = Array.from({ length: BARS }, (_, index) => ({ at: start + index * width, fine: 0, refused: 0 }));
   events.forEach((event, index) => {
-    all[Math.min(BARS - 1, Math.floor((times[index] - start) / width))][UNTROUBLED.includes(event.outcome) ? "fine" : "refused"]++;
+    all[Math.min(BARS - 1, Math.floor((times[index] - start) / width))][
+      UNTROUBLED.includes(event.outcome) ? "fine" : "refused"
+    ]++;
   });
   return { all, start, end };
 }
@@ -27,39 +35,71 @@ function chart({ data, meta }) {
   const { all, start, end } = buckets(data);
   const most = Math.max(...all.map(({ fine, refused }) => fine + refused));
   const piece = (tone, count) => count > 0 && h(`span.${tone}`, { style: { height: `${(100 * count) / most}%` } });
-  const bar = ({ at, fine, refused }) => h("div", { title: `${absolute(at)}: ${fine} done, ${refused} refused or failed` }, piece("bad", refused), piece("accent", fine));
+  const bar = ({ at, fine, refused }) =>
+    h(
+      "div",
+      { title: `${absolute(at)}: ${fine} done, ${refused} refused or failed` },
+      piece("bad", refused),
+      piece("accent", fine),
+    );
   const refusals = all.reduce((sum, each) => sum + each.refused, 0);
-  const title = meta.truncated ? `The newest ${number(data.length)} of ${counted(meta.available, "event")}` : counted(data.length, "event");
-  const stamp = at => h("span", new Date(at).toLocaleString([], { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" }));
+  const title = meta.truncated
+    ? `The newest ${number(data.length)} of ${counted(meta.available, "event")}`
+    : counted(data.length, "event");
+  const stamp = at =>
+    h("span", new Date(at).toLocaleString([], { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" }));
   return card(
-    [title, h("span.status.accent.push", `${number(data.length - refusals)} done`), h("span.status.bad", `${number(refusals)} refused or failed`)],
-    h("div.chart", { role: "img", "aria-label": `Events over time, at most ${most} in one bar` },
-      h("div.scale", h("span", number(most)), h("span", "0")), h("div.bars", all.map(bar)), h("div.axis", stamp(start), stamp((start + end) / 2), stamp(end))),
+    [
+      title,
+      h("span.status.accent.push", `${number(data.length - refusals)} done`),
+      h("span.status.bad", `${number(refusals)} refused or failed`),
+    ],
+    h(
+      "div.chart",
+      { role: "img", "aria-label": `Events over time, at most ${most} in one bar` },
+      h("div.scale", h("span", number(most)), h("span", "0")),
+      h("div.bars", all.map(bar)),
+      h("div.axis", stamp(start), stamp((start + end) / 2), stamp(end)),
+    ),
   );
 }
 
 /** The table does not wait for the chart, whose room is kept. */
 function above(filters, signal) {
   const holder = h("div.chart-room");
-  envelope("activity", { ...filters, limit: CHARTED }, signal).then(chart).catch(problem).then(content => fill(holder, content));
+  envelope("activity", { ...filters, limit: CHARTED }, signal)
+    .then(chart)
+    .catch(problem)
+    .then(content => fill(holder, content));
   return holder;
 }
 
 export default async function activity(route) {
-  return page(route, { lead: "Every change and every refusal, newest first." }, await list(route, {
-    operation: "activity",
-    above,
-    filters: [
-      { name: "since", title: "Period", options: SINCE },
-      { name: "principal", title: "Principal" }, { name: "operation", title: "Operation" }, { name: "outcome", title: "Outcome" }, { name: "key", title: "Key ID" },
-    ],
-    columns: {
-      Operation: event => [code(event.operation), " ", quiet(event.target)],
-      Outcome: event => status(event.outcome),
-      Who: event => event.principal ?? quiet("unknown"),
-      Door: event => quiet(event.door),
-      When: event => quiet(time(event.at)),
-    },
-    nothing: ["activity", "Nothing has happened yet", "Changes and refusals are recorded here, whichever door they came through."],
-  }));
+  return page(
+    route,
+    { lead: "Every change and every refusal, newest first." },
+    await list(route, {
+      operation: "activity",
+      above,
+      filters: [
+        { name: "since", title: "Period", options: SINCE },
+        { name: "principal", title: "Principal" },
+        { name: "operation", title: "Operation" },
+        { name: "outcome", title: "Outcome" },
+        { name: "key", title: "Key ID" },
+      ],
+      columns: {
+        Operation: event => [code(event.operation), " ", quiet(event.target)],
+        Outcome: event => status(event.outcome),
+        Who: event => event.principal ?? quiet("unknown"),
+        Door: event => quiet(event.door),
+        When: event => quiet(time(event.at)),
+      },
+      nothing: [
+        "activity",
+        "Nothing has happened yet",
+        "Changes and refusals are recorded here, whichever door they came through.",
+      ],
+    }),
+  );
 }

@@ -5,14 +5,23 @@ import { badge, quiet, time } from "../ui/parts.js";
 import { showApp } from "./apps.js";
 
 export default async function baselines(route) {
-  return page(route, {}, await list(route, {
-    operation: "apps.baselines.list",
-    columns: {
-      Baseline: each => twoLines(each.component, each.description ?? each.name),
-      Review: each => each.review && badge("needs review"),
-      Changed: each => quiet(time(each.updatedAt)),
-    },
-    actions: ({ component }) => formAction("Remix", "apps.seed", { fixed: { component }, look: "small", after: showApp }),
-    nothing: ["apps", "No baselines", "A baseline is a view that a host page offers, and that each user can remix. Register one with `taikit apps baselines set`."],
-  }));
+  return page(
+    route,
+    {},
+    await list(route, {
+      operation: "apps.baselines.list",
+      columns: {
+        Baseline: each => twoLines(each.component, each.description ?? each.name),
+        Review: each => each.review && badge("needs review"),
+        Changed: each => quiet(time(each.updatedAt)),
+      },
+      actions: ({ component }) =>
+        formAction("Remix", "apps.seed", { fixed: { component }, look: "small", after: showApp }),
+      nothing: [
+        "apps",
+        "No baselines",
+        "A baseline is a view that a host page offers, and that each user can remix. Register one with `taikit apps baselines set`.",
+      ],
+    }),
+  );
 }

@@ -13,9 +13,19 @@ const NAMED = ["query", "project", "agent", "machine"];
 
 function preview({ text, facts, recentSessions, relatedDocs, droppedItems }) {
   const { returned, indexed, dropped } = facts.meta;
-  const held = [`${counted(returned, "fact")} in full`, `${number(indexed)} in short`, counted(recentSessions.data.length, "session"), counted(relatedDocs.data.length, "doc")];
+  const held = [
+    `${counted(returned, "fact")} in full`,
+    `${number(indexed)} in short`,
+    counted(recentSessions.data.length, "session"),
+    counted(relatedDocs.data.length, "doc"),
+  ];
   return [
-    droppedItems.length > 0 && notice("warn", `Over the budget, and left out: ${droppedItems.join(", ")}.`, dropped > 0 && ` That is ${counted(dropped, "fact")} in all.`),
+    droppedItems.length > 0 &&
+      notice(
+        "warn",
+        `Over the budget, and left out: ${droppedItems.join(", ")}.`,
+        dropped > 0 && ` That is ${counted(dropped, "fact")} in all.`,
+      ),
     card(["What an agent is told", quiet(held.join(" · ")), h("span.push", copyButton(text))], block(text)),
   ];
 }
@@ -25,21 +35,41 @@ export default async function brief(route) {
   const shown = h("div.stack");
   const nextSignal = latest(signal);
   const figure = h("output");
-  const budget = h("input", { type: "range", id: "budget", min: BUDGET.min, max: BUDGET.max, step: BUDGET.step, value: query.get("budget") ?? BUDGET.start });
+  const budget = h("input", {
+    type: "range",
+    id: "budget",
+    min: BUDGET.min,
+    max: BUDGET.max,
+    step: BUDGET.step,
+    value: query.get("budget") ?? BUDGET.start,
+  });
 
   async function show(input) {
     fill(figure, counted(Number(budget.value), "token"));
-    fill(shown, preview(await call("brief", { ...input, budget: Number(budget.value), format: "markdown" }, nextSignal())));
+    fill(
+      shown,
+      preview(await call("brief", { ...input, budget: Number(budget.value), format: "markdown" }, nextSignal())),
+    );
   }
 
   const values = Object.fromEntries([...query].filter(([name]) => NAMED.includes(name)));
-  const form = await operationForm("brief", { without: ["budget", "format", "cwd"], first: NAMED, values, onsubmit: show });
-  const oninput = debounced(() => form.attempt(input => {
-    signal.throwIfAborted();
-    keepInAddress({ ...Object.fromEntries(NAMED.map(name => [name, input[name]])), budget: budget.value });
-    return show(input);
-  }));
+  const form = await operationForm("brief", {
+    without: ["budget", "format", "cwd"],
+    first: NAMED,
+    values,
+    onsubmit: show,
+  });
+  const oninput = debounced(() =>
+    form.attempt(input => {
+      signal.throwIfAborted();
+      keepInAddress({ ...Object.fromEntries(NAMED.map(name => [name, input[name]])), budget: budget.value });
+      return show(input);
+    }),
+  );
   await form.attempt(show);
-  const controls = padded(h("div.field", h("div.line", h("label", { for: "budget" }, "Budget"), h("span.push", figure)), budget), form.node);
-  return page(route, {}, h("div.with-aside", shown, h("div.card", { oninput }, controls)));
+  const controls = padded(
+    h("div.field", h("div.line", h("label", { for: "budget" }, "Budget"), h("span.push", figure)), budget),
+    form.node,
+  );
+  return page(route, {}, h("div.with-aside.leading", h("div.card", { oninput }, controls), shown));
 }

@@ -20,7 +20,12 @@ export function composer(say, stop) {
   const attached = h("span.tags");
   const setFiles = all => {
     files = all;
-    const chip = file => h("button.chip", { type: "button", title: "Remove", onclick: () => setFiles(files.filter(each => each !== file)) }, file.filename);
+    const chip = file =>
+      h(
+        "button.chip",
+        { type: "button", title: "Remove", onclick: () => setFiles(files.filter(each => each !== file)) },
+        file.filename,
+      );
     fill(attached, files.map(chip));
   };
 
@@ -43,15 +48,30 @@ export function composer(say, stop) {
     node.requestSubmit();
   };
   const attach = chosen => Promise.all(chosen.map(upload)).then(added => setFiles([...files, ...added]));
-  const text = h("textarea", { rows: 1, "aria-label": "Message", placeholder: "Ask, or say what to do", autofocus: true, onkeydown });
+  const text = h("textarea", {
+    rows: 1,
+    "aria-label": "Message",
+    placeholder: "Ask, or say what to do",
+    autofocus: true,
+    onkeydown,
+  });
   const picker = filePicker({ multiple: true }, attach);
   const stopper = Object.assign(button("Stop", stop, "small"), { hidden: true });
   const node = h(
     "form.composer",
     { onsubmit },
     text,
-    h("div.line", may("files.upload") && [picker, iconButton("plus", "Attach files", () => picker.click())], attached,
-      h("span.push.line", quiet("Enter sends"), stopper, h("button.button.primary.small", { "aria-label": "Send" }, icon("send")))),
+    h(
+      "div.line",
+      may("files.upload") && [picker, iconButton("plus", "Attach files", () => picker.click())],
+      attached,
+      h(
+        "span.push.line",
+        quiet("Enter sends"),
+        stopper,
+        h("button.button.primary.small", { "aria-label": "Send" }, icon("send")),
+      ),
+    ),
   );
   return { node, setBusy: isBusy => (stopper.hidden = !isBusy) };
 }

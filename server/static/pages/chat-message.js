@@ -6,26 +6,41 @@ import { approvalCard } from "../ui/approval.js";
 import { json, jsonText } from "../ui/code.js";
 import { icon } from "../ui/icons.js";
 import { markdown } from "../ui/markdown.js";
-import { badge, code, disclosure, notice, prose, quiet } from "../ui/parts.js";
+import { badge, code, disclosure, notice, prose } from "../ui/parts.js";
 
 const STATES = {
-  "input-available": "running", "approval-requested": "waiting", "approval-responded": "running",
-  "output-available": "ok", "output-error": "error", "output-denied": "denied",
+  "input-available": "running",
+  "approval-requested": "waiting",
+  "approval-responded": "running",
+  "output-available": "ok",
+  "output-error": "error",
+  "output-denied": "denied",
 };
 
 function approval({ id }) {
   const holder = h("div");
   const waits = why => notice("warn", "It waits for someone who may approve it. ", why && prose(`${sentence(why)}.`));
   call("approvals.show", { id }).then(
-    ({ state, request, refusal }) => state === "pending" && fill(holder, refusal ? waits(refusal) : approvalCard(request, () => fill(holder))),
+    ({ state, request, refusal }) =>
+      state === "pending" && fill(holder, refusal ? waits(refusal) : approvalCard(request, () => fill(holder))),
     () => fill(holder, waits()),
   );
   return holder;
 }
 
 function toolCall(part) {
-  const summary = h("span.line", code(part.toolName), h("span.quiet.clamp", jsonText(part.input, 0).slice(0, 200)), h("span.push", badge(STATES[part.state])));
-  const details = disclosure(summary, json(part.input), part.errorText && notice("bad", part.errorText), part.output !== undefined && json(part.output));
+  const summary = h(
+    "span.line",
+    code(part.toolName),
+    h("span.quiet.clamp", jsonText(part.input, 0).slice(0, 200)),
+    h("span.push", badge(STATES[part.state])),
+  );
+  const details = disclosure(
+    summary,
+    json(part.input),
+    part.errorText && notice("bad", part.errorText),
+    part.output !== undefined && json(part.output),
+  );
   details.classList.add("call");
   return [details, part.state === "approval-requested" && approval(part.approval)];
 }
@@ -37,7 +52,10 @@ function partView(part, role) {
     case "reasoning":
       return disclosure("Reasoning", h("p.quiet.text", part.text));
     case "steering-message":
-      return h("p.said", part.parts.map(each => each.text));
+      return h(
+        "p.said",
+        part.parts.map(each => each.text),
+      );
     case "file":
       return h("p.said.line", icon("file"), part.filename ?? "A file");
     case "dynamic-tool":
@@ -48,8 +66,14 @@ function partView(part, role) {
 }
 
 function ending({ error, usage, model, operator, finishReason }) {
-  const told = [operator ? `Written by ${operator}` : model, usage && counted(usage.inputTokens + usage.outputTokens, "token")].filter(Boolean);
-  return [error && notice("warn", prose(sentence(error))), (finishReason || operator) && h("p.quiet.fine", told.join(" · "))];
+  const told = [
+    operator ? `Written by ${operator}` : model,
+    usage && counted(usage.inputTokens + usage.outputTokens, "token"),
+  ].filter(Boolean);
+  return [
+    error && notice("warn", prose(sentence(error))),
+    (finishReason || operator) && h("p.quiet.fine", told.join(" · ")),
+  ];
 }
 
 export function messageView(message) {
@@ -62,5 +86,9 @@ export function messageView(message) {
   };
   message.parts.forEach(update);
   update();
-  return { message, update, node: h("article.message.stack.tight", { "aria-label": message.role === "user" ? "You" : "The agent" }, parts, end) };
+  return {
+    message,
+    update,
+    node: h("article.message.stack.tight", { "aria-label": message.role === "user" ? "You" : "The agent" }, parts, end),
+  };
 }

@@ -17,8 +17,12 @@ async function threadList(current, signal) {
   const fetchAfter = cursor => envelope("threads.list", { cursor }, signal);
   const first = await fetchAfter();
   const link = ({ id, title, state, updatedAt }) =>
-    h("a", { href: href("chat", id), "aria-current": id === current && "page", "data-row": true },
-      h("span.clamp", title), state === "idle" ? quiet(time(updatedAt)) : badge(state));
+    h(
+      "a",
+      { href: href("chat", id), "aria-current": id === current && "page", "data-row": true },
+      h("span.clamp", title),
+      state === "idle" ? quiet(time(updatedAt)) : badge(state),
+    );
   const links = h("nav", { "aria-label": "Threads" }, first.data.map(link));
   return [links, first.meta.truncated && pager(first, fetchAfter, more => links.append(...more.map(link)))];
 }
@@ -56,7 +60,8 @@ async function follow(response, shown, onWait) {
   };
   for await (const event of events(response)) {
     if (event.type === "start") view = shown.add({ id: event.messageId, role: "assistant", parts: [] });
-    if (event.type === "data-control") shown.node.firstChild.append(notice("plain", "A person has taken this thread over, and will answer here."));
+    if (event.type === "data-control")
+      shown.node.firstChild.append(notice("plain", "A person has taken this thread over, and will answer here."));
     if (event.type === "tool-approval-request") onWait();
     if (!view) continue;
     if (!changed.size) requestAnimationFrame(flush);
@@ -72,20 +77,44 @@ export default async function chat({ id: opened, signal }) {
   const [thread, listed] = await Promise.all([id && call("threads.show", { id }, signal), threadList(id, signal)]);
   const threads = h("div", listed);
   const head = h("header");
-  const shown = transcript(thread?.messages ?? [], hasModel
-    ? empty("chat", "Ask the agent", "It checks impact, recalls what you know, and calls tools through the guard. Anything risky waits here for your approval.")
-    : empty("chat", "No model is set", "On the server's machine, run `taikit config set model NAME`. All else in taikit works without one."));
+  const shown = transcript(
+    thread?.messages ?? [],
+    hasModel
+      ? empty(
+          "chat",
+          "Ask the agent",
+          "It checks impact, recalls what you know, and calls tools through the guard. Anything risky waits here for your approval.",
+        )
+      : empty(
+          "chat",
+          "No model is set",
+          "On the server's machine, run `taikit config set model NAME`. All else in taikit works without one.",
+        ),
+  );
 
   const showTitle = title =>
-    fill(head, h("h1.clamp", title), id && action("Delete", "threads.delete", { id }, { subject: "this thread", look: "small", after: () => go(href("chat")) }));
+    fill(
+      head,
+      h("h1.clamp", title),
+      id &&
+        action(
+          "Delete",
+          "threads.delete",
+          { id },
+          { subject: "this thread", look: "small", after: () => go(href("chat")) },
+        ),
+    );
   const listAgain = () => threadList(id, signal).then(listing => fill(threads, listing), reportFailure);
 
   function watch(response) {
     writing.setBusy(true);
-    turn = follow(response, shown, listAgain).then(listAgain).catch(error => signal.aborted || reportFailure(error)).finally(() => {
-      turn = null;
-      writing.setBusy(false);
-    });
+    turn = follow(response, shown, listAgain)
+      .then(listAgain)
+      .catch(error => signal.aborted || reportFailure(error))
+      .finally(() => {
+        turn = null;
+        writing.setBusy(false);
+      });
   }
 
   async function say(text, files) {

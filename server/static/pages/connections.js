@@ -8,7 +8,12 @@ import { external, quiet, status, tags, time } from "../ui/parts.js";
 
 async function after({ toolkit, redirectUrl }) {
   await refresh();
-  if (redirectUrl) dialog(`Connect ${toolkit}`, h("p", "Its provider asks for your consent."), external(redirectUrl, "Go to the provider"));
+  if (redirectUrl)
+    dialog(
+      `Connect ${toolkit}`,
+      h("p", "Its provider asks for your consent."),
+      external(redirectUrl, "Go to the provider"),
+    );
 }
 
 export default async function connections(route) {
@@ -27,15 +32,33 @@ export default async function connections(route) {
         formAction("Reconnect", "connections.reconnect", { ...connecting, fixed: { id } }),
         action("Disconnect", "connections.delete", { id }, { subject: toolkit, look: "small", done: "Disconnected" }),
       ],
-      nothing: ["tools", "Nothing is connected", "A connection is the API key or OAuth consent with which a source's tools are called. It is stored encrypted."],
+      nothing: [
+        "tools",
+        "Nothing is connected",
+        "A connection is the API key or OAuth consent with which a source's tools are called. It is stored encrypted.",
+      ],
     }),
     list(route, {
       operation: "connections.catalog",
       link: each => href("tools/catalog", { source: each.toolkit }),
-      columns: { Source: each => each.toolkit, Takes: each => tags(each.connectors), Credential: each => quiet(each.required ? "required" : "optional") },
+      columns: {
+        Source: each => each.toolkit,
+        Takes: each => tags(each.connectors),
+        Credential: each => quiet(each.required ? "required" : "optional"),
+      },
       actions: ({ toolkit }) => [
-        formAction("Configure", "connections.configure", { look: "small", fixed: { toolkit }, first: ["auth", "clientId", "clientSecret"], submit: "Save", done: "Saved" }),
-        formAction("Connect", "connections.initiate", { ...connecting, first: ["apiKey", "shared"], fixed: { toolkit } }),
+        formAction("Configure", "connections.configure", {
+          look: "small",
+          fixed: { toolkit },
+          first: ["auth", "clientId", "clientSecret"],
+          submit: "Save",
+          done: "Saved",
+        }),
+        formAction("Connect", "connections.initiate", {
+          ...connecting,
+          first: ["apiKey", "shared"],
+          fixed: { toolkit },
+        }),
       ],
       nothing: ["tools", "No source takes a credential", "Import an OpenAPI document or an MCP server first."],
     }),

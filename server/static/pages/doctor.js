@@ -13,7 +13,11 @@ const finding = ({ code: name, status, message, fix, repairable }) =>
   h(
     "li.finding",
     h(`span.tone.${toneOf(status)}`, icon(status === "ok" ? "check" : "alert")),
-    h("div", h("p", prose(sentence(message))), fix && h("p.quiet", prose(sentence(fix)), repairable && prose(" `taikit doctor --fix` repairs this."))),
+    h(
+      "div",
+      h("p", prose(sentence(message))),
+      fix && h("p.quiet", prose(sentence(fix)), repairable && prose(" `taikit doctor --fix` repairs this.")),
+    ),
     quiet(code(name)),
   );
 
@@ -24,5 +28,9 @@ export default async function doctor(route) {
     const its = findings.filter(each => each.status === status);
     return its.length > 0 && card([title, quiet(counted(its.length, "check"))], h("ul.rows", its.map(finding)));
   };
-  return page(route, { lead: `taikit ${version} on ${database}`, actions: button("Check again", refresh) }, h("div.stack", Object.entries(TITLES).map(group)));
+  return page(
+    route,
+    { lead: `taikit ${version} on ${database}`, actions: button("Check again", refresh) },
+    h("div.stack", Object.entries(TITLES).map(group)),
+  );
 }

@@ -15,13 +15,23 @@ export default async function grants(route) {
         For: grant => grant.principal,
         Expires: grant => quiet(time(grant.expiresAt) ?? "never"),
       },
-      actions: ({ id, tool }) => action("Revoke", "grants.revoke", { id }, { subject: `the grant of ${tool}`, warning: "Its calls will ask again.", look: "small", done: "Revoked" }),
+      actions: ({ id, tool }) =>
+        action(
+          "Revoke",
+          "grants.revoke",
+          { id },
+          { subject: `the grant of ${tool}`, warning: "Its calls will ask again.", look: "small", done: "Revoked" },
+        ),
       nothing: ["shield", "No grants", "Remember an approval, and such calls run without asking."],
     }),
     list(route, {
       operation: "approvals.list",
       input: { denials: true, skipImpact: true },
-      columns: { Call: each => twoLines(code(each.tool), jsonText(each.args, 0)), For: each => each.principal, Asked: each => quiet(time(each.createdAt)) },
+      columns: {
+        Call: each => twoLines(code(each.tool), jsonText(each.args, 0)),
+        For: each => each.principal,
+        Asked: each => quiet(time(each.createdAt)),
+      },
       actions: ({ id }) => action("Lift", "approvals.revoke", { id }, { look: "small", done: "Lifted" }),
       nothing: ["lock", "No denials stand", "A call that was denied stays blocked until you lift the denial here."],
     }),

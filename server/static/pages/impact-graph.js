@@ -58,7 +58,9 @@ function layOut(root) {
 function edge({ parent, x, y, via }) {
   const start = parent.x + parent.width;
   const middle = (start + x) / 2;
-  return h(via ? "path.indirect" : "path", { d: `M${start} ${parent.y}C${middle} ${parent.y} ${middle} ${y} ${x} ${y}` });
+  return h(via ? "path.indirect" : "path", {
+    d: `M${start} ${parent.y}C${middle} ${parent.y} ${middle} ${y} ${x} ${y}`,
+  });
 }
 
 function box({ key, hit, name, lines, via, x, y, width, parent }) {
@@ -71,14 +73,29 @@ function box({ key, hit, name, lines, via, x, y, width, parent }) {
     row?.focus({ focusVisible: true });
   };
   const title = via ? `${cited}, by ${via}, from ${parent.name}` : cited;
-  return h("button.node", { style, title, onclick }, h("span.cite", h("strong", cited), via && h("span", via)), hit && snippet(hit));
+  return h(
+    "button.node",
+    { style, title, onclick },
+    h("span.cite", h("strong", cited), via && h("span", via)),
+    hit && snippet(hit),
+  );
 }
 
 export function graph(subject, hits) {
   const indirect = hits.filter(hit => hit.via);
   if (!indirect.length) return null;
   const { placed, height } = layOut(merge(tree(subject, hits, indirect.slice(0, MOST_INDIRECT))));
-  const edges = h("svg", { viewBox: `0 0 100 ${height}`, preserveAspectRatio: "none", "aria-hidden": "true" }, placed.slice(1).map(edge));
-  const note = indirect.length > MOST_INDIRECT ? `to the first ${MOST_INDIRECT} of ${indirect.length} indirect dependents` : "to the lines that depend on it without spelling it";
-  return card(["Chains", quiet(note)], h("div.graph", h("div", { style: { height: `${height}px` } }, edges, placed.map(box))));
+  const edges = h(
+    "svg",
+    { viewBox: `0 0 100 ${height}`, preserveAspectRatio: "none", "aria-hidden": "true" },
+    placed.slice(1).map(edge),
+  );
+  const note =
+    indirect.length > MOST_INDIRECT
+      ? `to the first ${MOST_INDIRECT} of ${indirect.length} indirect dependents`
+      : "to the lines that depend on it without spelling it";
+  return card(
+    ["Chains", quiet(note)],
+    h("div.graph", h("div", { style: { height: `${height}px` } }, edges, placed.map(box))),
+  );
 }

@@ -17,10 +17,22 @@ const EXAMPLES = ["5432", "redis", "/srv/data", "DATABASE_URL"];
 async function beginning(signal) {
   const { meta } = await envelope("docs.roots", { limit: 1 }, signal);
   if (!meta.available) {
-    return empty("folder", "Nothing is indexed yet", "On the server's machine, run `taikit docs ingest FOLDER`. Then ask here what depends on a port, host, path or name.");
+    return empty(
+      "folder",
+      "Nothing is indexed yet",
+      "On the server's machine, run `taikit docs ingest FOLDER`. Then ask here what depends on a port, host, path or name.",
+    );
   }
-  const examples = h("p.tags", EXAMPLES.map(subject => h("a.chip", { href: href("impact", { subject }) }, subject)));
-  return empty("impact", "Ask before you change it", `taikit searches ${counted(meta.available, "root")} and all that it stores, and follows variables, services and ranges to what never spells the name.`, examples);
+  const examples = h(
+    "p.tags",
+    EXAMPLES.map(subject => h("a.chip", { href: href("impact", { subject }) }, subject)),
+  );
+  return empty(
+    "impact",
+    "Ask before you change it",
+    `taikit searches ${counted(meta.available, "root")} and all that it stores, and follows variables, services and ranges to what never spells the name.`,
+    examples,
+  );
 }
 
 function verdict({ verdict: word, available, searched, subjects: [{ subject, dependents }], byKind }) {
@@ -34,19 +46,36 @@ function verdict({ verdict: word, available, searched, subjects: [{ subject, dep
     "div.verdict",
     { role: "status" },
     h(`span.emblem.${tone}`, icon(glyph)),
-    h("div", h("h2", headline, h("code", subject)), quiet([...counts, `${counted(searched, "file")} searched`].join(" · "))),
-    h("span.tags.push", Object.entries(byKind).map(([kind, count]) => badge(`${number(count)} ${kind}`))),
+    h(
+      "div",
+      h("h2", headline, h("code", subject)),
+      quiet([...counts, `${counted(searched, "file")} searched`].join(" · ")),
+    ),
+    h(
+      "span.tags.push",
+      Object.entries(byKind).map(([kind, count]) => badge(`${number(count)} ${kind}`)),
+    ),
   );
 }
 
 function withheld({ data, meta }, showLane) {
-  const lanes = [...new Set(data.filter(hit => hit.snippet === null && hit.sourceType === "doc").map(hit => hit.scope))];
+  const lanes = [
+    ...new Set(data.filter(hit => hit.snippet === null && hit.sourceType === "doc").map(hit => hit.scope)),
+  ];
   const held = lanes.filter(holdsLane);
-  const why = held.length ? "Their text is in a lane that you hold, and did not ask for." : "Their text is in a lane or record that your key cannot read.";
+  const why = held.length
+    ? "Their text is in a lane that you hold, and did not ask for."
+    : "Their text is in a lane or record that your key cannot read.";
   return notice(
     "plain",
-    h("div.line", h("span", h("strong", `${counted(meta.withheld, "hit")} withheld. `), `They still count. ${why}`),
-      h("span.push.line", held.map(lane => button(`Show lane ${lane}`, () => showLane(lane), "small")))),
+    h(
+      "div.line",
+      h("span", h("strong", `${counted(meta.withheld, "hit")} withheld. `), `They still count. ${why}`),
+      h(
+        "span.push.line",
+        held.map(lane => button(`Show lane ${lane}`, () => showLane(lane), "small")),
+      ),
+    ),
   );
 }
 
@@ -62,7 +91,14 @@ function answerView(first, fetchAfter, showLane) {
   return [
     verdict(meta),
     meta.reasons.map(reason => notice("warn", prose(sentence(reason.message)))),
-    meta.copies.map(copy => notice("plain", `${copy.source} is on ${copy.machine}, and was searched as it was stored `, time(copy.asOf) ?? "in part", ".")),
+    meta.copies.map(copy =>
+      notice(
+        "plain",
+        `${copy.source} is on ${copy.machine}, and was searched as it was stored `,
+        time(copy.asOf) ?? "in part",
+        ".",
+      ),
+    ),
     meta.withheld > 0 && withheld(first, showLane),
     found,
     meta.truncated && pager(first, fetchAfter, add),
@@ -80,13 +116,22 @@ export default async function impact(route) {
 
   async function answer(subject, signal) {
     if (!subject) return beginning(signal);
-    const input = { subject, limit: PAGE, direct: direct.box.checked, exact: exact.box.checked, scopes: lanes.length ? [...new Set(["global", ...lanes])] : [] };
+    const input = {
+      subject,
+      limit: PAGE,
+      direct: direct.box.checked,
+      exact: exact.box.checked,
+      scopes: lanes.length ? [...new Set(["global", ...lanes])] : [],
+    };
     const fetchAfter = cursor => envelope("impact", { ...input, cursor }, signal);
     return answerView(await fetchAfter(), fetchAfter, showLane);
   }
 
   const search = await liveSearch(route, {
-    name: "subject", title: "Subject", placeholder: "A port, host, path, variable or tool", answer,
+    name: "subject",
+    title: "Subject",
+    placeholder: "A port, host, path, variable or tool",
+    answer,
     options: () => ({ direct: direct.box.checked, exact: exact.box.checked, lane: lanes }),
   });
   return page(route, { actions: [direct.node, exact.node] }, search.box, search.results);

@@ -34,7 +34,12 @@ export default async function inbox(route) {
     }
     fill(
       rest,
-      !data.length && empty("inbox", "Nothing waits for you", "Calls that need your approval, and questions from scripts and agents, appear here as they come."),
+      !data.length &&
+        empty(
+          "inbox",
+          "Nothing waits for you",
+          "Calls that need your approval, and questions from scripts and agents, appear here as they come.",
+        ),
       meta.truncated && h("p.pager.quiet", `${meta.available - data.length} more follow as you answer these.`),
     );
   }

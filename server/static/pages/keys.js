@@ -27,15 +27,32 @@ export const KEYS = {
 
 export default async function keys(route) {
   const actions = [
-    formAction("Invite a person", "keys.invite", { first: ["name", "role"], submit: "Make the link", after: ({ url }) => showSecret("Their link, which works once", url) }),
+    formAction("Invite a person", "keys.invite", {
+      first: ["name", "role"],
+      submit: "Make the link",
+      after: ({ url }) => showSecret("Their link, which works once", url),
+    }),
     formAction("New key", "keys.create", { look: "primary", first: FIRST, submit: "Create", after: reveal }),
   ];
-  const filters = [{ name: "revoked", title: "Which", options: [["", "In force"], ["true", "With revoked ones"]] }, { name: "principal", title: "Owner" }];
+  const filters = [
+    {
+      name: "revoked",
+      title: "Which",
+      options: [
+        ["", "In force"],
+        ["true", "With revoked ones"],
+      ],
+    },
+    { name: "principal", title: "Owner" },
+  ];
   return page(route, { actions }, await list(route, { ...KEYS, filters }));
 }
 
 function showCheck({ allowed, operation, steps }) {
-  const columns = { Check: step => twoLines(step.check, step.detail), Result: step => status(step.passed ? "ok" : "failed") };
+  const columns = {
+    Check: step => twoLines(step.check, step.detail),
+    Result: step => status(step.passed ? "ok" : "failed"),
+  };
   dialog(`${operation} is ${allowed ? "allowed" : "refused"}`, card(null, table(steps, { columns })));
 }
 
@@ -46,15 +63,35 @@ export async function detail(route) {
     formAction("Check a call", "keys.check", { fixed: { id }, submit: "Check", after: showCheck }),
     editAction("keys.edit", { id }, { ...key, expires: key.expiresAt }, { first: FIRST }),
     formAction("Rotate", "keys.rotate", { fixed: { id }, after: reveal }),
-    action("Revoke", "keys.revoke", { id }, { subject: name, warning: "Whatever uses this key stops working at once.", done: "Revoked" }),
+    action(
+      "Revoke",
+      "keys.revoke",
+      { id },
+      { subject: name, warning: "Whatever uses this key stops working at once.", done: "Revoked" },
+    ),
   ];
   const linked = (operation, view, to, text) => (may(operation) ? h("a", { href: href(view, to) }, text) : text);
-  return recordPage(route, { title: name, badges: status(key.status), lead: id, actions }, card(null, padded(properties({
-    Secret: code(key.hint),
-    Owner: linked("principals.show", "access/principals", principal.id, principal.name),
-    Role: linked("roles.show", "access/roles", key.role, key.role),
-    Lanes: tags(key.lanes), Tools: tags(key.tools), Condition: code(key.condition), Inherited: tags(key.inheritedConditions), "Rate limit": key.rateLimit,
-    Created: time(key.createdAt), Expires: time(key.expiresAt) ?? "Never", "Last used": time(key.lastUsedAt) ?? "Never",
-    Activity: may("activity") && h("a", { href: href("activity", { key: id }) }, "What it has done"),
-  }))));
+  return recordPage(
+    route,
+    { title: name, badges: status(key.status), lead: id, actions },
+    card(
+      null,
+      padded(
+        properties({
+          Secret: code(key.hint),
+          Owner: linked("principals.show", "access/principals", principal.id, principal.name),
+          Role: linked("roles.show", "access/roles", key.role, key.role),
+          Lanes: tags(key.lanes),
+          Tools: tags(key.tools),
+          Condition: code(key.condition),
+          Inherited: tags(key.inheritedConditions),
+          "Rate limit": key.rateLimit,
+          Created: time(key.createdAt),
+          Expires: time(key.expiresAt) ?? "Never",
+          "Last used": time(key.lastUsedAt) ?? "Never",
+          Activity: may("activity") && h("a", { href: href("activity", { key: id }) }, "What it has done"),
+        }),
+      ),
+    ),
+  );
 }

@@ -20,17 +20,32 @@ const SHAPE = {
 
 export default async function log(route) {
   const add = formAction("Log work", "sessions.add", { look: "primary", first: FIRST, submit: "Add", done: "Logged" });
-  return page(route, { actions: add }, await list(route, {
-    ...SHAPE,
-    operation: "sessions.list",
-    filters: [{ name: "project", title: "Project" }, { name: "agent", title: "Agent" }, { name: "tags", title: "Tag" }],
-    nothing: ["clock", "No work is logged", "Say what was done and why, and the next brief tells whoever comes after you."],
-  }));
+  return page(
+    route,
+    { actions: add },
+    await list(route, {
+      ...SHAPE,
+      operation: "sessions.list",
+      filters: [
+        { name: "project", title: "Project" },
+        { name: "agent", title: "Agent" },
+        { name: "tags", title: "Tag" },
+      ],
+      nothing: [
+        "clock",
+        "No work is logged",
+        "Say what was done and why, and the next brief tells whoever comes after you.",
+      ],
+    }),
+  );
 }
 
 export async function detail(route) {
   const { id, signal } = route;
-  const [entry, around] = await Promise.all([call("sessions.get", { id }, signal), call("sessions.timeline", { id }, signal)]);
+  const [entry, around] = await Promise.all([
+    call("sessions.get", { id }, signal),
+    call("sessions.timeline", { id }, signal),
+  ]);
   const others = around.filter(each => each.id !== entry.id);
   return recordPage(
     route,
@@ -38,9 +53,21 @@ export async function detail(route) {
       title: entry.typedId,
       actions: [
         editAction("sessions.edit", { id }, entry, { first: FIRST }),
-        action("Delete", "sessions.delete", { id }, { subject: entry.typedId, done: "Deleted", after: () => go(href("memory/log")) }),
+        action(
+          "Delete",
+          "sessions.delete",
+          { id },
+          { subject: entry.typedId, done: "Deleted", after: () => go(href("memory/log")) },
+        ),
       ],
-      aside: properties({ Project: entry.project, Agent: entry.agent, Machine: entry.machine, Tags: tags(entry.tags), Author: entry.author, Logged: time(entry.createdAt) }),
+      aside: properties({
+        Project: entry.project,
+        Agent: entry.agent,
+        Machine: entry.machine,
+        Tags: tags(entry.tags),
+        Author: entry.author,
+        Logged: time(entry.createdAt),
+      }),
     },
     card(null, padded(h("p.large", entry.summary), entry.details && markdown(entry.details))),
     others.length > 0 && card("Before and after", table(others, SHAPE)),

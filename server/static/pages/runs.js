@@ -10,7 +10,17 @@ import { list } from "../ui/list.js";
 import { page, recordPage } from "../ui/page.js";
 import { card, code, disclosure, notice, padded, properties, quiet, status, time, toneOf } from "../ui/parts.js";
 
-const STATUSES = [["", "Any status"], "ok", "error", "running", "waiting", "queued", "stopped", "interrupted", "missed"];
+const STATUSES = [
+  ["", "Any status"],
+  "ok",
+  "error",
+  "running",
+  "waiting",
+  "queued",
+  "stopped",
+  "interrupted",
+  "missed",
+];
 const UNDER_WAY = ["queued", "running", "waiting"];
 
 // Times are in whole seconds, which say nothing of how a shorter run was spent.
@@ -23,12 +33,22 @@ export const showRun = ({ runId }) => go(href("automations/runs", runId));
 export const RUNS = {
   operation: "runs.list",
   link: run => href("automations/runs", run.id),
-  columns: { Automation: run => run.name, Status: run => status(run.status), Trigger: run => run.trigger.kind, Took: took, Started: run => quiet(time(run.createdAt)) },
+  columns: {
+    Automation: run => run.name,
+    Status: run => status(run.status),
+    Trigger: run => run.trigger.kind,
+    Took: took,
+    Started: run => quiet(time(run.createdAt)),
+  },
   nothing: ["clock", "No runs yet", "Each firing is listed here, with what each step was given and gave."],
 };
 
 export default async function runs(route) {
-  return page(route, {}, await list(route, { ...RUNS, filters: [{ name: "status", title: "Status", options: STATUSES }] }));
+  return page(
+    route,
+    {},
+    await list(route, { ...RUNS, filters: [{ name: "status", title: "Status", options: STATUSES }] }),
+  );
 }
 
 /** Where a step lies in the run's whole time. */
@@ -37,14 +57,23 @@ function bar(step, run) {
   if (end - start < SHORTEST_DRAWN) return null;
   const share = at => (100 * (new Date(at ?? end) - start)) / (end - start);
   const left = Math.min(99, share(step.startedAt));
-  return h("div.track", h("span", { style: { left: `${left}%`, width: `${Math.max(1, share(step.finishedAt) - left)}%` } }));
+  return h(
+    "div.track",
+    h("span", { style: { left: `${left}%`, width: `${Math.max(1, share(step.finishedAt) - left)}%` } }),
+  );
 }
 
 const stepView = run => step =>
   h(
     `li.${toneOf(step.status)}`,
-    h("div.line", h("strong", step.id, step.index != null && ` [${step.index}]`), code(step.tool), quiet(step.status),
-      step.attempts > 1 && quiet(counted(step.attempts, "attempt")), h("span.quiet.push", took(step))),
+    h(
+      "div.line",
+      h("strong", step.id, step.index != null && ` [${step.index}]`),
+      code(step.tool),
+      quiet(step.status),
+      step.attempts > 1 && quiet(counted(step.attempts, "attempt")),
+      h("span.quiet.push", took(step)),
+    ),
     step.startedAt && bar(step, run),
     step.error && notice("bad", step.error),
     step.args && disclosure("Arguments", json(step.args)),
@@ -55,26 +84,45 @@ export async function detail(route) {
   const { id, signal } = route;
   const run = await call("runs.show", { id }, signal);
   const isUnderWay = UNDER_WAY.includes(run.status);
-  if (isUnderWay) every(run.status === "waiting" ? 2000 : 500, signal, async () => isSame(run, await call("runs.show", { id }, signal)) || refresh());
+  if (isUnderWay)
+    every(
+      run.status === "waiting" ? 2000 : 500,
+      signal,
+      async () => isSame(run, await call("runs.show", { id }, signal)) || refresh(),
+    );
   return recordPage(
     route,
     {
-      title: run.name, badges: status(run.status), lead: run.id,
+      title: run.name,
+      badges: status(run.status),
+      lead: run.id,
       actions: [
-        isUnderWay && action("Stop", "runs.stop", { id }, { subject: "this run", warning: "What its steps have done stays done.", look: "danger" }),
+        isUnderWay &&
+          action(
+            "Stop",
+            "runs.stop",
+            { id },
+            { subject: "this run", warning: "What its steps have done stays done.", look: "danger" },
+          ),
         run.status === "interrupted" && formAction("Resume", "runs.resume", { fixed: { id }, after: showRun }),
         !isUnderWay && action("Rerun", "runs.rerun", { id }, { after: showRun }),
       ],
       aside: [
         properties({
           Automation: h("a", { href: href("automations/all", run.automationId) }, run.name),
-          Trigger: [run.trigger.kind, run.trigger.name].filter(Boolean).join(" "), Owner: run.owner, Started: time(run.startedAt), Took: took(run),
+          Trigger: [run.trigger.kind, run.trigger.name].filter(Boolean).join(" "),
+          Owner: run.owner,
+          Started: time(run.startedAt),
+          Took: took(run),
         }),
         run.event != null && disclosure("Event", json(run.event)),
       ],
     },
     run.error && notice("bad", run.error),
     run.waitingFor && notice("warn", "It waits for a person, in the ", h("a", { href: href("inbox") }, "inbox"), "."),
-    card("Timeline", padded(run.steps.length ? h("ol.timeline", run.steps.map(stepView(run))) : quiet("No step has begun."))),
+    card(
+      "Timeline",
+      padded(run.steps.length ? h("ol.timeline", run.steps.map(stepView(run))) : quiet("No step has begun.")),
+    ),
   );
 }

@@ -8,9 +8,17 @@ export function showSignIn(earlierFailure, enter) {
   const key = h("input", { id: "key", type: "password", autocomplete: "current-password", required: true });
   const onsubmit = event => {
     event.preventDefault();
-    call("login", { key: key.value.trim() }).then(enter).catch(error => fill(failure, problem(error)));
+    call("login", { key: key.value.trim() })
+      .then(enter)
+      .catch(error => fill(failure, problem(error)));
   };
-  const form = h("form.form", { onsubmit }, h("div.field", h("label", { for: "key" }, "Your key"), key), failure, h("button.button.primary", "Sign in"));
+  const form = h(
+    "form.form",
+    { onsubmit },
+    h("div.field", h("label", { for: "key" }, "Your key"), key),
+    failure,
+    h("button.button.primary", "Sign in"),
+  );
   fill(
     document.body,
     h(

@@ -19,7 +19,11 @@ export default async function tools(route) {
     call("guard.status", {}, route.signal),
     list(route, {
       operation: ({ query }) => (query ? "tools.search" : "tools.list"),
-      filters: [{ name: "query", title: "Search the tools", search: true }, { name: "risk", title: "Risk", options: RISKS }, { name: "source", title: "Source" }],
+      filters: [
+        { name: "query", title: "Search the tools", search: true },
+        { name: "risk", title: "Risk", options: RISKS },
+        { name: "source", title: "Source" },
+      ],
       link: tool => href("tools/catalog", tool.name),
       columns: {
         Tool: tool => twoLines(code(tool.name), tool.description),
@@ -30,27 +34,52 @@ export default async function tools(route) {
     }),
   ]);
   const actions = [
-    guard.frozen ? action("Unfreeze", "guard.unfreeze") : formAction("Freeze", "guard.freeze", { title: "Freeze all calls" }),
-    formAction("Import", "tools.import", { look: "primary", first: ["source", "name", "mcp", "apiKey"], without: ["dryRun"], done: "Imported" }),
+    guard.frozen
+      ? action("Unfreeze", "guard.unfreeze")
+      : formAction("Freeze", "guard.freeze", { title: "Freeze all calls" }),
+    formAction("Import", "tools.import", {
+      look: "primary",
+      first: ["source", "name", "mcp", "apiKey"],
+      without: ["dryRun"],
+      done: "Imported",
+    }),
   ];
-  return page(route, { actions }, h("div.stack", guard.frozen && notice("bad", h("strong", "Every call is blocked. "), guard.reason), catalog));
+  return page(
+    route,
+    { actions },
+    h("div.stack", guard.frozen && notice("bad", h("strong", "Every call is blocked. "), guard.reason), catalog),
+  );
 }
 
 function rulingView({ decision, step, reason, steps, impact }) {
   const passed = steps.filter(each => each.step !== step);
-  return card(["The guard's decision", badge(decision)], padded(
-    h("ol.steps", passed.map(each => h("li", h("span", label(each.step)), quiet(prose(each.reason)))),
-      h("li.decides", h("strong", label(step)), h("span", prose(reason)))),
-    consequences(impact),
-  ));
+  return card(
+    ["The guard's decision", badge(decision)],
+    padded(
+      h(
+        "ol.steps",
+        passed.map(each => h("li", h("span", label(each.step)), quiet(prose(each.reason)))),
+        h("li.decides", h("strong", label(step)), h("span", prose(reason))),
+      ),
+      consequences(impact),
+    ),
+  );
 }
 
 function outcomeView({ status, output, error, reason, toolkit, replayed }) {
-  const told = {
-    ok: () => json(output),
-    "pending-approval": () => h("p", "It waits for a person other than you, in their ", h("a", { href: href("inbox") }, "inbox"), "."),
-    "connect-required": () => h("p", `It needs a credential for ${toolkit}: add one under `, h("a", { href: href("tools/connections") }, "Connections"), "."),
-  }[status] ?? (() => [h("p", prose(sentence(error?.message ?? reason ?? status))), output != null && json(output)]);
+  const told =
+    {
+      ok: () => json(output),
+      "pending-approval": () =>
+        h("p", "It waits for a person other than you, in their ", h("a", { href: href("inbox") }, "inbox"), "."),
+      "connect-required": () =>
+        h(
+          "p",
+          `It needs a credential for ${toolkit}: add one under `,
+          h("a", { href: href("tools/connections") }, "Connections"),
+          ".",
+        ),
+    }[status] ?? (() => [h("p", prose(sentence(error?.message ?? reason ?? status))), output != null && json(output)]);
   return card(["Result", badge(status), replayed && badge("replayed")], padded(told()));
 }
 
@@ -61,21 +90,35 @@ export async function detail(route) {
   const explain = async args => fill(ruling, rulingView(await call("guard.explain", { name, args })));
   const run = async args => {
     await explain(args);
-    if (tool.risk === "destructive" && !(await confirm(`Call ${name}?`, [h("p", "This tool is destructive."), json(args)], "Call"))) return;
+    if (
+      tool.risk === "destructive" &&
+      !(await confirm(`Call ${name}?`, [h("p", "This tool is destructive."), json(args)], "Call"))
+    )
+      return;
     fill(outcome, outcomeView(await call("tools.call", { name, args })));
   };
   const mayCall = may("tools.call") && (holds("tools:call") || tool.risk === "read");
   const form = schemaForm({
-    schema: tool.inputSchema, prefix: "args", submit: mayCall && "Call", onsubmit: mayCall ? run : explain,
+    schema: tool.inputSchema,
+    prefix: "args",
+    submit: mayCall && "Call",
+    onsubmit: mayCall ? run : explain,
     buttons: button("Ask the guard", () => form.attempt(explain)),
   });
   return recordPage(
     route,
     {
-      title: name, badges: badge(tool.risk), lead: tool.description,
+      title: name,
+      badges: badge(tool.risk),
+      lead: tool.description,
       actions: editAction("tools.edit", { name }, tool),
       aside: [
-        properties({ Source: tool.source, Asks: tool.confirmEach && "Every time", Filter: code(tool.filter), "In use by": may("impact") && h("a", { href: href("impact", { subject: name }) }, "See its impact") }),
+        properties({
+          Source: tool.source,
+          Asks: tool.confirmEach && "Every time",
+          Filter: code(tool.filter),
+          "In use by": may("impact") && h("a", { href: href("impact", { subject: name }) }, "See its impact"),
+        }),
         disclosure("Input schema", json(tool.inputSchema)),
         tool.outputSchema && disclosure("Output schema", json(tool.outputSchema)),
       ],

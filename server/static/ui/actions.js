@@ -17,27 +17,39 @@ async function finish(result, { done, after = refresh }) {
 export function action(text, name, input, options = {}) {
   if (!may(name)) return null;
   const { destructive } = operation(name);
-  const { subject = "this", warning = destructive && "This cannot be undone.", look = destructive ? "danger" : "" } = options;
-  return button(text, async () => {
-    if (warning && !(await confirm(`${text} ${subject}?`, h("p", warning), text))) return;
-    try {
-      await finish(await call(name, input), options);
-    } catch (error) {
-      if (!error.details?.dependents) throw error;
-      if (await confirm("It is in use", problem(error), `${text} anyway`)) {
-        await finish(await call(name, { ...input, force: true }), options);
+  const {
+    subject = "this",
+    warning = destructive && "This cannot be undone.",
+    look = destructive ? "danger" : "",
+  } = options;
+  return button(
+    text,
+    async () => {
+      if (warning && !(await confirm(`${text} ${subject}?`, h("p", warning), text))) return;
+      try {
+        await finish(await call(name, input), options);
+      } catch (error) {
+        if (!error.details?.dependents) throw error;
+        if (await confirm("It is in use", problem(error), `${text} anyway`)) {
+          await finish(await call(name, { ...input, force: true }), options);
+        }
       }
-    }
-  }, look);
+    },
+    look,
+  );
 }
 
 /** Opens the operation's own form. The other options are those of `operationForm`. */
 export function formAction(text, name, options = {}) {
   if (!may(name)) return null;
-  return button([options.look === "primary" && icon("plus"), text], async () => {
-    const { askFor } = await import("../form/operation.js");
-    await askFor(name, { title: text, ...options }, result => finish(result, options));
-  }, options.look);
+  return button(
+    [options.look === "primary" && icon("plus"), text],
+    async () => {
+      const { askFor } = await import("../form/operation.js");
+      await askFor(name, { title: text, ...options }, result => finish(result, options));
+    },
+    options.look,
+  );
 }
 
 /** Edits a record: the form starts from its values, and sends only what was changed. */
@@ -46,7 +58,10 @@ export const editAction = (name, fixed, values, options) =>
 
 /** An unseen input, for a button to click. `take` gets the files that were chosen. */
 export function filePicker(attributes, take) {
-  const onchange = () => take([...picker.files]).catch(reportFailure).finally(() => (picker.value = ""));
+  const onchange = () =>
+    take([...picker.files])
+      .catch(reportFailure)
+      .finally(() => (picker.value = ""));
   const picker = h("input", { type: "file", hidden: true, onchange, ...attributes });
   return picker;
 }

@@ -1,6 +1,7 @@
 // An app, in the same sealed element that any host page uses.
 import { request } from "../core/api.js";
 import { h } from "../core/dom.js";
+import { onThemeChange } from "./theme.js";
 
 let isLoaded = false;
 
@@ -10,6 +11,8 @@ function loadElement() {
   const policy = window.trustedTypes?.createPolicy("apps", { createScriptURL: address });
   document.head.append(Object.assign(h("script"), { src: policy?.createScriptURL("") ?? address() }));
   isLoaded = true;
+  // A frame is told its colours when it is drawn.
+  onThemeChange(() => document.querySelector("taikit-app")?.refresh?.());
 }
 
 export function appFrame(id) {

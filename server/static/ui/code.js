@@ -4,10 +4,15 @@ import { h } from "../core/dom.js";
 const TOKEN = /("(?:[^"\\]|\\.)*")(:)?|(-?\d[\d.eE+-]*|true|false|null)/g;
 const MOST_COLOURED = 100_000;
 
-const escaped = text => text.split("").map(unit => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`).join("");
+const escaped = text =>
+  text
+    .split("")
+    .map(unit => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`)
+    .join("");
 
 /** Characters that are invisible, or that reorder the text, are spelled out. */
-export const jsonText = (value, indent = 2) => (JSON.stringify(value, null, indent) ?? "null").replace(/\p{Cf}/gu, escaped);
+export const jsonText = (value, indent = 2) =>
+  (JSON.stringify(value, null, indent) ?? "null").replace(/\p{Cf}/gu, escaped);
 
 function coloured(text) {
   const pieces = [];

@@ -6,8 +6,14 @@ import { icon } from "./icons.js";
 import { badge, quiet } from "./parts.js";
 
 const RECORD_VIEWS = {
-  doc: "memory/docs", fact: "memory/facts", session: "memory/log", vision: "memory/vision",
-  automation: "automations/all", key: "access/keys", role: "access/roles", app: "apps/all",
+  doc: "memory/docs",
+  fact: "memory/facts",
+  session: "memory/log",
+  vision: "memory/vision",
+  automation: "automations/all",
+  key: "access/keys",
+  role: "access/roles",
+  app: "apps/all",
 };
 
 /** Where a typed id such as `fact:7` is shown, if anywhere. */
@@ -35,8 +41,14 @@ function line(hit) {
     { href: address, "data-place": placeOf(hit), "data-row": true, tabindex: !address && "-1" },
     h("span.number", hit.line),
     snippet(hit),
-    h("span.notes", hit.within && quiet(hit.within), hit.snippet === null && hit.scope && badge(`lane ${hit.scope}`),
-      hit.kind === "comment" && badge("comment"), hit.match === "partial" && badge("partial"), hit.via && badge(viaText(hit.via), "accent")),
+    h(
+      "span.notes",
+      hit.within && quiet(hit.within),
+      hit.snippet === null && hit.scope && badge(`lane ${hit.scope}`),
+      hit.kind === "comment" && badge("comment"),
+      hit.match === "partial" && badge("partial"),
+      hit.via && badge(viaText(hit.via), "accent"),
+    ),
   );
 }
 
@@ -44,7 +56,12 @@ function file([path, hits]) {
   const [{ sourceType = "doc", title }] = hits;
   return h(
     "div.file",
-    h("h3", icon(sourceType === "doc" ? "file" : "memory"), path, sourceType !== "doc" && title !== hits[0].snippet && quiet(title)),
+    h(
+      "h3",
+      icon(sourceType === "doc" ? "file" : "memory"),
+      path,
+      sourceType !== "doc" && title !== hits[0].snippet && quiet(title),
+    ),
     hits.toSorted((one, other) => one.line - other.line).map(line),
   );
 }
@@ -52,7 +69,11 @@ function file([path, hits]) {
 export function hitGroups(hits) {
   const sourceOf = hit => ((hit.sourceType ?? "doc") === "doc" ? hit.source : "Stored in taikit");
   return [...Map.groupBy(hits, sourceOf)].map(([source, its]) =>
-    h("section.card", h("header", icon("folder"), h("h2", source), quiet(counted(its.length, "line"))), [...Map.groupBy(its, hit => hit.path)].map(file)),
+    h(
+      "section.card",
+      h("header", icon("folder"), h("h2", source), quiet(counted(its.length, "line"))),
+      [...Map.groupBy(its, hit => hit.path)].map(file),
+    ),
   );
 }
 
@@ -61,8 +82,12 @@ export function consequences(impact) {
   return impact.map(({ subject, verdict, summary, hits }) =>
     h(
       "div.consequence",
-      h("div.line", h(`span.tone.${verdict === "clear" ? "good" : "warn"}`, icon(verdict === "clear" ? "check" : "alert")), h("strong", summary),
-        hits.length > 0 && h("a.push", { href: href("impact", { subject }) }, "See all")),
+      h(
+        "div.line",
+        h(`span.tone.${verdict === "clear" ? "good" : "warn"}`, icon(verdict === "clear" ? "check" : "alert")),
+        h("strong", summary),
+        hits.length > 0 && h("a.push", { href: href("impact", { subject }) }, "See all"),
+      ),
       hits.map(hit => h("div.cited", quiet(hit.line ? `${hit.path}:${hit.line}` : hit.path), snippet(hit))),
     ),
   );

@@ -34,6 +34,7 @@ const PATHS = {
   shield: "M12 3l8 3v6c0 4.5-3.5 7.5-8 9-4.5-1.5-8-4.5-8-9V6z",
 };
 
-export const icon = name => h("svg.icon", { viewBox: "0 0 24 24", "aria-hidden": "true" }, h("path", { d: PATHS[name] }));
+export const icon = name =>
+  h("svg.icon", { viewBox: "0 0 24 24", "aria-hidden": "true" }, h("path", { d: PATHS[name] }));
 
 export const logo = () => h("img.logo", { src: new URL("../icon.svg", import.meta.url), alt: "" });

@@ -28,13 +28,30 @@ function row(item, { columns, link, actions }) {
   const cells = Object.values(columns).map(cell => cell(item));
   const address = link?.(item);
   if (address) cells[0] = h("a.row-link", { href: address, "data-row": true }, cells[0]);
-  return h("tr", cells.map(cell => h("td", cell)), actions && h("td.row-actions", actions(item)));
+  return h(
+    "tr",
+    cells.map(cell => h("td", cell)),
+    actions && h("td.row-actions", actions(item)),
+  );
 }
 
 export function table(items, shape) {
   const titles = [...Object.keys(shape.columns), shape.actions && h("span.unseen", "Actions")].filter(Boolean);
-  const head = h("thead", h("tr", titles.map(title => h("th", { scope: "col" }, title))));
-  return h("table.list", head, h("tbody", items.map(item => row(item, shape))));
+  const head = h(
+    "thead",
+    h(
+      "tr",
+      titles.map(title => h("th", { scope: "col" }, title)),
+    ),
+  );
+  return h(
+    "table.list",
+    head,
+    h(
+      "tbody",
+      items.map(item => row(item, shape)),
+    ),
+  );
 }
 
 /** "50 of 1,200", and a button that hands each further page to `add`. */
@@ -47,13 +64,17 @@ export function pager(first, fetchAfter, add) {
     if (!cursor && document.activeElement === more) tally.focus();
     more.hidden = !cursor;
   };
-  const more = button("Show more", async () => {
-    const next = await fetchAfter(cursor);
-    cursor = next.meta.cursor;
-    shown += next.data.length;
-    add(next.data);
-    show(next.meta);
-  }, "small");
+  const more = button(
+    "Show more",
+    async () => {
+      const next = await fetchAfter(cursor);
+      cursor = next.meta.cursor;
+      shown += next.data.length;
+      add(next.data);
+      show(next.meta);
+    },
+    "small",
+  );
   show(first.meta);
   return h("div.pager", tally, more);
 }
@@ -94,5 +115,13 @@ export async function list({ query, signal }, shape) {
     load();
   });
   await load();
-  return h("div", filters.length > 0 && h("div.toolbar", filters.map(each => filterControl(each, values, reload))), body);
+  return h(
+    "div",
+    filters.length > 0 &&
+      h(
+        "div.toolbar",
+        filters.map(each => filterControl(each, values, reload)),
+      ),
+    body,
+  );
 }

@@ -13,7 +13,9 @@ const INLINE = new RegExp(
     /(?<![\w*])(?<mark>[*_])(?<em>[^\s*_][^\n*_]{0,500})\k<mark>(?![\w*])/,
     /!?\[(?<text>[^\]\n]{1,500})\]\((?<url>[^\s)]{1,2000})\)/,
     /(?<bare>https?:\/\/[^\s<>"`]{0,2000}[^\s<>"`.,;:!?)])/,
-  ].map(each => each.source).join("|"),
+  ]
+    .map(each => each.source)
+    .join("|"),
   "g",
 );
 const FENCE = /^\s*(```+|~~~+)/;
@@ -45,7 +47,7 @@ function list(lines, depth) {
   const isInside = line => line.search(/\S/) > indent.length || !line.trim();
   const isNumbered = /\d/.test(marker);
   const items = [];
-  for (let found; (found = lines[0]?.match(ITEM)) && found[1] === indent && /\d/.test(found[2]) === isNumbered; ) {
+  for (let found; (found = lines[0]?.match(ITEM)) && found[1] === indent && /\d/.test(found[2]) === isNumbered;) {
     const first = lines.shift().slice(found[0].length);
     const rest = takeWhile(lines, isInside).map(line => line.slice(Math.min(found[0].length, line.search(/\S|$/))));
     items.push(h("li", blocks([first, ...rest], depth + 1)));
@@ -54,9 +56,24 @@ function list(lines, depth) {
 }
 
 function table(lines) {
-  const cells = (line, tag) => h("tr", line.trim().replace(/^\||\|$/g, "").split(/(?<!\\)\|/).map(cell => h(tag, inline(cell.trim()))));
+  const cells = (line, tag) =>
+    h(
+      "tr",
+      line
+        .trim()
+        .replace(/^\||\|$/g, "")
+        .split(/(?<!\\)\|/)
+        .map(cell => h(tag, inline(cell.trim()))),
+    );
   const [head] = lines.splice(0, 2);
-  return h("table", h("thead", cells(head, "th")), h("tbody", takeWhile(lines, line => line.includes("|")).map(line => cells(line, "td"))));
+  return h(
+    "table",
+    h("thead", cells(head, "th")),
+    h(
+      "tbody",
+      takeWhile(lines, line => line.includes("|")).map(line => cells(line, "td")),
+    ),
+  );
 }
 
 function nextBlock(lines, depth) {
@@ -71,7 +88,13 @@ function nextBlock(lines, depth) {
   if (RULE.test(line)) return lines.shift() && h("hr");
   if (depth < MAX_DEPTH && ITEM.test(line)) return list(lines, depth);
   if (depth < MAX_DEPTH && line.startsWith(">")) {
-    return h("blockquote", blocks(takeWhile(lines, each => each.startsWith(">")).map(each => each.replace(/^> ?/, "")), depth + 1));
+    return h(
+      "blockquote",
+      blocks(
+        takeWhile(lines, each => each.startsWith(">")).map(each => each.replace(/^> ?/, "")),
+        depth + 1,
+      ),
+    );
   }
   if (line.includes("|") && DIVIDER.test(lines[1] ?? "")) return table(lines);
   const goesOn = each => each.trim() && ![FENCE, HEADING, ITEM, /^[>|]/].some(start => start.test(each));

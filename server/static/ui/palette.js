@@ -14,22 +14,35 @@ function choices(typed) {
   const words = typed.toLowerCase().split(/\s+/);
   const matches = ({ title }) => words.every(word => title.toLowerCase().includes(word));
   const views = sections().flatMap(section =>
-    section.views.map((view, index) => ({
-      title: view.title === section.title || (!typed && !index) ? section.title : `${section.title} › ${view.title}`,
-      glyph: section.id,
-      hint: !index && h("kbd", `G ${section.key.toUpperCase()}`),
-      address: href(pathOf(section, view)),
-    })).slice(0, typed ? undefined : 1),
+    section.views
+      .map((view, index) => ({
+        title: view.title === section.title || (!typed && !index) ? section.title : `${section.title} › ${view.title}`,
+        glyph: section.id,
+        hint: !index && h("kbd", `G ${section.key.toUpperCase()}`),
+        address: href(pathOf(section, view)),
+      }))
+      .slice(0, typed ? undefined : 1),
   );
   if (!typed) return views;
   const searches = [
-    may("impact") && { title: `What depends on ${typed}`, glyph: "impact", address: href("impact", { subject: typed }) },
+    may("impact") && {
+      title: `What depends on ${typed}`,
+      glyph: "impact",
+      address: href("impact", { subject: typed }),
+    },
     may("recall") && { title: `Recall ${typed}`, glyph: "memory", address: href("memory", { query: typed }) },
   ];
   const operations = operationNames.filter(may).map(name => ({
-    title: name, glyph: "play", hint: quiet(operation(name).method, " ", operation(name).path), address: href("api", name),
+    title: name,
+    glyph: "play",
+    hint: quiet(operation(name).method, " ", operation(name).path),
+    address: href("api", name),
   }));
-  return [...views.filter(matches), ...searches.filter(Boolean), ...operations.filter(matches).slice(0, MOST_OPERATIONS)];
+  return [
+    ...views.filter(matches),
+    ...searches.filter(Boolean),
+    ...operations.filter(matches).slice(0, MOST_OPERATIONS),
+  ];
 }
 
 export function openPalette() {
@@ -65,10 +78,21 @@ export function openPalette() {
   }
 
   const input = h("input", {
-    role: "combobox", "aria-label": "Search or run", "aria-expanded": "true", "aria-controls": options.id,
-    placeholder: "A view, a subject or an operation", spellcheck: "false", oninput: show, onkeydown,
+    role: "combobox",
+    "aria-label": "Search or run",
+    "aria-expanded": "true",
+    "aria-controls": options.id,
+    placeholder: "A view, a subject or an operation",
+    spellcheck: "false",
+    oninput: show,
+    onkeydown,
   });
   const onclick = event => event.target === element && element.close();
-  const element = modal("dialog.palette", { "aria-label": "Command palette", onclick }, h("div.line", icon("search"), input), options);
+  const element = modal(
+    "dialog.palette",
+    { "aria-label": "Command palette", onclick },
+    h("div.line", icon("search"), input),
+    options,
+  );
   show();
 }

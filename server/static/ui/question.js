@@ -27,7 +27,8 @@ function reactingForm({ id, schema }, answer) {
     const reaction = await call("interactions.react", { id, event: "change", field, values }, nextSignal());
     const [next, typed] = [withOptions(schema, reaction.options), form.read()];
     const changed = Object.entries(reaction.values).filter(([name, value]) => !isSame(value, values[name]));
-    if (changed.length || !isSame(next, shown)) form.redraw((shown = next), { ...typed, ...Object.fromEntries(changed) });
+    if (changed.length || !isSame(next, shown))
+      form.redraw((shown = next), { ...typed, ...Object.fromEntries(changed) });
     form.mark(Object.entries(reaction.errors).filter(([name]) => touched.has(name)));
   };
   const onchange = (field, values) => react(field, values).catch(reportFailure);
@@ -41,7 +42,10 @@ function controls(asked, answer) {
     case "confirm":
       return h("div.buttons", choice("No", false), choice("Yes", true, "primary"));
     case "select":
-      return h("div.buttons", asked.options.map(option => choice(option, option)));
+      return h(
+        "div.buttons",
+        asked.options.map(option => choice(option, option)),
+      );
     case "form":
       return reactingForm(asked, answer);
     case "external":
@@ -59,15 +63,27 @@ export function questionCard(asked) {
   };
   const attachment = ({ id, name, size: bytes }) =>
     external(new URL(`api/interactions/media/${encodeURIComponent(id)}`, ROOT).href, `${name} (${size(bytes)})`);
-  const dismissal = { subject: "the question", warning: "Its asker gets no answer.", look: "small", after: reloadWaiting };
+  const dismissal = {
+    subject: "the question",
+    warning: "Its asker gets no answer.",
+    look: "small",
+    after: reloadWaiting,
+  };
   return h(
     "article.card.ask",
     { "aria-label": `Question from ${asked.askedBy}`, "data-row": true, tabindex: "-1" },
-    h("header", icon("chat"), h("h2", "Question"), quiet("from ", asked.askedBy), h("span.quiet.push", "expires ", time(asked.expiresAt)),
-      action("Dismiss", "interactions.cancel", { id: asked.id }, dismissal)),
+    h(
+      "header",
+      icon("chat"),
+      h("h2", "Question"),
+      quiet("from ", asked.askedBy),
+      h("span.quiet.push", "expires ", time(asked.expiresAt)),
+      action("Dismiss", "interactions.cancel", { id: asked.id }, dismissal),
+    ),
     padded(
       h("p.large", asked.question),
-      (Boolean(asked.link) || asked.attachments.length > 0) && h("p.line", asked.link && external(asked.link, asked.link), asked.attachments.map(attachment)),
+      (Boolean(asked.link) || asked.attachments.length > 0) &&
+        h("p.line", asked.link && external(asked.link, asked.link), asked.attachments.map(attachment)),
       controls(asked, answer),
     ),
   );

@@ -24,15 +24,26 @@ export async function liveSearch({ query, signal }, { name, title, placeholder, 
     return show();
   });
   const input = h("input", {
-    type: "search", "aria-label": title, placeholder, value: query.get(name), autofocus: true,
-    autocomplete: "off", autocapitalize: "off", spellcheck: "false", oninput: search,
+    type: "search",
+    "aria-label": title,
+    placeholder,
+    value: query.get(name),
+    autofocus: true,
+    autocomplete: "off",
+    autocapitalize: "off",
+    spellcheck: "false",
+    oninput: search,
   });
   const onsubmit = event => {
     event.preventDefault();
     search.now();
   };
   await show();
-  return { box: h("form.search", { role: "search", onsubmit }, icon("search"), input, h("kbd", "/")), results, again: search.now };
+  return {
+    box: h("form.search", { role: "search", onsubmit }, icon("search"), input, h("kbd", "/")),
+    results,
+    again: search.now,
+  };
 }
 
 export function toggle(text, title, checked, onchange) {

@@ -6,21 +6,37 @@ import { locate, pathOf, sections } from "../core/sections.js";
 import { session } from "../core/session.js";
 import { onWaiting, watchWaiting } from "../core/waiting.js";
 import { icon, logo } from "./icons.js";
-import { empty, iconButton, problem } from "./parts.js";
+import { empty, iconButton, problem, updateTimes } from "./parts.js";
 import { switchTheme } from "./theme.js";
 import { reportFailure, toasts } from "./toast.js";
 
 const main = h("main", { tabindex: "-1" });
 const count = h("span.count", { hidden: true });
+const outage = h(
+  "div.toast.warn",
+  { hidden: true },
+  icon("alert"),
+  "The server cannot be reached. What you see may be out of date.",
+);
 const nextSignal = latest();
 const openPalette = () => import("./palette.js").then(module => module.openPalette(), reportFailure);
 const signOut = () => call("logout").then(() => location.reload(), reportFailure);
 
 function navigation() {
   const link = section =>
-    h("a", { href: href(pathOf(section)), "data-section": section.id }, icon(section.id), section.title, section.id === "inbox" && count);
+    h(
+      "a",
+      { href: href(pathOf(section)), "data-section": section.id },
+      icon(section.id),
+      section.title,
+      section.id === "inbox" && count,
+    );
   const groups = Map.groupBy(sections(), section => section.group);
-  return h("nav", { "aria-label": "Sections" }, [...groups].map(([title, members]) => [title && h("p", title), members.map(link)]));
+  return h(
+    "nav",
+    { "aria-label": "Sections" },
+    [...groups].map(([title, members]) => [title && h("p", title), members.map(link)]),
+  );
 }
 
 function sidebar() {
@@ -30,7 +46,13 @@ function sidebar() {
   return h(
     "header.sidebar",
     h("div.brand", logo(), h("strong", "taikit"), h("span.quiet", session.status.version), menu),
-    h("button.jump", { onclick: openPalette }, icon("search"), "Search or run", h("kbd", /Mac/.test(navigator.platform) ? "⌘K" : "Ctrl K")),
+    h(
+      "button.jump",
+      { onclick: openPalette },
+      icon("search"),
+      "Search or run",
+      h("kbd", /Mac/.test(navigator.platform) ? "⌘K" : "Ctrl K"),
+    ),
     navigation(),
     h(
       "div.account",
@@ -52,7 +74,11 @@ async function view(signal) {
   for (const link of document.querySelectorAll("[data-section]")) {
     link.ariaCurrent = link.dataset.section === found?.section.id ? "page" : null;
   }
-  if (!found) return [h("h1", "Not here"), empty("lock", "There is no such view for you", "The address is wrong, or your role does not include it.")];
+  if (!found)
+    return [
+      h("h1", "Not here"),
+      empty("lock", "There is no such view for you", "The address is wrong, or your role does not include it."),
+    ];
   const module = await import(`../pages/${found.view.module}.js`);
   const route = { ...found, query, signal };
   return found.id && module.detail ? module.detail(route) : module.default(route);
@@ -68,7 +94,7 @@ async function draw({ moved }) {
   document.title = `${main.querySelector("h1").textContent} · taikit`;
   if (moved) {
     showMenu(false);
-    scrollTo(0, 0);
+    scrollTo(0, history.state?.scrollY ?? 0);
     main.querySelector("[data-reveal]")?.scrollIntoView({ block: "center" });
   }
   if (moved || document.activeElement === document.body) {
@@ -111,11 +137,13 @@ function onKey(event) {
 export function showShell() {
   const skip = h("button.skip", { onclick: () => main.focus() }, "Skip to the content");
   fill(document.body, h("div.shell", skip, sidebar(), main), toasts);
+  toasts.append(outage);
   addEventListener("keydown", onKey);
   onWaiting(({ meta }) => {
     fill(count, meta.available).hidden = !meta.available;
     document.querySelector(".menu").classList.toggle("has-news", meta.available > 0);
   });
-  watchWaiting();
+  watchWaiting(isReached => (outage.hidden = isReached));
+  setInterval(updateTimes, 30_000);
   startRouter(draw);
 }
