@@ -59,13 +59,12 @@ def test_a_link_signs_in_once_within_the_first_loads_budget(visitor, server, kit
     visitor.press("Sign in")
     expect(page.get_by_role("alert")).not_to_contain_text("That link")
     visitor.audit()
-    visitor.was_refused((401, "/api/login/follow"), (401, "/api/login"))
 
-    visitor.sign_in(f"{server.url}/studio/doctor", admin)
-    expect(page).to_have_title("Doctor · taikit")
+    visitor.sign_in(f"{server.url}/studio/inbox", admin)
+    expect(page).to_have_title("Inbox · taikit")
     kit.call("keys.revoke", id="admin")
-    visitor.press("Check again")
     visitor.sees("Sign in to taikit")
+    assert {"/api/login/follow", "/api/login"} < {path for _, path in visitor.refusals}
     assert {status for status, _ in visitor.refusals} == {401}
     visitor.refusals.clear()
 

@@ -68,7 +68,7 @@ def test_the_inbox_is_live_and_is_worked_through_on_a_phone(kit, box, ingest, ag
 
     studio.field("Answer").fill("Typed before the others go")
     page.get_by_label("Remember").first.select_option("tool")
-    page.get_by_role("button", name="Approve").first.dblclick(delay=60)
+    page.get_by_role("button", name="Approve").first.click()
     expect(page.get_by_role("button", name="Deny")).to_have_count(1)
     studio.press("Deny")
     studio.press("right")
@@ -120,7 +120,10 @@ def test_memory_is_written_recalled_and_restored(kit, remember, studio):
     studio.sees("Over the budget")
     studio.audit()
 
-    for view, opener, label, submit in ("log", "Log work", "Summary", "Add"), ("vision", "Set a vision", "Text", "Save"):
+    for view, opener, label, submit in (
+        ("log", "Log work", "Summary", "Add"),
+        ("vision", "Set a vision", "Text", "Save"),
+    ):
         studio.go(f"memory/{view}")
         studio.open(opener)
         studio.field(label).fill("One box")

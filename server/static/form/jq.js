@@ -27,7 +27,7 @@ export function isJq(annotation) {
 /** Beside the declared variables, the whole form may have some, and the object around the field too. */
 export function jqField(schema, at) {
   const { label, blurb, keys = [], variables = [], returns, caveats = [], sample } = schema[EXPRESSION];
-  const result = h("output.result", { "aria-label": `Result of ${at.title}` });
+  const result = h("output.result", { "aria-label": `Result of ${at.title}`, tabindex: "0" });
   const nextSignal = latest();
 
   const evaluate = debounced(async () => {

@@ -7,6 +7,7 @@ const ROW = 52;
 const MOST_INDIRECT = 24;
 const SUBJECT_WIDTH = 12;
 const GAP = 8;
+const LEAD = 28;
 
 function tree(subject, hits, indirect) {
   const root = { name: subject, children: [] };
@@ -63,6 +64,13 @@ function edge({ parent, x, y, via }) {
   });
 }
 
+/** A node is narrow, and has to show the match. */
+function nearItsMatch(hit) {
+  const cut = (hit.highlight?.[0] ?? 0) - LEAD;
+  if (cut <= 1) return hit;
+  return { snippet: `…${[...hit.snippet].slice(cut).join("")}`, highlight: hit.highlight.map(at => at - cut + 1) };
+}
+
 function box({ key, hit, name, lines, via, x, y, width, parent }) {
   const style = { left: `${x}%`, top: `${y}px`, width: `${width}%` };
   if (!parent) return h("div.node.subject", { style }, h("code", name));
@@ -77,7 +85,7 @@ function box({ key, hit, name, lines, via, x, y, width, parent }) {
     "button.node",
     { style, title, onclick },
     h("span.cite", h("strong", cited), via && h("span", via)),
-    hit && snippet(hit),
+    hit && snippet(nearItsMatch(hit)),
   );
 }
 

@@ -21,8 +21,7 @@ export function dialog(title, ...content) {
   return element;
 }
 
-const closed = element =>
-  new Promise(resolve => element.addEventListener("close", () => resolve(element.returnValue)));
+const closed = element => new Promise(resolve => element.addEventListener("close", () => resolve(element.returnValue)));
 
 /** The focus starts on Cancel, so that a stray Enter destroys nothing. */
 export async function confirm(title, content, verb) {
