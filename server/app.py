@@ -1,6 +1,8 @@
 """The HTTP adapter: one route that serves the whole table."""
 
 import contextlib
+import functools
+import importlib
 import time
 from collections.abc import Callable
 from typing import Any
@@ -15,15 +17,20 @@ from taikit.core.fields import Request
 from taikit.core.operation import EVENTS, JSON, Content, Operation, Stream
 from taikit.dispatch import dispatch, typed_errors
 from taikit.kit import Kit
-from taikit.server import access_log, browsers, callers, inputs, orgs, protocols
+from taikit.server import access_log, browsers, callers, compression, inputs, orgs, protocols
 from taikit.server.crew import Crew
 from taikit.server.events import Events, StartResponse
 from taikit.server.studio import Studio
-from taikit.validation import validator
 
 HEADERS = (("X-Content-Type-Options", "nosniff"), ("Cache-Control", "no-store"))
 
 _encode = msgspec.json.Encoder().encode
+
+
+@functools.cache
+def _mcp_door() -> Any:
+    """It needs the catalog and the guard, which a server loads only once it is asked for them."""
+    return importlib.import_module("taikit.server.mcp_door")
 
 
 class Adapter:
@@ -34,9 +41,6 @@ class Adapter:
         self._development = development
         self._studio = Studio(kit.table)
         kit.table.load_plugins()
-        for name in kit.table.listed():
-            if not kit.table.load(name).protocol:
-                validator(name)
         self._bottle: Any = bottle.Bottle(catchall=False)
         # bottle routes on the decoded path, in which %2F splits a segment, so the table does the routing.
         self._bottle.route(r"<:re:[\s\S]*>", "ANY", self._serve, skip=True)
@@ -90,7 +94,7 @@ class Adapter:
 
     def _call(self, ctx: Context, operation: Operation, parameters: dict[str, str], environ: dict[str, Any]) -> Content:
         if operation.protocol == "mcp":
-            caller = protocols.mcp_caller(ctx, environ, parameters.get("slug"))
+            caller = _mcp_door().caller(ctx, environ, parameters.get("slug"))
         else:
             ctx.login, ctx.presented = browsers.presented_login(ctx.settings, environ), callers.presented(environ)
             wants_caller = operation.needs or operation.protocol in ("page", "ingest")
@@ -113,7 +117,7 @@ class Adapter:
             return self._stream(ctx, operation, read_input, events)
         reply = dispatch(ctx, operation, read_input)
         if isinstance(reply, Content):
-            return reply
+            return compression.if_accepted(reply, environ) if operation.name == "openapi" else reply
         return Content(
             _encode(reply), JSON, () if ctx.login == login else (browsers.login_cookie(ctx.settings, ctx.login),)
         )

@@ -10,7 +10,6 @@ from queue import Empty, SimpleQueue
 
 import taikit
 from taikit.audit import trail
-from taikit.automations import firing
 from taikit.config import reload
 from taikit.context import Context
 from taikit.core.caller import Caller
@@ -27,6 +26,8 @@ from taikit.store.servers import Server
 WATCH_EVERY = 0.1
 FIRE_EVERY = 0.2
 LOOK_FOR_JOBS_EVERY = 1.0
+# Recurring jobs load their features, which waits until the first requests have been answered.
+FIRST_SCHEDULING = 1.0
 
 
 class Duties:
@@ -57,6 +58,8 @@ class Duties:
         """The server is known to the others, and has their settings, before it answers anyone."""
         reload.join(self._kit.live, self._kit.store.database())
         self._look()
+        queue.recover(self._kit.context(Caller.operator("job")))
+        self._reported_at = time.monotonic() - servers.HEARTBEAT + FIRST_SCHEDULING
         trail.batch_reads(self._kit.context(Caller.operator("job")))
         for thread in self._threads:
             thread.start()
@@ -102,7 +105,7 @@ class Duties:
         if changed or time.monotonic() - self._reported_at > servers.HEARTBEAT:
             self._reported_at = 0.0
             servers.report(db, self._server)
-            if not changed or not self._threads[0].is_alive():
+            if not changed and self._is_first and self._threads[0].is_alive():
                 queue.schedule(self._kit.context(Caller.operator("job")))
             self._reported_at = time.monotonic()
         if generation != self._server.generation and self._is_first and self._threads[0].is_alive():
@@ -114,7 +117,10 @@ class Duties:
         while not self._stopping.wait(FIRE_EVERY):
             with self._surviving():
                 ctx = self._kit.context(Caller.operator("job"))
-                if ctx.settings.scheduler and not gate.state(ctx.db).is_shut:
+                is_due = ctx.db.row("SELECT 1 FROM automations WHERE next_at <= ? LIMIT 1", now())
+                if is_due and ctx.settings.scheduler and not gate.state(ctx.db).is_shut:
+                    from taikit.automations import firing
+
                     firing.fire_due(ctx)
                     self.wake(ctx)
 

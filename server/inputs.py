@@ -14,7 +14,6 @@ from taikit.core.fields import Request
 from taikit.core.index import Field
 from taikit.core.operation import FORM, Operation
 from taikit.core.placing import placing_of
-from taikit.validation import validate
 
 MAX_QUERY_FIELDS = 256
 
@@ -41,7 +40,8 @@ def read(ctx: Context, operation: Operation, parameters: dict[str, str], environ
         if repeated := next((name for name in parameters if name in data), None):
             raise Invalid.field(repeated, "belongs in the path", "additionalProperties")
         data |= parameters
-    return validate(operation, data)
+    # With no field, there is nothing on which the type and the contract could differ.
+    return ctx.table.accept(operation, data, by_contract=data != {})
 
 
 def _body(environ: dict[str, Any], max_depth: int) -> Any:

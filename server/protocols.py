@@ -1,37 +1,15 @@
-"""The endpoints that keep another protocol's rules: who is calling them, and how they say no."""
+"""A failure, in the shape of the protocol that its endpoint keeps."""
 
-import contextlib
 from collections.abc import Mapping
 from typing import Any
 
 from msgspec.structs import replace
 
 from taikit.access import pages
-from taikit.context import Context
-from taikit.core.caller import Caller
-from taikit.core.documents import parse_body
-from taikit.core.errors import Forbidden, TaikitError
+from taikit.core.errors import TaikitError
 from taikit.core.operation import HTML, Content, Operation
-from taikit.core.outbound import origin_of
 from taikit.core.settings import Settings
-from taikit.mcp import addresses
-from taikit.mcp.calling import LacksScope
-from taikit.mcp.oauth import bearer
 from taikit.mcp.oauth.refusals import in_oauth_words
-from taikit.mcp.oauth.scopes import SUPPORTED
-from taikit.mcp.protocol import RpcError, id_of
-from taikit.server import browsers, callers
-
-MAX_SEARCHED_FOR_ID = 64 * 1024
-
-
-def mcp_caller(ctx: Context, environ: dict[str, Any], slug: str | None) -> Caller:
-    """The cookie counts for nothing here, and the secret that was presented never goes on to a tool."""
-    if "HTTP_ORIGIN" in environ and not _is_welcome(ctx.settings, environ):
-        raise Forbidden("pages of that origin may not use MCP here: add it to cors_origins")
-    if (secret := callers.presented(environ)) is not None:
-        return bearer.identify(ctx, secret, slug, environ["REMOTE_ADDR"])
-    return replace(callers.identify(ctx, environ), door="mcp")
 
 
 def failure(
@@ -41,40 +19,19 @@ def failure(
     environ: dict[str, Any],
     parameters: Mapping[str, str] = {},
 ) -> Content:
-    protocol, headers = operation and operation.protocol, dict(error.headers)
+    protocol = operation and operation.protocol
     if protocol is None or protocol == "raw":
         content = Content.json(error.envelope())
     elif protocol == "ingest":
         topic = {"topic": parameters["topic"][:128]} if "topic" in parameters else {}
         content = Content.json({"status": "rejected", "error": error.message, **topic, **error.details})
     elif protocol == "mcp":
-        content = Content.json(RpcError.of(error).reply(_request_id(settings, environ)))
-        if error.status == 401 or isinstance(error, LacksScope):
-            headers["WWW-Authenticate"] = _challenge(settings, error, environ, parameters.get("slug"))
+        from taikit.server import mcp_door
+
+        content = mcp_door.failure(settings, error, environ, parameters.get("slug"))
     elif protocol == "page" and HTML in environ.get("HTTP_ACCEPT", ""):
         words = in_oauth_words(error)
         content = pages.rendered("access/refusal.html", message=error.with_id, code=words["error"])
     else:
         content = Content.json(in_oauth_words(error))
-    return replace(content, status=error.status, headers=(*content.headers, *headers.items()))
-
-
-def _request_id(settings: Settings, environ: dict[str, Any]) -> str | int | None:
-    """A stranger cannot make us parse anything large."""
-    with contextlib.suppress(TaikitError, KeyError):
-        environ["wsgi.input"].seek(0)
-        return id_of(parse_body(environ["wsgi.input"].read(MAX_SEARCHED_FOR_ID), settings.max_body_depth))
-    return None
-
-
-def _is_welcome(settings: Settings, environ: dict[str, Any]) -> bool:
-    origin = environ["HTTP_ORIGIN"]
-    is_ours = origin == origin_of(settings.public_url) or callers.is_from_here(environ)
-    return is_ours or browsers.is_listed(settings, origin)
-
-
-def _challenge(settings: Settings, error: TaikitError, environ: dict[str, Any], slug: str | None) -> str:
-    cause = "insufficient_scope" if error.status == 403 else "invalid_token" if callers.presented(environ) else None
-    known = slug if slug and addresses.slug_at(settings, f"{addresses.DOOR}/{slug}") == slug else None
-    parts = {"error": cause, "resource_metadata": addresses.metadata_url(settings, known), "scope": " ".join(SUPPORTED)}
-    return "Bearer " + ", ".join(f'{name}="{value}"' for name, value in parts.items() if value)
+    return replace(content, status=error.status, headers=(*error.headers.items(), *content.headers))

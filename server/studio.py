@@ -1,17 +1,15 @@
 """The Studio's page and files. They are no operations, and hold nothing that is not public."""
 
 import functools
-import gzip
 import hashlib
 import json
 import re
-from importlib.resources import files
-from pathlib import PurePosixPath
+from pathlib import Path
 from typing import Any
 
 from taikit.core.operation import HTML, Content
 from taikit.core.settings import Settings
-from taikit.server import browsers, callers
+from taikit.server import browsers, callers, compression
 from taikit.table import Table
 
 POLICY = (
@@ -20,16 +18,16 @@ POLICY = (
     "require-trusted-types-for 'script'; trusted-types apps"
 )
 
+_STATIC = Path(__file__).with_name("static")
 _PAGE_HEADERS = (
     ("Content-Security-Policy", POLICY),
     ("Referrer-Policy", "no-referrer"),
     ("Cross-Origin-Opener-Policy", "same-origin"),
 )
-_ASSET_HEADERS = (("Cache-Control", "public, max-age=31536000, immutable"), ("Vary", "Accept-Encoding"))
+_ASSET_HEADERS = (("Cache-Control", "public, max-age=31536000, immutable"),)
 _MEDIA_TYPES = {".css": "text/css; charset=utf-8", ".js": "text/javascript; charset=utf-8", ".svg": "image/svg+xml"}
 _VIEWS = "access|activity|api|apps|automations|chat|doctor|impact|inbox|memory|tools"
 _PAGE = re.compile(rf"/|/studio/?|/studio/(?:{_VIEWS})(?:/[^/]+){{0,3}}/?")
-_GZIP = re.compile(r"\bgzip\b(?!\s*;\s*q=0(?:\.0*)?\s*(?:,|$))", re.IGNORECASE)
 
 
 class Studio:
@@ -48,10 +46,7 @@ class Studio:
         folder, assets = self._assets
         if not path.startswith(f"/{folder}/") or (body := assets.get(path.removeprefix(f"/{folder}/"))) is None:
             return None
-        media_type = _MEDIA_TYPES[PurePosixPath(path).suffix]
-        if _GZIP.search(environ.get("HTTP_ACCEPT_ENCODING", "")):
-            return Content(_gzipped(body), media_type, (*_ASSET_HEADERS, ("Content-Encoding", "gzip")))
-        return Content(body, media_type, _ASSET_HEADERS)
+        return compression.if_accepted(Content(body, _MEDIA_TYPES[Path(path).suffix], _ASSET_HEADERS), environ)
 
     def _page(self, path: str, may_be_signed_in: bool) -> Content:
         """Its links are relative, so a proxy may put any prefix before them."""
@@ -62,13 +57,13 @@ class Studio:
 
     @functools.cached_property
     def _template(self) -> str:
-        return (files("taikit.server") / "static" / "index.html").read_text("utf-8")
+        return (_STATIC / "index.html").read_text("utf-8")
 
     @functools.cached_property
     def _assets(self) -> tuple[str, dict[str, bytes]]:
         """Their folder, which is named by their content, and each one by its path in that."""
         assets = {"operations.js": _operations(self._table)}
-        for entry in (files("taikit.server") / "static").iterdir():
+        for entry in _STATIC.iterdir():
             found = {f"{entry.name}/{at.name}": at for at in entry.iterdir()} if entry.is_dir() else {entry.name: entry}
             assets |= {name: at.read_bytes() for name, at in found.items() if name.endswith(tuple(_MEDIA_TYPES))}
         digest = hashlib.sha256(repr(sorted(assets.items())).encode()).hexdigest()
@@ -78,13 +73,8 @@ class Studio:
 def _operations(table: Table) -> bytes:
     """What every page needs of the OpenAPI document, which is far too large for the first load."""
     offered = {
-        operation.name: [operation.route.method, operation.route.template, operation.needs, int(operation.destructive)]
-        for operation in map(table.load, filter(table.works, table.listed()))
-        if not operation.local_only and not table.entry(operation.name).development
+        name: [entry.route.method, entry.route.template, entry.needs, int(entry.destructive)]
+        for name, entry in table.listed().items()
+        if table.works(name) and not entry.local_only and not entry.development
     }
     return f"export default {json.dumps(offered, separators=(',', ':'))};\n".encode()
-
-
-@functools.cache
-def _gzipped(body: bytes) -> bytes:
-    return gzip.compress(body, mtime=0)

@@ -67,8 +67,8 @@ class _Supervisor:
     def run(self) -> None:
         self._signalling.setblocking(False)
         signal.set_wakeup_fd(self._signalling.fileno(), warn_on_full_buffer=False)
-        for number in worker.SIGNALS:
-            signal.signal(number, lambda number, frame: None)
+        for each in worker.SIGNALS:
+            signal.signal(each, lambda number, frame: None)
         # A collection in a worker would otherwise copy every page of what is imported.
         gc.freeze()
         while self._children or self._due:
@@ -131,7 +131,7 @@ class _Supervisor:
         if kind == "reloaded":
             self._posting.reloaded = max(self._posting.reloaded or content, content, key=lambda each: each[0])
         elif kind == "failed":
-            self._failed(from_envelope(*content, {}))
+            self._failed(from_envelope(content[0], content[1], {}))
         elif number in self._awaited:
             self._awaited.remove(number)
             self._welcome += content

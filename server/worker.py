@@ -116,7 +116,7 @@ class _Loop:
         self._server, self._accept, server.handle_accept = server, server.handle_accept, self._accept_in_turn
         # A terminal or systemd signals every process, so here a second signal is no different from the first.
         for number in SIGNALS:
-            signal.signal(number, lambda number, frame: number == signal.SIGHUP or self._drain())
+            signal.signal(number, self._on_signal)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, SIGNALS)
 
     def run(self) -> None:
@@ -141,6 +141,10 @@ class _Loop:
                     self._drain()
         # The supervisor was killed, and whoever did that meant the whole server.
         os._exit(1)
+
+    def _on_signal(self, number: int, frame: object) -> None:
+        if number != signal.SIGHUP:
+            self._drain()
 
     def _drain(self) -> None:
         self._is_draining = True

@@ -1,6 +1,6 @@
 """What a handler is given."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Protocol
 
 import msgspec
@@ -36,7 +36,7 @@ class Operations(Protocol):
     def entries(self) -> Mapping[str, Entry]: ...
 
     @property
-    def job_names(self) -> Iterable[str]: ...
+    def queued(self) -> Mapping[str, tuple[str, bool]]: ...
 
     def __hash__(self) -> int: ...
 

@@ -31,7 +31,7 @@ class Table:
         self._core = core_index()
         self.groups = self._core.groups
         self.entries = self._core.entries
-        self.job_names = self._core.jobs
+        self.job_names, self.queued = self._core.jobs, self._core.queued
         """With those of the plugins that this process has loaded. It leaves the others in the queue."""
         self._operations: dict[str, Operation] = {}
         self._routes: dict[int, dict[bool, Routes]] = {}
@@ -120,7 +120,7 @@ class Table:
     def _has_loaded(self, plugin: "Plugin") -> bool:
         if plugin.works() and not plugin.manifest.jobs.keys() <= self.job_names.keys():
             # A new dictionary, since another thread may be going through the old one.
-            self.job_names = self.job_names | plugin.manifest.jobs
+            self.job_names, self.queued = self.job_names | plugin.manifest.jobs, self.queued | plugin.manifest.queued
         return plugin.is_loaded
 
     def _routes_near(self, path: str) -> dict[bool, Routes]:

@@ -34,7 +34,7 @@ _RULES = {
 
 
 def validate(operation: Operation, data: Any) -> Request:
-    errors = () if data == {} and _takes_nothing(operation.name) else validator(operation.name).iter_errors(data)
+    errors = validator(operation.name).iter_errors(data)
     found = [fault for error in islice(errors, MAX_FAULTS) for fault in _faults(error)]
     faults = list(dict.fromkeys(found))[:MAX_FAULTS]
     if not faults:
@@ -54,11 +54,6 @@ def validate(operation: Operation, data: Any) -> Request:
 def validator(name: str) -> Validator:
     built: Validator = _BoundedValidator(schema_of(name, "request"))
     return built
-
-
-@functools.cache
-def _takes_nothing(name: str) -> bool:
-    return validator(name).is_valid({})
 
 
 def _items(validator: Validator, items: Any, instance: Any, schema: Any) -> Iterator[ValidationError]:

@@ -10,6 +10,7 @@ import msgspec
 from taikit.contract import features
 from taikit.contract.features import Package
 from taikit.contract.shapes import Schema, Shapes, meant
+from taikit.core import job
 from taikit.core.fields import hints_of
 from taikit.core.index import Entry, Field, Index, Kind
 from taikit.core.operation import Operation
@@ -28,7 +29,9 @@ def document() -> Any:
 def of(package: Package) -> Index:
     shapes = Shapes(package.operations, "")
     entries = {at.name: _entry(at, shapes.components[shapes.name_of(at.request)]) for at in package.operations}
-    return Index(_groups(package), entries, dict(sorted(package.jobs.items())))
+    jobs = dict(sorted(package.jobs.items()))
+    kinds = (job.declared.get(module, name) for name, module in jobs.items())
+    return Index(_groups(package), entries, jobs, {at.name: (at.pool, bool(at.every)) for at in kinds if not at.inline})
 
 
 def _groups(package: Package) -> dict[str, str]:
@@ -62,6 +65,8 @@ def _entry(operation: Operation, request: Schema) -> Entry:
         stored_fields=msgspec.Raw(msgspec.json.encode(fields)),
         columns=list(operation.columns),
         reply="content" if operation.media_type else "page" if features.is_paged(operation) else "value",
+        needs=operation.needs,
+        local_only=operation.local_only,
         http_only=operation.http_only,
         development=operation.development,
         mutates=operation.mutates,

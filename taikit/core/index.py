@@ -47,6 +47,8 @@ class Entry(Struct, kw_only=True, omit_defaults=True):
     """Left as JSON until they are needed, because a command needs only its own."""
     columns: list[str] = []
     reply: Literal["value", "page", "content"] = "value"
+    needs: str | None = None
+    local_only: bool = False
     http_only: bool = False
     development: bool = False
     mutates: bool = False
@@ -69,6 +71,8 @@ class Index(Struct, omit_defaults=True):
     entries: dict[str, Entry]
     jobs: dict[str, str]
     """The module of each kind of job."""
+    queued: dict[str, tuple[str, bool]] = {}
+    """The pool of each that is not inline, and whether it recurs."""
     reserved: list[str] = []
     """Names that no plugin may take, beside the first word of each operation and job."""
 

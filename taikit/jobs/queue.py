@@ -102,10 +102,10 @@ def schedule(ctx: Context) -> None:
     """See that each recurring job is in the queue, and that no job is held by a dead process."""
     recover(ctx)
     ctx.table.load_plugins()
-    for kind in map(ctx.table.job, ctx.table.job_names):
-        sql = "SELECT 1 FROM jobs WHERE kind = ? AND dedupe_key = ? AND state <> 'failed'"
-        if kind.every and not ctx.db.row(sql, kind.name, _recurring_key(ctx.db, kind)):
-            enqueue(ctx, kind.name, dedupe_key=_recurring_key(ctx.db, kind))
+    for name in (name for name, (_, recurs) in ctx.table.queued.items() if recurs):
+        sql = "SELECT 1 FROM jobs WHERE kind = ? AND dedupe_key IN ('', ?) AND state <> 'failed'"
+        if not ctx.db.row(sql, name, ctx.db.machine):
+            enqueue(ctx, name, dedupe_key=_recurring_key(ctx.db, ctx.table.job(name)))
 
 
 def claim(
@@ -114,13 +114,16 @@ def claim(
     """Take the job that has been due longest, among the kinds that this version knows."""
     db = ctx.db
     sql = _DUE + ("" if only is None else " AND id IN ?") + " ORDER BY due_at, id LIMIT 1"
-    known = map(ctx.table.job, ctx.table.job_names)
-    kinds = [at.name for at in known if pool in (None, at.pool) and (at.able is None or at.able(ctx.settings))]
-    parameters = (due_by or now(), among(kinds), db.machine, *([] if only is None else [among(only)]))
+    kinds = among(name for name, (own, _) in ctx.table.queued.items() if pool in (None, own))
+    parameters = (due_by or now(), kinds, db.machine, *([] if only is None else [among(only)]))
     # An idle worker only reads. A claim or an end that a power cut loses leaves the job due, as a crash does.
-    while db.row(sql, *parameters):
+    while due := db.row(sql, *parameters):
+        # A kind's feature is loaded only once one of its jobs is due.
+        if (kind := ctx.table.job(due[1])).able and not kind.able(ctx.settings):
+            kinds.remove(kind.name)
+            continue
         with db.transaction(durable=False):
-            if row := db.row(sql, *parameters):
+            if (row := db.row(sql, *parameters)) and row[1] == kind.name:
                 job = Claim(row[0], row[1], row[2], row[3])
                 if job.attempt >= ctx.table.job(job.kind).attempts:
                     finish(ctx, job, "its process stopped while it ran")

@@ -56,7 +56,7 @@ def test_queries_are_typed_utf8_and_strict(server, admin, ingest):
 
 
 def test_routing(server, admin):
-    for path in ("/", "/api", "/api/nothing", "/api/auth/api-keys/a/b", "/%0A", "/%FF"):
+    for path in ("/studio/nothing", "/api", "/api/nothing", "/api/auth/api-keys/a/b", "/%0A", "/%FF"):
         assert refusal(server.get(path, admin)) == (404, "not-found")
     reply = server.get("/api/impact", admin)
     assert (refusal(reply), reply.headers["Allow"]) == ((405, "method-not-allowed"), "POST")

@@ -5,6 +5,7 @@
   if (customElements.get("taikit-slot")) return;
 
   const API = new URL("..", document.currentScript.src);
+  const SCHEME = matchMedia("(prefers-color-scheme: dark)");
   const BUSY_SECONDS = 1, IDLE_SECONDS = 30, BATCH = 200;
   const pause = seconds => new Promise(resolve => setTimeout(resolve, seconds * 1000));
 
@@ -44,6 +45,7 @@
     #round = 0;
     #fallback = document.createElement("slot");
     #problem = document.createElement("p");
+    #redraw = () => requestAnimationFrame(() => this.#draw());
     #listener = event => event.source === this.#frame?.contentWindow && this.#heard(event.data);
 
     constructor() {
@@ -66,10 +68,12 @@
       }
       this.style.display ||= this.hidden ? "" : "block";
       addEventListener("message", this.#listener);
+      SCHEME.addEventListener("change", this.#redraw);
       this.refresh();
     }
 
     disconnectedCallback() {
+      SCHEME.removeEventListener("change", this.#redraw);
       removeEventListener("message", this.#listener);
       this.refresh();
     }
