@@ -11,6 +11,7 @@ from typing import Any
 from waitress.channel import HTTPChannel
 from waitress.parser import HTTPRequestParser
 from waitress.task import ErrorTask, WSGITask
+from waitress.utilities import build_http_date
 
 from taikit.core.errors import Malformed, TaikitError, TooLarge, Unimplemented, internal_error
 from taikit.core.operation import JSON, Operation
@@ -60,13 +61,26 @@ class Reply(WSGITask):
     """A small body goes out with its headers, in one system call and one packet."""
 
     channel: "Channel"
+    request: Any
 
     def write(self, data: bytes) -> None:
-        if self.wrote_header or not self.has_body or len(data) != self.content_length or len(data) > SMALL_BYTES:
+        if self.wrote_header or len(data) != self.content_length or len(data) > SMALL_BYTES or not self.has_body:
             super().write(data)
         else:
-            self.channel.write_soon(self.build_response_header() + data)
+            self.channel.write_now(self._head() + data)
             self.wrote_header, self.content_bytes_written = True, len(data)
+
+    def _head(self) -> bytes:
+        """On a connection that stays open there is nothing to negotiate."""
+        if self.version != "1.1" or self.request.headers.get("CONNECTION", "").lower() == "close":
+            return self.build_response_header()
+        lines = "\r\n".join(map(": ".join, self.response_headers))
+        return f"HTTP/1.1 {self.status}\r\n{lines}\r\n{_stamp(int(self.start_time))}\r\n\r\n".encode("latin-1")
+
+
+@functools.lru_cache(maxsize=1)
+def _stamp(second: int) -> str:
+    return f"Date: {build_http_date(second)}\r\nServer: taikit"
 
 
 class Refusal(ErrorTask):
@@ -127,6 +141,13 @@ class Channel(HTTPChannel):
     @property
     def busy(self) -> bool:
         return bool(self.requests or self.request is not None or self.total_outbufs_len)
+
+    def write_now(self, data: bytes) -> None:
+        """Past the buffers, as far as the socket takes it."""
+        with self.outbuf_lock:
+            sent = self.send(data, do_close=False) if self.connected and not self.total_outbufs_len else 0
+            if sent < len(data):
+                self.write_soon(data[sent:])
 
     def readable(self) -> bool:
         if self._linger_until and time.monotonic() > self._linger_until:

@@ -74,8 +74,13 @@ def _properties(validator: Any, properties: Any, instance: Any, schema: Any) -> 
 def _any_of(validator: Any, choices: Any, instance: Any, schema: Any) -> Iterator[ValidationError]:
     if "discriminator" in schema:
         yield from _tagged(validator, choices, instance, schema["discriminator"])
-    elif all(next(_of_part(validator, choice).iter_errors(instance), None) for choice in choices):
-        yield from Draft202012Validator.VALIDATORS["anyOf"](validator, choices, instance, schema)
+        return
+    for choice in choices:
+        # Wording why a choice of another type fails would cost more than all the rest.
+        is_of_type = not isinstance(choice.get("type"), str) or validator.is_type(instance, choice["type"])
+        if is_of_type and not next(_of_part(validator, choice).iter_errors(instance), None):
+            return
+    yield from Draft202012Validator.VALIDATORS["anyOf"](validator, choices, instance, schema)
 
 
 def _tagged(validator: Any, choices: Any, instance: Any, discriminator: Any) -> Iterator[ValidationError]:

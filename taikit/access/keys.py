@@ -21,6 +21,10 @@ _PLAIN = "id name role minted_by condition hint created_at expires_at rate_limit
 _COLUMNS = f"k.position, k.lanes, k.inherited, k.tools, k.{', k.'.join(_PLAIN)}, {principals.COLUMNS}"
 _OWNER = 4 + len(_PLAIN)
 _SOURCE = "keys k JOIN principals p ON p.id = k.principal_id"
+_BY_SECRET = (
+    f"SELECT {_COLUMNS}, t.expires_at FROM {_SOURCE}"
+    f" JOIN (SELECT family, expires_at FROM {tokens.VALID}) t ON t.family = k.id"
+)
 _read_conditions = msgspec.json.Decoder(list[Condition]).decode
 
 
@@ -87,9 +91,7 @@ def by_id(db: Database, key_id: str) -> StoredKey | None:
 
 def by_secret(db: Database, secret: str) -> tuple[StoredKey | None, float | None]:
     """The key, and when this secret of it ends."""
-    valid, parameters = tokens.valid("key", secret)
-    token = f"(SELECT family, expires_at FROM {valid}) t"
-    row = db.row(f"SELECT {_COLUMNS}, t.expires_at FROM {_SOURCE} JOIN {token} ON t.family = k.id", *parameters)
+    row = db.row(_BY_SECRET, *tokens.valid("key", secret))
     return (_from_row(row[:-1]), row[-1]) if row else (None, None)
 
 

@@ -97,7 +97,7 @@ def _whose(condition: Condition, caller: Caller) -> str:
 
 def _evaluate(ctx: Context, condition: Condition, document: dict[str, Any]) -> tuple[bool, str]:
     try:
-        outputs = ctx.jq.run(condition.expression, document, ctx.settings.jq_timeout)
+        outputs = ctx.jq.run(condition.expression, document, ctx.settings.jq_timeout, repeats=True)
     except JqError as error:
         return False, f"failed: {error}"
     if len(outputs) != 1:

@@ -48,6 +48,9 @@ PREFIXES: dict[Kind, str] = {
     "ticket": "tkq_",
 }
 
+VALID = "tokens WHERE hash = ? AND kind = ? AND (expires_at IS NULL OR expires_at > ?)"
+"""SQL to follow FROM, which gives the row of a valid secret."""
+
 
 class Token(Struct):
     principal_id: str
@@ -79,8 +82,7 @@ def issue(db: Database, kind: Kind, token: Token, secret: str | None = None) -> 
 
 
 def find(db: Database, kind: Kind, secret: str) -> Token | None:
-    source, parameters = valid(kind, secret)
-    row = db.row(f"SELECT principal_id, family, expires_at, uses, details, via, chain FROM {source}", *parameters)
+    row = db.row(f"SELECT principal_id, family, expires_at, uses, details, via, chain FROM {VALID}", *valid(kind, secret))
     return Token(row[0], row[1], row[2], row[3], msgspec.json.decode(row[4]), row[5], row[6]) if row else None
 
 
@@ -138,10 +140,6 @@ def retire(db: Database, family: str, after: float = 0) -> None:
     db.run("DELETE FROM tokens WHERE family = ? AND expires_at <= ?", family, now() if after else end)
 
 
-def valid(kind: Kind, secret: str) -> tuple[str, tuple[str, str, float]]:
-    """SQL to follow FROM, which gives the row of a valid secret, and its parameters."""
-    return "tokens WHERE hash = ? AND kind = ? AND (expires_at IS NULL OR expires_at > ?)", (
-        digest(secret),
-        kind,
-        now(),
-    )
+def valid(kind: Kind, secret: str) -> tuple[str, str, float]:
+    """The parameters of VALID."""
+    return digest(secret), kind, now()

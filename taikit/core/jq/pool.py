@@ -11,6 +11,7 @@ import os
 import re
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -22,6 +23,7 @@ from taikit.core.settings import Settings
 COMPILE_TIMEOUT = 5
 RENDER_TIMEOUT = 2
 WORKERS_PER_EXPRESSION = 2
+SMALL_INPUT = 2048
 
 
 class JqError(Exception):
@@ -166,15 +168,26 @@ class _Pool:
 class Jq(_Pool):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings.jq_engine, settings)
+        self._recent: tuple[int, dict[tuple[str, str], list[str]]] = 0, {}
 
-    def run(self, expression: str, value: Any, timeout: float | None = None) -> list[Any]:
-        """Every output of `expression` for the input `value`."""
+    def run(self, expression: str, value: Any, timeout: float | None = None, *, repeats: bool = False) -> list[Any]:
+        """Every output of `expression` for the input `value`.
+
+        With `repeats`, the same question within the same second is not asked again. Only `now` could answer it otherwise.
+        """
         text = msgspec.json.encode(value).decode()
-        outputs = self._ask(expression, text, timeout or self._settings.jq_timeout)
+        known = self._of_this_second() if repeats and len(text) < SMALL_INPUT and "now" not in expression else {}
+        if (outputs := known.get((expression, text))) is None:
+            outputs = known[expression, text] = self._ask(expression, text, timeout or self._settings.jq_timeout)
         try:
             return [msgspec.json.decode(output) for output in outputs]
         except (msgspec.DecodeError, RecursionError):
             raise JqError("its output is nested too deeply") from None
+
+    def _of_this_second(self) -> dict[tuple[str, str], list[str]]:
+        if self._recent[0] != (second := int(time.monotonic())):
+            self._recent = second, {}
+        return self._recent[1]
 
 
 class Templates(_Pool):
