@@ -6,6 +6,7 @@ import sys
 from typing import Any
 
 import click
+from msgspec import UNSET
 
 from taikit.commands import output
 from taikit.commands.generated import command_for, example, group_for, read_secret, require
@@ -57,12 +58,16 @@ def _consents(invocation: Invocation, data: dict[str, Any]) -> bool:
 
 
 def _build(folder: str, out: str | None, **shared: Any) -> int:
-    from taikit.packs import files
+    from taikit.packs import files, installing, records
 
     with Invocation(**shared) as invocation:
         archive = files.archive_at(folder)
         pack = files.opened(archive, folder)
         manifest = pack.manifest
+        defaults = {name: each.default for name, each in manifest.settings.items() if each.default is not UNSET}
+        for part in pack.parts:
+            with installing.naming(part.key):
+                records.check_shape(table(), part.filled(defaults))
         path = out or f"{manifest.name}-{manifest.version}.zip".replace("/", "-")
         output.save(path, archive)
         entry = {"name": manifest.name, "version": str(manifest.version), "description": manifest.description}

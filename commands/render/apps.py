@@ -37,6 +37,8 @@ class SavedAppView(LinesView):
     def notices(self) -> Iterable[str]:
         yield from _standing(self._app)
         yield from (cell(f"not replayed: {at['instruction']}: {at['reason']}") for at in self.data.get("failed", ()))
+        if "********" in str([self._app["queries"], self._app["view"]]):
+            yield f"It has ******** where an export masked a secret: see `taikit apps show {self._app['id']}`."
         if self._instruction and self._instruction not in self._app["seed"]["instructions"]:
             yield f"You had this remix already, and it is unchanged: use `taikit apps edit {self._app['id']}`."
 

@@ -31,7 +31,11 @@ class SurfaceView(View):
 
         if "view" in self.data:
             console.print(text((self.data["name"], "bold underline")), "", sep="\n")
-            console.print(_Drawing(self.data["id"]).of(self.data["view"]))
+            drawing = _Drawing(self.data["id"])
+            console.print(drawing.of(self.data["view"]))
+            # Outside any box and not wrapped, so that they can be pasted.
+            for label, command in drawing.commands:
+                console.print(text((f"{label}: ", "dim"), command), soft_wrap=True)
 
     def notices(self) -> Iterable[str]:
         return [cell(f"{self.data['kind']}: {self.data['reason']}")] if "reason" in self.data else []
@@ -43,6 +47,7 @@ class SurfaceView(View):
 class _Drawing:
     def __init__(self, app_id: str) -> None:
         self._app_id = app_id
+        self.commands: list[tuple[str, str]] = []
 
     def of(self, node: Node) -> RenderableType:
         from rich.columns import Columns
@@ -72,14 +77,17 @@ class _Drawing:
                 body = self._table(node) if node["type"] == "table" else _chart(node)
                 return Group(*[text((label, "bold"))] * bool(label), *body, *noted, "")
             case "button" | "form":
-                return text((f"[ {label} ]", "reverse"), " ", (_command(node, self._app_id), "dim"))
-        tone = "bad" if node["type"] == "problem" else node.get("tone", "")
+                self.commands.append((label, _command(node, self._app_id)))
+                return text((f"[ {label} ]", "reverse"))
+            case "problem":
+                return text((f"error: {words}", "red"))
+        tone = node.get("tone", "")
         return text(
             ("● " * (node["type"] == "badge") + words, _COLOURS.get(tone) or _STYLES.get(node.get("style", ""), ""))
         )
 
     def _table(self, node: Node) -> list[RenderableType]:
-        """Its buttons are named, and the first row's are shown as commands."""
+        """Its buttons are named, and the first of each tool is given as a command."""
         from rich.table import Table
 
         from taikit.commands.render.terminal import text
@@ -91,7 +99,9 @@ class _Drawing:
         for row, own in zip(rows, buttons, strict=True):
             named = [text((" ".join(f"[{each['label']}]" for each in own), "dim"))] if any(buttons) else []
             drawn.add_row(*map(self.of, row["children"][:count]), *named)
-        return [drawn, *map(self.of, next(filter(None, buttons), []))] if rows else []
+        firsts = {each["tool"]: each for own in reversed(buttons) for each in own}
+        self.commands += [(each["label"], _command(each, self._app_id)) for each in firsts.values()]
+        return [drawn] if rows else []
 
 
 def _chart(node: Node) -> list[RenderableType]:
@@ -109,7 +119,7 @@ def _chart(node: Node) -> list[RenderableType]:
         return [text((line, "blue")), text((f"{points[0][0]} to {points[-1][0]}: {low:g} to {max(numbers):g}", "dim"))]
     drawn, longest = Table.grid(padding=(0, 1)), max(map(abs, numbers)) or 1
     for label, value in points:
-        bar = "█" * round(abs(value or 0) / longest * BAR_WIDTH)
+        bar = ("░" if (value or 0) < 0 else "█") * round(abs(value or 0) / longest * BAR_WIDTH)
         drawn.add_row(text(label), text((bar, "red" if (value or 0) < 0 else "blue"), f" {_number(value)}"))
     return [drawn]
 
@@ -142,7 +152,9 @@ def _command(node: Node, app_id: str) -> str:
         for step in outer:
             place[step] = place[step] if isinstance(place.get(step), dict) else {}
             place = place[step]
-        place[name] = field.get("value", "…")
+        place[name] = {"number": 0, "checkbox": field.get("value") is True}.get(
+            field.get("kind"), field.get("value", "…")
+        )
     given = ["--args", msgspec.json.encode(args).decode()] if args else []
     return shlex.join(["taikit", "apps", "call", app_id, node["tool"], *given])
 

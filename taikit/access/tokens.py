@@ -82,7 +82,9 @@ def issue(db: Database, kind: Kind, token: Token, secret: str | None = None) -> 
 
 
 def find(db: Database, kind: Kind, secret: str) -> Token | None:
-    row = db.row(f"SELECT principal_id, family, expires_at, uses, details, via, chain FROM {VALID}", *valid(kind, secret))
+    row = db.row(
+        f"SELECT principal_id, family, expires_at, uses, details, via, chain FROM {VALID}", *valid(kind, secret)
+    )
     return Token(row[0], row[1], row[2], row[3], msgspec.json.decode(row[4]), row[5], row[6]) if row else None
 
 

@@ -49,7 +49,8 @@ def save(db: Database, baseline: StoredBaseline) -> None:
     db.insert("baselines", {"component": baseline.component, "body": as_text(baseline)})
     mentions.write(db, baseline.mention)
     for app in stored.select(db, "component = ?", baseline.component):
-        props = {name: app.progress.props.get(name, default) for name, default in baseline.props.items()}
+        passed = {name: value for name, value in app.progress.props.items() if name in app.progress.passed}
+        props = {name: passed.get(name, default) for name, default in baseline.props.items()}
         if (app.review, app.progress.props) != (baseline.review, props):
             app.review, app.progress.props = int(baseline.review), props
             stored.save(db, app)

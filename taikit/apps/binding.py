@@ -37,7 +37,8 @@ class Resolver:
             for part in parts
         ]
         self._used = [name for name in design.queries if any(name in read for read in self._reads)]
-        attempts = (f"(try {_program_of_node(part)} catch {{problem: .}})" for part in parts)
+        named = '{{problem: "a {type} failed: \\(.)"}}'
+        attempts = (f"(try {_program_of_node(part)} catch {named.format_map(part)})" for part in parts)
         self.program = _within([*self._used, "props"], f"[{', '.join(attempts)}]")
 
     def drawn(self, ctx: Context, outputs: Mapping[str, Any], failures: Mapping[str, str], props: Any) -> Drawn:
@@ -144,7 +145,7 @@ def _leaf(own: Worked) -> Drawn:
         case "markdown":
             drawn.html = _markdown().render(drawn.text or "")
         case "stat":
-            drawn.text, drawn.note = _text(own["value"]), _optional(own, "note")
+            drawn.text, drawn.note = _text(_rounded(own["value"])), _optional(own, "note")
         case "badge":
             drawn.tone = _tone(own.get("tone"))
         case "button" | "form":
@@ -191,6 +192,13 @@ def _chart(own: Worked) -> Drawn:
         values=[value if value is None or math.isfinite(value) else None for value in values],
         note=_count(own) if values else "Nothing to show.",
     )
+
+
+def _rounded(value: Any) -> Any:
+    """For reading at a glance."""
+    if not isinstance(value, float):
+        return value
+    return round(value, 2) if abs(value) >= 1 else float(f"{value:.3g}")
 
 
 def _count(own: Worked) -> str | None:

@@ -15,8 +15,8 @@ from taikit.guard.call import may_call
 from taikit.guard.decision import prepared
 from taikit.tools import stored as tools
 
-# Each of these is a route of its own under /api/apps.
-RESERVED = ("import", "placements", "review-queue", "seed")
+# Each of these is a route of its own under /api/apps, or no segment of a path.
+RESERVED = ("import", "placements", "review-queue", "seed", ".", "..")
 
 
 def check(ctx: Context, design: Design) -> None:
@@ -54,11 +54,25 @@ def _check_call(ctx: Context, call: Query | document.ButtonNode | FormNode, path
     if isinstance(call, FormNode):
         _check_fields(call, path)
     # Whoever may not call a tool learns nothing of its schema.
-    elif may_call(ctx.caller, tool.name, tool.risk) and not next(document.bindings(call.args, ""), None):
+    if not may_call(ctx.caller, tool.name, tool.risk) or document.is_binding(call.args):
+        return
+    if isinstance(call, FormNode) or next(document.bindings(call.args, ""), None):
+        _check_names(call, tool.draft.input_schema, path)
+    else:
         try:
             prepared(ctx, ctx.caller, tool, call.args)
         except Invalid as error:
             raise error.within(f"{path}.args" if tool.source.kind == "built-in" else path) from None
+
+
+def _check_names(call: Query | document.ButtonNode | FormNode, schema: dict[str, Any], path: str) -> None:
+    """Values that are bound or typed are not known yet, but their names are."""
+    given = {*call.args, *(field.name.partition(".")[0] for field in getattr(call, "fields", ()))}
+    if missing := set(schema.get("required", ())) - given:
+        raise Invalid.field(f"{path}.args.{min(missing)}", "is required", "required")
+    is_closed = schema.get("additionalProperties") is False and "patternProperties" not in schema
+    if is_closed and (unknown := given - schema.get("properties", {}).keys()):
+        raise Invalid.field(f"{path}.args.{min(unknown)[:64]}", "is not a known field", "additionalProperties")
 
 
 def _check_fields(form: FormNode, path: str) -> None:

@@ -77,6 +77,8 @@ def drafted(ctx: Context, before: Design | None, instruction: str, props: dict[s
 
 def _design_in(answer: str) -> Design:
     """Models put fences and remarks around it."""
+    if "{" not in answer:
+        raise Invalid("that is not an app: it holds no JSON object")
     try:
         return msgspec.json.decode(answer[answer.find("{") : answer.rfind("}") + 1], type=Design)
     except (ValueError, RecursionError) as error:

@@ -32,7 +32,8 @@ def mark_unasked_writes(ctx: Context, view: Drawn, design: Design) -> None:
     waiting = [view] if own else []
     while waiting:
         node = waiting.pop()
-        node.confirm = node.tool in own and (bool(node.args) or own[node.tool].destructive)
+        is_only_typed = not node.args and all(each.value is None and not each.options for each in node.fields)
+        node.confirm = node.tool in own and (not is_only_typed or own[node.tool].destructive)
         waiting += node.children
 
 

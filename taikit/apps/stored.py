@@ -66,6 +66,8 @@ class Progress(Struct, omit_defaults=True):
     unapplied: dict[str, str] = {}
     """The instructions that the latest reseeding could not replay, and why."""
     props: dict[str, Any] = {}
+    passed: list[str] = []
+    """The props that are the page's, and not the baseline's defaults."""
     rejection: Rejection | None = None
 
 
@@ -136,6 +138,8 @@ def get(db: Database, app_id: str) -> StoredApp | None:
 
 
 def save(db: Database, app: StoredApp) -> None:
+    """It is known by the name that it serves under."""
+    app.name = app.served.design.name if app.served else app.name
     values = {name: getattr(app, name) for name in _PLAIN} | {"progress": as_text(app.progress)}
     values |= {"latest": app.latest and as_text(app.latest), "approval": app.approval and as_text(app.approval)}
     values["awaits_review"] = int(app.review_state == "waiting")
@@ -147,7 +151,7 @@ def save(db: Database, app: StoredApp) -> None:
 def add_version(db: Database, app: StoredApp, design: Design, lineage: Lineage | None, note: str, author: str) -> None:
     """Inside a transaction, with a design that has been checked."""
     app.latest = Snapshot(design, app.version + 1, author, lineage)
-    app.name, app.updated_at, app.progress.wishes, app.progress.setback = design.name, now(), [], None
+    app.updated_at, app.progress.wishes, app.progress.setback = now(), [], None
     save(db, app)
     HISTORY.add(db, app.id, app.latest, note, author)
     HISTORY.keep_last(db, app.id, KEPT_VERSIONS)

@@ -31,7 +31,7 @@ class Drawn(_Sparse, kw_only=True):
     args: dict[str, Any] = {}
     fields: list[FormField] = []
     confirm: Annotated[
-        bool, About("Show the viewer the call first: it writes what is not in sight, and the guard would not ask.")
+        bool, About("Show the viewer the call first: it writes what they did not type, and the guard would not ask.")
     ] = False
 
 

@@ -46,14 +46,17 @@ def _subjects(ctx: Context, part: Installed) -> list[str]:
         return [tool.name for tool in tools.of_source(ctx.db, part.id)]
     if part.kind == "automation" and (automation := automations.get(ctx.db, part.id)):
         return [part.id, automation.name, *filter(None, [automation.definition.when.path])]
-    return [part.id if part.kind == "app" else f"{part.kind}:{part.id}"]
+    return list(dict.fromkeys([part.id, part.name]))
 
 
 def _holders(ctx: Context, part: Installed) -> list[str]:
     if part.kind == "role":
         return holders_of(ctx, part.id)
-    sql = "SELECT DISTINCT slot FROM placements WHERE app_id = ? ORDER BY slot"
-    return [f"slot:{row[0]}" for row in ctx.db.rows(sql, part.id)] if part.kind == "app" else []
+    if part.kind != "app":
+        return []
+    slots = ctx.db.rows("SELECT DISTINCT slot FROM placements WHERE app_id = ? ORDER BY slot", part.id)
+    shares = ctx.db.rows("SELECT principal_id, role FROM app_shares WHERE app_id = ? ORDER BY position", part.id)
+    return [f"slot:{row[0]}" for row in slots] + [f"principal:{who}" if who else f"role:{role}" for who, role in shares]
 
 
 def _typed_ids(ctx: Context, part: Installed) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Iterator, Mapping
 
 from taikit.core import archives
 from taikit.core.errors import Invalid, TooLarge
@@ -31,25 +32,34 @@ def opened(archive: bytes, origin: str, *pinned: str | None) -> Pack:
     return manifest.read(archives.unzipped(archive, MAX_ENTRIES, MAX_BYTES), sha256, origin)
 
 
-def _files_in(folder: str) -> dict[str, bytes]:
-    def refuse(error: OSError) -> None:
-        raise error
+class _Folder(Mapping[str, bytes]):
+    """It reads a file only when the manifest names it, so that nothing else in the folder is ever published."""
 
-    if not any(name.lower() in manifest.NAMES for name in os.listdir(folder)):
-        raise Invalid.field("pack", f"must hold a {manifest.NAMES[0]} at its top")
-    files, left = dict[str, bytes](), MAX_BYTES
-    for parent, folders, names in os.walk(folder, onerror=refuse):
-        folders[:] = [name for name in folders if not archives.is_hidden(name)]
-        # A zip file is an earlier build.
-        for name in (name for name in names if not archives.is_hidden(name) and not name.endswith(".zip")):
-            path = os.path.join(parent, name)
-            if os.path.islink(path) or not path.isprintable():
-                raise Invalid.field("pack", f"must hold only files with plain names and no link, unlike {path!r}")
-            content = files[os.path.relpath(path, folder)] = _bytes_of(path, left)
-            left -= len(content)
-            if len(files) > MAX_ENTRIES:
-                raise TooLarge(f"a pack has at most {MAX_ENTRIES} files")
-    return files
+    def __init__(self, path: str) -> None:
+        self._path = os.path.realpath(path)
+        self.named: dict[str, bytes] = {}
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(sorted(os.listdir(self._path)))
+
+    def __len__(self) -> int:
+        return len(os.listdir(self._path))
+
+    def __getitem__(self, name: str) -> bytes:
+        path = os.path.join(self._path, name)
+        if archives.is_hidden(name) or name.startswith("/") or not name.isprintable() or not os.path.lexists(path):
+            raise KeyError(name)
+        if os.path.realpath(path) != path:
+            raise Invalid.field("pack", f"must hold no link, which {name} is or lies behind")
+        if name not in self.named:
+            self.named[name] = _bytes_of(path, MAX_BYTES - sum(map(len, self.named.values())))
+        return self.named[name]
+
+
+def _files_in(path: str) -> dict[str, bytes]:
+    folder = _Folder(path)
+    manifest.read(folder, "", path)
+    return folder.named
 
 
 def _bytes_of(path: str, most: int) -> bytes:

@@ -25,7 +25,7 @@ def read_sources(ctx: Context, plan: Plan) -> Sources:
     """Outside the transaction. This starts an MCP server that is a command."""
     found = {}
     for part, _, _ in plan.writes:
-        with _naming(part.key):
+        with naming(part.key):
             found[part.key] = records.prepared(ctx, part)
     return found
 
@@ -37,7 +37,7 @@ def carry_out(ctx: Context, plan: Plan, sources: Sources, *, force: bool) -> dic
     own = dependents.typed_ids(ctx, [*plan.goes, *(before for _, _, before in plan.writes if before)])
     own |= {f"role:{part.id}" for part in plan.stays if part.kind == "role"}
     for part, spec, before in plan.writes:
-        with _naming(part.key):
+        with naming(part.key):
             made = records.put(ctx, part, before, sources[part.key])
             if part.kind == "source" and not force:
                 _require_unbroken(made, own)
@@ -61,7 +61,7 @@ def carry_out(ctx: Context, plan: Plan, sources: Sources, *, force: bool) -> dic
 def remove(ctx: Context, parts: Sequence[Installed], *, force: bool) -> None:
     for part in sorted(parts, key=lambda each: -KINDS.index(each.kind)):
         if records.state_of(ctx, part.kind, part.id):
-            with _naming(part.key):
+            with naming(part.key):
                 records.remove(ctx, part, force=force)
 
 
@@ -85,7 +85,7 @@ def _require_unbroken(report: CatalogChange, own: set[str]) -> None:
 
 
 @contextlib.contextmanager
-def _naming(key: str) -> Iterator[None]:
+def naming(key: str) -> Iterator[None]:
     try:
         yield
     except TaikitError as error:

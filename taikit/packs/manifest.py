@@ -49,6 +49,7 @@ class Part(Struct):
     kind: Kind
     name: str
     spec: Spec
+    takes_secret: bool = False
 
     @property
     def key(self) -> str:
@@ -59,8 +60,10 @@ class Part(Struct):
         return set(_settings_in(self.spec))
 
     def filled(self, values: Mapping[str, Any]) -> "Part":
-        """A field whose setting has no value is left out."""
-        return Part(self.kind, self.name, _filled(self.spec, values))
+        """A setting with no value stays as it is written, but a secret is left out."""
+        spec, secret = _filled(self.spec, values), _SECRET_FIELDS.get(self.kind, "")
+        kept = {field: value for field, value in spec.items() if field != secret or not _setting_of(value)}
+        return Part(self.kind, self.name, kept, secret in spec)
 
 
 class Pack(Struct):
@@ -74,8 +77,13 @@ def read(files: Mapping[str, bytes], sha256: str, origin: str) -> Pack:
     name = next((name for name in files if name.lower() in NAMES), None)
     if name is None:
         raise Invalid.field("pack", f"must hold a {NAMES[0]} at its top")
+    given = _document(files, name)
+    if isinstance(given, dict):
+        if isinstance(given.get("version"), float):
+            raise Invalid.field("pack", f"{name}: put the version in quotes, or 1.10 would be read as 1.1")
+        given = {field: value for field, value in given.items() if value is not None}
     try:
-        manifest = msgspec.convert(_document(files, name), Manifest)
+        manifest = msgspec.convert(given, Manifest)
     except msgspec.ValidationError as error:
         raise Invalid.field("pack", f"{name}: {error}") from None
     listed = [(kind, each) for kind in KINDS for each in getattr(manifest, f"{kind}s")]
@@ -143,5 +151,5 @@ def _filled(value: Any, values: Mapping[str, Any]) -> Any:
     if isinstance(value, list):
         return [_filled(item, values) for item in value]
     if isinstance(value, dict):
-        return {key: _filled(item, values) for key, item in value.items() if _setting_of(item) in (None, *values)}
+        return {key: _filled(item, values) for key, item in value.items()}
     return value

@@ -70,7 +70,9 @@ class PackPreview(PackReport, kw_only=True):
     description: str
     installed: Annotated[str | None, About("The version that is there. The changes are then those of an update.")]
     settings: list[PackSetting]
-    risks: Annotated[list[PackRisk], About("What runs a command, or opens a route that needs no key.")]
+    risks: Annotated[
+        list[PackRisk], About("What runs a command, opens a route that needs no key, or widens a role that is held.")
+    ]
     local_only: Annotated[bool, About("It runs a command, so only the operator can install it.")]
     problems: Annotated[list[str], About("Why it would be refused, beside settings and risks.")]
 

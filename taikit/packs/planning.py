@@ -1,20 +1,24 @@
 """What installing or updating a pack would do. Planning runs nothing, and asks no source."""
 
+import contextlib
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import UNSET, Struct
 
+from taikit.access import roles
+from taikit.access.operations.roles import holders_of
+from taikit.access.roles import StoredRole
 from taikit.automations.definition import When
 from taikit.context import Context
-from taikit.core.errors import Invalid
+from taikit.core.errors import Invalid, some
 from taikit.core.fields import About, Record
 from taikit.packs import records, stored
 from taikit.packs.manifest import Kind, Pack, Part, Setting
 from taikit.packs.stored import Installed, StoredPack
 
-Acceptable = Literal["commands", "public-routes"]
+Acceptable = Literal["commands", "public-routes", "wider-roles"]
 
 
 class PackChange(Record, kw_only=True):
@@ -83,7 +87,7 @@ def planned(ctx: Context, pack: Pack, given: dict[str, Any]) -> Plan:
         # A secret stays where it was put, so a part that is only changed does without it.
         needed |= {name for name in part.settings if not (was and declared[name].secret and name in earlier)}
         plan.writes.append((filled, spec, was))
-        plan.risks += _risks(filled)
+        plan.risks += [*_risks(filled), *_widening(ctx, filled)]
     plan.goes = [each for key, each in left.items() if states[key]]
     plan.changes += [removal(ctx, each) for each in plan.goes]
     plan.settings = [
@@ -116,19 +120,26 @@ def _risks(part: Part) -> Iterator[PackRisk]:
     if (command := records.command_of(part)) is not None:
         is_unasked = part.spec.get("risk") == "read" or "mcp" in part.spec
         yield PackRisk(accept="commands", part=part.key, detail=f"runs{', without asking,' * is_unasked} {command}")
-    if part.kind == "automation" and (when := _when(part)):
-        is_signed = when.webhook or when.scheme or "webhookSecret" in part.spec
-        if when.path and (when.public or is_signed):
-            who = "anyone" if when.public else "whoever has its secret"
-            yield PackRisk(accept="public-routes", part=part.key, detail=f"opens {when.path} to {who}, with no key")
+    when = part.spec.get("when")
+    if part.kind == "automation" and isinstance(when, dict):
+        is_signed = when.get("webhook") or when.get("scheme") or part.takes_secret
+        if (when.get("topic") or when.get("webhook")) and (when.get("public") or is_signed):
+            path = When(topic=_told(when.get("topic") or "") or None, webhook=_told(when.get("webhook") or "")).path
+            who = "anyone" if when.get("public") else "whoever has its secret"
+            yield PackRisk(accept="public-routes", part=part.key, detail=f"opens {path} to {who}, with no key")
 
 
-def _when(part: Part) -> When | None:
-    """One that cannot be read is refused when it is saved."""
-    try:
-        return msgspec.convert(part.spec.get("when"), When)
-    except msgspec.ValidationError:
-        return None
+def _widening(ctx: Context, part: Part) -> Iterator[PackRisk]:
+    """A role that cannot be read is refused when it is saved."""
+    if part.kind == "role" and (holders := holders_of(ctx, part.name)):
+        with contextlib.suppress(msgspec.ValidationError):
+            before = roles.get_or_empty(ctx.db, part.name)
+            after = StoredRole.of(part.name, msgspec.convert(part.spec, roles.Definition))
+            is_unbound = before.definition.condition not in (None, after.definition.condition)
+            if gain := before.power.lacks(after.power) or (is_unbound and "another condition"):
+                yield PackRisk(
+                    accept="wider-roles", part=part.key, detail=f"gives {some(holders)} more, such as {gain}"
+                )
 
 
 def _detail(part: Part) -> str:

@@ -11,7 +11,7 @@ from taikit.access import permit, roles
 from taikit.apps import stored as apps
 from taikit.automations import stored as automations
 from taikit.catalog.operations.sources import ImportTools, PreparedImport, finish_import, prepare_import
-from taikit.context import Context
+from taikit.context import Context, Operations
 from taikit.core.errors import Conflict, Invalid, some
 from taikit.packs.manifest import Kind, Part, Spec
 from taikit.packs.stored import Installed
@@ -108,6 +108,12 @@ def put(ctx: Context, part: Part, before: Installed | None, source: PreparedImpo
     if before:
         return _call(ctx, change, _BLANK.get(part.kind, {}) | spec | {naming_field: before.id})
     return _call(ctx, add, spec)
+
+
+def check_shape(table: Operations, part: Part) -> None:
+    """As far as that can be told with no home, and with the settings' defaults."""
+    if part.kind != "source" and not part.settings:
+        table.accept(table.load(_OPERATIONS[part.kind][0]), _own_fields(part))
 
 
 def remove(ctx: Context, part: Installed, *, force: bool) -> None:

@@ -85,7 +85,7 @@ def test_what_reads_a_failed_query_says_so_and_is_never_a_zero(kit, box):
     assert [(each["type"], each["text"][:21]) for each in surface["view"]["children"]] == [
         ("problem", "all: box answered 500"),
         ("text", "web"),
-        ("problem", 'string ("web") and nu'),
+        ("problem", "a text failed: string"),
         ("problem", "all: box answered 500"),
     ]
     assert (list(surface["failures"]), taikit("apps", "open", "Boxes").status) == (["all"], 3)
@@ -125,7 +125,7 @@ def test_a_literal_comes_out_as_it_went_in(kit, box):
         inner = [[value(depth - 1)], {words + "k": value(depth - 1)}] if depth else []
         return chance.choice(plain + inner)
 
-    wanted = [{"name": jq("1"), "more": value(3)} for _ in range(150)]
+    wanted = [{"name": jq("1"), "body": value(3)} for _ in range(150)]
     app = create(kit, stack(*(RESTART | {"args": each} for each in wanted)), {})
     assert [each["args"] for each in opened(kit, app)["view"]["children"]] == [each | {"name": 1} for each in wanted]
 
@@ -142,6 +142,7 @@ def test_a_save_that_is_not_valid_names_its_field_and_leaves_the_last_version_se
         "view.args.name.jq": {"view": RESTART | {"args": {"name": jq("1) | (2")}}},
         "view.tool": {"view": RESTART | {"tool": "nothing"}},
         "view.args.name": {"view": RESTART | {"args": {}}},
+        "view.args.nope": {"view": RESTART | {"args": {"name": jq("1"), "nope": 1}}},
         "view.fields.0.name": {"view": {"type": "form", "label": "x", "tool": "box_restart", "fields": [field, field]}},
         "view" + ".children.0" * 12: {"view": nested(12, text("x"))},
         "view" + ".children.0" * 28 + ".type": {"view": nested(28, {"type": "x"})},
@@ -190,8 +191,12 @@ def test_impact_finds_an_app_by_its_document_and_its_tools_cannot_be_removed(kit
 @on_sqlite
 def test_an_export_has_no_data_shares_or_secrets_and_comes_back_under_a_new_id(kit, boxes, server, admin):
     secrets = {"name": jq('"web"'), "apiKey": "hunter2hunter2", "url": "postgres://me:hunter2@db/x"}
-    form = {"type": "form", "label": "x", "tool": "box_restart", "fields": [{"name": "password", "value": "hunter2"}]}
-    app = create(kit, stack(TABLE, RESTART | {"args": secrets}, form))
+    secrets |= {"password": jq('"hunter2"'), "headers": [{"name": "X-Api-Key", "value": "hunter2hunter2"}]}
+    secrets |= {"db_password": 12345678, "more": jq('{token: "hunter2hunter2", n: "\\($props.a)"}')}
+    fields = [{"name": "name"}, {"name": "body.password", "value": "hunter2"}]
+    form = {"type": "form", "label": "x", "tool": "box_restart", "fields": fields}
+    linked = {"type": "markdown", "text": "See https://me:hunter2@db/x"}
+    app = create(kit, stack(TABLE, RESTART | {"args": {"name": jq("1"), "body": secrets}}, form, linked))
     kit.call("apps.share", id=app["id"], principal="role:viewer", level="viewer")
     opened(kit, app)
     exported = server.get(f"/api/apps/{app['id']}/export", admin)
@@ -199,7 +204,7 @@ def test_an_export_has_no_data_shares_or_secrets_and_comes_back_under_a_new_id(k
     with zipfile.ZipFile(io.BytesIO(exported.body)) as archive:
         document = json.loads(archive.read("app.json"))
     assert set(document) == {"format", "name", "queries", "view"}
-    assert [word for word in ("hunter2", "running", app["id"]) if word.encode() in exported.body] == []
+    assert [word for word in ("hunter2", "12345678", "running", app["id"]) if word.encode() in exported.body] == []
     for kind, status in (("text/plain", 403), ("application/json", 403), ("application/octet-stream", 201)):
         reply = server.post("/api/apps/import", exported.body, admin, headers={"Content-Type": kind})
         assert reply.status == status

@@ -59,6 +59,7 @@ def test_an_app_renders_in_a_slot_parks_an_approval_and_shows_its_result(kit, bo
 
     frame.get_by_role("button", name="Restart").first.click()
     expect(frame.get_by_role("status")).to_contain_text("waiting for approval")
+    expect(frame.get_by_role("row").nth(2)).to_contain_text("Restart web")
     [parked] = kit.call("approvals.list")["data"]
     assert (parked["args"], [seen.method for seen in box.calls]) == ({"name": "web"}, ["GET"])
     containers[0]["name"] = "restarted"
@@ -66,6 +67,8 @@ def test_an_app_renders_in_a_slot_parks_an_approval_and_shows_its_result(kit, bo
     expect(frame.get_by_role("status")).to_contain_text("PUT /v1/containers/web", timeout=30_000)
     expect(frame.get_by_role("cell", name="restarted")).to_be_visible()
 
+    frame.get_by_role("link", name="b").click()
+    expect(frame.get_by_role("status")).to_contain_text(f"This opens, in a new tab:{box.url}/leak")
     assert ({by_page for by_page, _, _ in asked}, host.complaints) == ({True}, [])
     assert next(url for _, _, url in asked if "placements" in url).endswith("slots=top%2Cside")
     assert [each["id"] for each in host.server.get("/api/slots", token).json["data"]] == ["top", "side"]

@@ -79,6 +79,8 @@ def test_props_keep_declared_keys_and_make_no_version(kit, box):
         ["GET /v1/containers/db", {"name": "db", "size": 1}],
         1,
     )
+    baseline(kit, props={"name": "other", "size": 2})
+    assert kit.call("apps.show", id=app["id"])["data"]["seed"]["props"] == {"name": "db", "size": 2}
     with pytest.raises(Conflict, match="no remix"):
         kit.call("apps.props", id=create(kit)["id"], props={})
 
@@ -102,7 +104,7 @@ def test_a_reviewed_remix_serves_only_the_hash_that_was_approved(kit, boxes, per
     with pytest.raises(Conflict, match="ship-diff"):
         reviewer.call("apps.approve-review", id=app["id"], version_hash=diff["versionHash"])
     reviewer.call("apps.approve-review", id=app["id"], version_hash=two["versionHash"])
-    author.call("apps.save", id=app["id"], name="card", queries=ALL, view=text("three"))
+    author.call("apps.save", id=app["id"], name="draft", queries=ALL, view=text("three"))
     diff = reviewer.call("apps.ship-diff", id=app["id"])["data"]
     assert (diff["againstHash"], diff["newTools"]) == (two["versionHash"], ["box_list"])
     with pytest.raises(Forbidden, match="does not declare"):
@@ -111,7 +113,8 @@ def test_a_reviewed_remix_serves_only_the_hash_that_was_approved(kit, boxes, per
     shown = author.call("apps.show", id=app["id"])["data"]
     assert (shown["view"], shown["review"]) == (text("three"), {"state": "rejected", "serving": 3, "note": "Too much"})
     assert (opened(author, app)["view"]["text"], reviewer.call("apps.review-queue")["data"]) == ("two", [])
-    assert watcher.call("apps.show", id=app["id"])["data"]["view"] == text("two")
+    watched = watcher.call("apps.show", id="card")["data"]
+    assert (watched["view"], watched["review"]["note"]) == (text("two"), None)
     for name in ("history", "ship-diff"):
         with pytest.raises(Forbidden):
             watcher.call(f"apps.{name}", id=app["id"])

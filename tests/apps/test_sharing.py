@@ -68,8 +68,10 @@ def test_queries_and_calls_have_the_viewers_rights_and_only_the_declared_tools(k
 def test_a_write_that_is_neither_asked_about_nor_in_sight_is_marked_for_confirming(kit, box):
     button = {"type": "button", "label": "Refresh", "tool": "facts_add", "args": {"fact": jq('"x"')}}
     form = {"type": "form", "label": "Go", "tool": "facts_add", "fields": [{"name": "fact"}]}
-    app = create(kit, stack(button, form | {"tool": "facts_delete"}, form, RESTART), {})
-    assert ["confirm" in each for each in opened(kit, app)["view"]["children"]] == [True, True, False, False]
+    deleting = form | {"tool": "facts_delete", "fields": [{"name": "id"}]}
+    filled = form | {"fields": [{"name": "fact", "value": jq('"x"')}]}
+    app = create(kit, stack(button, deleting, filled, form, RESTART), {})
+    assert ["confirm" in each for each in opened(kit, app)["view"]["children"]] == [True, True, True, False, False]
 
 
 def test_a_share_with_a_role_does_not_reach_the_tokens_that_it_mints_or_outlast_it(kit, server, new_key):

@@ -7,6 +7,7 @@ import json
 import os
 import sys
 import threading
+import zipfile
 
 import pytest
 
@@ -45,6 +46,7 @@ MANIFEST = {
     "automations": [NIGHTLY],
     "apps": [{"name": "Boxes", "queries": {"all": {"tool": "box_list"}}, "view": TABLE}],
 }
+SCRIPT = "taikit apps open Boxes\ntaikit keys create a --role boxer\ntaikit resources get hello\n"
 DOCKER = """#!/bin/sh
 echo "$*" >>"$(dirname "$0")/calls"
 case "$1" in
@@ -227,12 +229,19 @@ def test_an_uninstall_asks_impact_first(kit, pack, ingest, new_key):
     kit.call("packs.install", **pack())
     decide(kit, kit.call("automations.enable", id="nightly")["data"]["grantSetId"])
     assert kit.call("packs.uninstall", name="boxes", dry_run=True)["data"]["dependents"] == []
-    root = ingest({"cron": "0 3 * * * taikit tools call box_remove\n1 3 * * * box_remove_all\n"})
+    root = ingest({"cron": "0 3 * * * taikit tools call box_remove\n1 3 * * * box_remove_all\n", "run.sh": SCRIPT})
     new_key(role="boxer")
     kit.call("apps.place", id="Boxes", slot="top")
+    kit.call("apps.share", id="Boxes", principal="role:viewer", level="viewer")
     with pytest.raises(Conflict) as caught:
         kit.call("packs.uninstall", name="boxes")
-    assert [each.partition(":")[0] for each in caught.value.details["dependents"]] == ["infra/cron", "key", "slot"]
+    assert [each.partition(":")[0] for each in caught.value.details["dependents"]] == [
+        "infra/cron",
+        *["infra/run.sh"] * 3,
+        "key",
+        "slot",
+        "role",
+    ]
     root.rename(root.with_name("moved"))
     assert "infra" in kit.call("packs.uninstall", name="boxes", force=True)["data"]["notices"][0]
     assert (kit.call("tools.sources")["data"], kit.call("packs.list")["data"]) == ([], [])
@@ -271,7 +280,7 @@ def test_a_pack_is_found_by_address_or_index_and_is_pinned(shelf, tmp_path, monk
         with pytest.raises(Invalid, match="it has changed"):
             kit.call("packs.update", pack="daily-digest")
         kit.call("roles.create", name="keeper", permissions=["system:write"])
-    with pytest.raises(Upstream, match="public"):
+    with pytest.raises(Upstream, match="private address"):
         library.connect(serve().url, new_key(role="keeper")).call("packs.preview", pack=url)
 
 
@@ -291,11 +300,36 @@ def test_a_manifest_that_is_wrong_says_where(kit, pack, write):
         with pytest.raises(Invalid, match=words):
             kit.call("packs.install", **pack(**changes))
     folder = write({"Pack.YAML": "name: a\r\nversion: 1.10\r\nroles: [{name: é}]\r\n".encode("utf-16")}, "saved")
-    with pytest.raises(Invalid, match="version"):
+    with pytest.raises(Invalid, match="version in quotes"):
         kit.call("packs.preview", pack=folder)
-    (folder / "link").symlink_to("/etc/hostname")
+    folder = write({"pack.yaml": "{name: a, version: 1, description: null, apps: [link]}"}, "linked")
+    (folder / "link").symlink_to(folder / "pack.yaml")
     with pytest.raises(Invalid, match="no link"):
         kit.call("packs.preview", pack=folder)
+
+
+@on_sqlite
+def test_a_build_holds_only_what_the_manifest_names_and_checks_its_parts(pack, write, tmp_path):
+    folder = write({"prod.env": "PASSWORD=x"}, "pack")
+    pack(apps=[{"name": "A", "view": {"type": "chart"}}])
+    assert "app A: view.type: must be one of" in taikit("packs", "build", folder, cwd=tmp_path).err
+    pack()
+    with zipfile.ZipFile(tmp_path / taikit("packs", "build", folder, cwd=tmp_path).json["url"]) as archive:
+        assert archive.namelist() == ["api.json", "pack.json"]
+
+
+@on_sqlite
+def test_risks_are_listed_before_their_settings_are_given_and_a_held_role_is_not_widened_unasked(kit, pack, new_key):
+    door = {"name": "door", "when": {"topic": {"setting": "url"}, "public": True}, "task": {"steps": [NOTE]}}
+    given = pack(sources=[{"name": "peer", "mcp": {"setting": "url"}}], automations=[door])
+    risks = kit.call("packs.preview", pack=given["pack"])["data"]["risks"]
+    assert [each["accept"] for each in risks] == ["commands", "public-routes"]
+    kit.call("packs.install", **pack())
+    new_key(role="boxer")
+    wider = pack(roles=[MANIFEST["roles"][0] | {"permissions": ["keys:write"]}])
+    with pytest.raises(Invalid, match=r"wider-roles, since the role boxer gives key:.* keys:write"):
+        kit.call("packs.update", **wider)
+    kit.call("packs.update", **pack(roles=[{"name": "boxer"}]))
 
 
 @on_sqlite

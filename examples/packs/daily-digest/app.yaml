@@ -10,7 +10,7 @@ view:
       children:
         - {type: stat, label: Entries in two weeks, value: {jq: $log.meta.available}}
         - {type: stat, label: Projects, value: {jq: '[$log.data[].project | values] | unique | length'}}
-    - type: bar
+    - type: line
       title: Entries a day, of the latest 500
       rows: {jq: 'range(13; -1; -1) | now - . * 86400 | strftime("%Y-%m-%d")'}
       x: {jq: '.[5:]'}

@@ -26,12 +26,12 @@ const KIT = {
   badge: node => element("span", { class: `badge ${node.tone}` }, node.text),
   problem: node => notice("bad", node.text),
   stat: node => element("div", { class: "stat" },
-    element("span", {}, node.label), element("strong", {}, node.text), node.note ? element("span", {}, node.note) : null),
+    element("span", {}, node.label), element("strong", {}, node.text || "—"), node.note ? element("span", {}, node.note) : null),
   button: (node, path) => element("button", {
     type: "button", id: path, title: `Calls ${node.tool}`, onclick: event => act(node, node.args ?? {}, event.target),
   }, node.label),
-  bar: chart,
-  line: chart,
+  bar: chart(bars),
+  line: chart(line),
   markdown,
   table,
   tabs,
@@ -42,30 +42,30 @@ function draw(node, path) {
   return KIT[node.type](node, path);
 }
 
-function markdown(node) {
+function markdown(node, path) {
   const made = element("div", { class: "markdown" });
   // The server has escaped all HTML in it, and the policy would run and load none.
   made.innerHTML = node.html;
-  for (const link of made.querySelectorAll("a[href]")) {
-    const url = link.getAttribute("href");
-    // With no href, the frame can neither be led away nor look the host up.
-    link.replaceWith(element("a", {
-      role: "link", tabindex: 0, title: url,
-      onclick: () => tell({ type: "link", url }),
-      onkeydown: event => event.key === "Enter" && tell({ type: "link", url }),
-    }, [...link.childNodes]));
-  }
+  // With no href, the frame can neither be led away nor look the host up.
+  made.querySelectorAll("a[href]").forEach((link, number) => link.replaceWith(element("a", {
+    id: `${path}.${number}`, role: "link", tabindex: 0, title: link.getAttribute("href"),
+    onclick: event => follow(event.currentTarget),
+    onkeydown: event => event.key === "Enter" && follow(event.currentTarget),
+  }, [...link.childNodes])));
   return made;
 }
 
 function table(node, path) {
   if (!node.children) return note(node) ?? element("p", {});
-  const headings = node.labels.map(label => element("th", { scope: "col" }, label));
+  const isNumber = text => /^-?\d+(\.\d+)?$/.test(text);
+  const kinds = node.labels.map((_, at) => node.children.every(row => isNumber(row.children[at].text)) && "number");
+  const headings = node.labels.map((label, at) => element("th", { scope: "col", class: kinds[at] }, label));
   if (node.children[0].children.length > headings.length) {
     headings.push(element("th", { scope: "col" }, element("span", { class: "unseen" }, "Actions")));
   }
   const rows = node.children.map((row, number) =>
-    element("tr", {}, within(row, `${path}.${number}`).map(cell => element("td", {}, cell))));
+    element("tr", {}, within(row, `${path}.${number}`).map((cell, at) =>
+      element("td", { class: kinds[at] || (/^\S{1,24}$/.test(cell.textContent) && "word") }, cell))));
   return element("div", { class: "scrolls", tabindex: 0 },
     element("table", {}, element("thead", {}, element("tr", {}, headings)), element("tbody", {}, rows)), note(node));
 }
@@ -98,8 +98,8 @@ function tabs(node, path) {
 function form(node, path) {
   const inputs = node.fields.map(field => input(field, `${path}.${node.tool}.${field.name}`));
   const labels = node.fields.map((field, number) => {
-    const text = field.label ?? field.name;
-    return element("label", {}, field.kind === "checkbox" ? [inputs[number], ` ${text}`] : [text, inputs[number]]);
+    const text = [field.label ?? field.name, field.required ? element("span", { class: "muted", "aria-hidden": "true" }, " *") : null];
+    return element("label", {}, field.kind === "checkbox" ? [inputs[number], " ", ...text] : [...text, inputs[number]]);
   });
   const submit = element("button", { id: path, title: `Calls ${node.tool}` }, node.label);
   const onsubmit = event => {

@@ -217,7 +217,7 @@ def fork(ctx: Context, request: OneApp) -> AppDocument:
     app = StoredApp.new(
         ctx.principal, design.name, component=original.component, review=original.review, forked_from=original.id
     )
-    app.progress.props = original.progress.props
+    app.progress.props, app.progress.passed = original.progress.props, original.progress.passed
     return shown(ctx, added(ctx, design, f"forked from {original.id}", app, snapshot.lineage))
 
 
@@ -272,16 +272,21 @@ def snapshot_for(ctx: Context, app: StoredApp) -> Snapshot | None:
 def require_built(ctx: Context, app: StoredApp) -> Snapshot:
     if snapshot := snapshot_for(ctx, app):
         return snapshot
-    raise Conflict(f"it has no version yet: {reason_of(app)}")
+    raise Conflict(f"it has no version yet: {reason_of(ctx, app)}")
 
 
-def reason_of(app: StoredApp) -> str | None:
+def reason_of(ctx: Context, app: StoredApp) -> str | None:
     if app.served:
         return None
     if app.review_state:
-        rejection = app.progress.rejection if app.review_state == "rejected" else None
-        return f"a reviewer rejected it: {rejection.note}" if rejection else "it waits for a reviewer"
+        note = _note(ctx, app)
+        return f"a reviewer rejected it: {note}" if note else "it waits for a reviewer"
     return "it is being built" if app.is_building else app.setback.reason
+
+
+def _note(ctx: Context, app: StoredApp) -> str | None:
+    rejection = app.progress.rejection
+    return rejection.note if rejection and app.review_state == "rejected" and levels.sees_drafts(ctx, app) else None
 
 
 def seed_of(app: StoredApp, snapshot: Snapshot | None) -> AppSeed:
@@ -295,8 +300,7 @@ def seed_of(app: StoredApp, snapshot: Snapshot | None) -> AppSeed:
 
 
 def shown(ctx: Context, app: StoredApp) -> AppDocument:
-    snapshot, state, rejection = snapshot_for(ctx, app), app.review_state, app.progress.rejection
-    note = rejection.note if rejection and state == "rejected" else None
+    snapshot, state, note = snapshot_for(ctx, app), app.review_state, _note(ctx, app)
     return AppDocument(
         **_summary(ctx, app, snapshot),
         version_hash=snapshot.design.digest if snapshot else None,
@@ -315,7 +319,7 @@ def _summary(ctx: Context, app: StoredApp, snapshot: Snapshot | None) -> dict[st
         "name": snapshot.design.name if snapshot else app.name,
         "description": snapshot and snapshot.design.description,
         "status": app.status,
-        "reason": reason_of(app),
+        "reason": reason_of(ctx, app),
         "owner": principals.name_of(ctx.db, app.owner),
         "level": levels.level_of(ctx, app),
         "version": snapshot.number if snapshot else 0,

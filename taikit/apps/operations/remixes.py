@@ -84,7 +84,7 @@ def reseed(ctx: Context, request: OneApp) -> EditResult:
 
 @mounted("apps.props", "POST /api/apps/{id}/props")
 def set_props(ctx: Context, request: SetProps) -> AppSeed:
-    """Set a remix's props. Only those that its baseline declares are kept, and no version is made.
+    """Set a remix's props. Each that its baseline declares is as given, or else its default. It makes no version.
 
     Example: taikit apps props Search --props '{"query": "backups"}'
     """
@@ -92,6 +92,7 @@ def set_props(ctx: Context, request: SetProps) -> AppSeed:
     baseline = baselines.get(ctx.db, app.component)
     declared = baseline.props if baseline else app.progress.props
     app.progress.props = {name: request.props.get(name, default) for name, default in declared.items()}
+    app.progress.passed = [name for name in declared if name in request.props]
     checking.check_props(app.progress.props)
     stored.save(ctx.db, app)
     return apps.seed_of(app, app.latest)

@@ -88,7 +88,7 @@ def review_queue(ctx: Context, request: PageRequest) -> WaitingReviewPage:
     waiting = [
         WaitingReview(
             app_id=app.id,
-            name=app.name,
+            name=app.latest.design.name,
             component=app.component,
             author=principals.name_of(ctx.db, app.latest.author or app.owner),
             version=app.version,

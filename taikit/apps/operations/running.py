@@ -39,8 +39,8 @@ def open_app(ctx: Context, request: OpenApp) -> OpenSurface:
     app = levels.find(ctx, request.id)
     if app.served is None and request.pending:
         retryable = None if app.status == "pending" else not app.review_state and app.setback.retryable
-        return OpenSurface(kind=app.status, id=app.id, name=app.name, reason=reason_of(app), retryable=retryable)
-    served = _served(app)
+        return OpenSurface(kind=app.status, id=app.id, name=app.name, reason=reason_of(ctx, app), retryable=retryable)
+    served = _served(ctx, app)
     view, failures, _ = opening.drawn(ctx, served.design, app.progress.props)
     opening.mark_unasked_writes(ctx, view, served.design)
     name, bundle = served.design.name, _bundle_of(app)
@@ -55,7 +55,7 @@ def call(ctx: Context, request: CallFromApp) -> Outcome:
 
     Example: taikit apps call Memory facts_add --args '{"fact": "The NAS is nas.lan"}'
     """
-    if request.ref not in _served(levels.find(ctx, request.id)).design.tools:
+    if request.ref not in _served(ctx, levels.find(ctx, request.id)).design.tools:
         raise Forbidden("the app does not declare that tool")
     return call_within_conditions(ctx, Call(ctx.caller, tools.find(ctx, request.ref), request.args))
 
@@ -76,7 +76,7 @@ def _bundle_of(app: StoredApp) -> str | None:
     return sealing.hash_of(app.id, app.served.design.name, app.served.design.digest) if app.served else None
 
 
-def _served(app: StoredApp) -> Snapshot:
+def _served(ctx: Context, app: StoredApp) -> Snapshot:
     if app.served is None:
-        raise Conflict(f"the app cannot be served: {reason_of(app)}")
+        raise Conflict(f"the app cannot be served: {reason_of(ctx, app)}")
     return app.served

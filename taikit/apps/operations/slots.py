@@ -96,9 +96,9 @@ def placements(ctx: Context, request: ListPlacements) -> PlacementPage:
         Placement(
             slot=slot,
             app=app.id,
-            title=app.served.design.name if app.served else app.name,
+            title=app.name,
             status=app.status,
-            reason=reason_of(app),
+            reason=reason_of(ctx, app),
             takes_props=bool(app.component) and level != "viewer" and ctx.caller.may("apps:write"),
         )
         for slot, (app, level) in ((slot, apps[app_id]) for slot, app_id in held.items() if app_id in apps)

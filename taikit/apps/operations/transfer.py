@@ -24,6 +24,11 @@ ENTRY = "app.json"
 MAX_ENTRIES = 16
 MAX_INFLATED = 2 * MIB
 
+_NAMING = ("type", "tool")
+_PROSE = ("text", "label", "title", "description", "note", "empty")
+# With the key that it is the value of, if any. One that interpolates is left as it is from there on.
+_JQ_STRING = re.compile(r'("?([\w-]{1,64})"?: *)?"((?:[^"\\]|\\[^(])*)"')
+
 
 class ImportApp(Sent, kw_only=True):
     body: Annotated[bytes, Body("A .taikitapp file.", MEDIA_TYPE)]
@@ -32,12 +37,12 @@ class ImportApp(Sent, kw_only=True):
 
 @mounted("apps.export", "GET /api/apps/{id}/export", "apps:read", media_type=MEDIA_TYPE)
 def export(ctx: Context, request: OneApp) -> Content:
-    """Get an app as a .taikitapp file, with no data, props, shares or history, and with secret arguments masked.
+    """Get an app as a .taikitapp file, with no data, props, shares or history, and with secrets masked.
 
     Example: taikit apps export Memory >memory.taikitapp
     """
     design = require_built(ctx, levels.find(ctx, request.id)).design
-    document = {"format": FORMAT} | _masked(msgspec.to_builtins(design), "", is_argument=False)
+    document = {"format": FORMAT} | _masked(msgspec.to_builtins(design), "")
     name = re.sub("[^a-z0-9]+", "-", design.name.lower()).strip("-") or "app"
     body = archives.zipped({ENTRY: msgspec.json.format(msgspec.json.encode(document))})
     return Content(body, MEDIA_TYPE, (("Content-Disposition", f'attachment; filename="{name}.taikitapp"'),))
@@ -70,21 +75,23 @@ def import_app(ctx: Context, request: ImportApp) -> AppDocument:
     return shown(ctx, added(ctx, design_of(given), "imported"))
 
 
-def _masked(value: Any, name: str, *, is_argument: bool) -> Any:
-    """By the rules that mask a file of settings."""
-    if isinstance(value, dict) and not is_binding(value):
-        # A form's field gives the argument of its name.
-        names: dict[str, str] = (
-            {"value": value["name"]} if not is_argument and isinstance(value.get("name"), str) else {}
-        )
-        return {
-            key: _masked(item, names.get(key, str(key)), is_argument=is_argument or key == "args" or key in names)
-            for key, item in value.items()
-        }
-    if isinstance(value, list):
-        return [_masked(item, name, is_argument=is_argument) for item in value]
-    if isinstance(value, str) and is_argument:
-        line = f"{name}: {value}"
-        masked = Passage(line, "app.yaml").masked_text
-        return value if masked == line else masked.removeprefix(f"{name}: ") if masked.startswith(f"{name}: ") else MASK
-    return value
+def _masked(value: Any, name: str) -> Any:
+    """By the rules that mask a file of settings. `name` is what the value is given as."""
+    if is_binding(value):
+        return {"jq": _JQ_STRING.sub(lambda at: f'{at[1] or ""}"{_masked_text(at[2] or name, at[3])}"', value["jq"])}
+    if isinstance(value, dict):
+        # A form's field, or a header, has its name beside its value.
+        beside = value.get("name", value.get("key"))
+        names = {"value": beside} if isinstance(beside, str) else {}
+        return {key: item if key in _NAMING else _masked(item, names.get(key, str(key))) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_masked(item, name) for item in value]
+    if type(value) is int:
+        return value if _masked_text(name, str(value)) == str(value) else MASK
+    return _masked_text(name, value) if isinstance(value, str) else value
+
+
+def _masked_text(name: str, text: str) -> str:
+    start = f"{name}: " if name and name not in _PROSE else ""
+    masked = Passage(start + text, "app.yaml" if start else "app.txt").masked_text
+    return masked.removeprefix(start) if masked.startswith(start) else MASK

@@ -173,7 +173,7 @@ class Jq(_Pool):
     def run(self, expression: str, value: Any, timeout: float | None = None, *, repeats: bool = False) -> list[Any]:
         """Every output of `expression` for the input `value`.
 
-        With `repeats`, the same question within the same second is not asked again. Only `now` could answer it otherwise.
+        With `repeats`, the same question is asked once a second. Only `now` could give it another answer.
         """
         text = msgspec.json.encode(value).decode()
         known = self._of_this_second() if repeats and len(text) < SMALL_INPUT and "now" not in expression else {}
