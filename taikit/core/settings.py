@@ -73,6 +73,10 @@ class Settings(Struct, frozen=True, kw_only=True):
     max_upload_bytes: Annotated[Size, _is("The largest body of an upload.")] = 25 * MIB
     upload_max_age: Annotated[Duration, _is("An older uploaded root cannot give a `clear` verdict.")] = "7d"
     copy_max_age: Annotated[Duration, _is("The same, for a root that another machine on the database reads.")] = "15m"
+    max_watches: Annotated[int, Meta(ge=0), _is("The most files and folders that `serve` watches. 0 is none.")] = (
+        200_000
+    )
+    sweep_every: Annotated[Span, _is("How often watched roots are swept all the same.")] = "5m"
     audit_retention: Annotated[Span, _is("How long audit events are kept.")] = "90d"
     approval_lifetime: Annotated[Span, _is("How long a parked call waits for a person.")] = "60m"
     tool_call_rate: Annotated[Rate | None, _is("The most tool calls of one principal.")] = None

@@ -100,7 +100,7 @@ _OWNED = (
     ),
     Table(
         name="roots",
-        columns="id source machine path is_file user_home lane project ingested_at owner uploaded",
+        columns="id source machine path is_file user_home lane project ingested_at revision owner uploaded",
         serial=True,
         identities=("machine path",),
         owner="owner",
