@@ -10,7 +10,7 @@ from taikit.core.errors import Conflict, NotFound
 from taikit.core.folding import index_terms
 from taikit.docs.passage import Passage
 from taikit.docs.reading import File
-from taikit.docs.roots import Root
+from taikit.docs.roots import Root, revise
 from taikit.docs.roots import stored as stored_roots
 from taikit.docs.spans import span_terms
 from taikit.docs.stamps import FORGOTTEN, STALE
@@ -89,6 +89,11 @@ def stamps(db: Database, root: Root, paths: Iterable[str] | None = None) -> dict
     return dict(db.each(sql, root.id) if paths is None else db.each(f"{sql} AND path IN ?", root.id, among(paths)))
 
 
+def stamps_under(db: Database, root: Root, prefix: str) -> dict[str, int]:
+    sql = "SELECT path, stamp FROM docs WHERE root_id = ? AND path >= ? AND path < ?"
+    return dict(db.each(sql, root.id, prefix, prefix + "\U0010ffff"))
+
+
 def states(db: Database, root: Root) -> dict[str, str]:
     return dict(db.each("SELECT path, state FROM docs WHERE root_id = ?", root.id))
 
@@ -99,6 +104,9 @@ def count_docs(db: Database, root: Root) -> int:
 
 def put(db: Database, root: Root, batch: Sequence[Prepared]) -> set[str]:
     """Store files, each under the id that its path already has. Gives the paths whose content changed."""
+    if not batch:
+        return set()
+    revise(db, root)
     changed = _save_rows(db, root, batch)
     # The index is written last and in one go, because each statement between two of its rows would flush it.
     _drop_texts(db, changed)
@@ -146,6 +154,8 @@ def name_terms(root: Root, path: str, link: str | None) -> str:
 
 def remove(db: Database, root: Root, paths: Iterable[str]) -> None:
     where, names = "docs WHERE root_id = ? AND path IN ?", among(paths)
+    if names:
+        revise(db, root)
     _drop_texts(db, [row[0] for row in db.each(f"SELECT id FROM {where}", root.id, names)])
     db.run(f"DELETE FROM {where}", root.id, names)
 
@@ -176,6 +186,8 @@ def mend(db: Database) -> None:
     """Index inconsistent docs again from their text. One that has none is marked to be read again."""
     with db.transaction():
         by_id = {root.id: root for root in stored_roots(db)}
+        for root in by_id.values():
+            revise(db, root)
         broken = sorted(inconsistent(db))
         for start in range(0, len(broken), MEND_BATCH):
             ids = among(broken[start : start + MEND_BATCH])

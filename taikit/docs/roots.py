@@ -19,7 +19,7 @@ HERE = ""
 # `/api/docs/<word>` is a route of its own for each of these.
 RESERVED_SOURCES = ("ingest", "prune", "roots", "stamps", "upload")
 
-_COLUMNS = "id, source, machine, path, is_file, user_home, lane, project, ingested_at, owner, uploaded"
+_COLUMNS = "id, source, machine, path, is_file, user_home, lane, project, ingested_at, owner, uploaded, revision"
 
 
 class Root(Struct):
@@ -38,6 +38,8 @@ class Root(Struct):
     owner: str = OPERATOR
     uploaded: bool = False
     """It came over HTTP, and not from a machine that opens this database."""
+    revision: int = 0
+    """Changes whenever its docs do."""
 
     @property
     def is_copy(self) -> bool:
@@ -95,6 +97,18 @@ def vouch(db: Database, root: Root, *, whole: bool, as_of: float, durable: bool)
     root.ingested_at = as_of if whole else None
     with db.transaction(durable=durable):
         db.update("roots", {"ingested_at": root.ingested_at}, id=root.id)
+
+
+def revise(db: Database, root: Root) -> None:
+    """In the transaction that changes its docs. `root` keeps up only while nobody else has changed them.
+
+    The number is random, so that a database that was put back never repeats one.
+    """
+    revision = int.from_bytes(os.urandom(6))
+    if db.run("UPDATE roots SET revision = ? WHERE id = ? AND revision = ?", revision, root.id, root.revision):
+        root.revision = revision
+    else:
+        db.update("roots", {"revision": revision}, id=root.id)
 
 
 def rehome(db: Database, earlier: str) -> None:

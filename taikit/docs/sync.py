@@ -1,5 +1,6 @@
 """Bringing the index up to date with the roots on this machine."""
 
+import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
@@ -7,7 +8,7 @@ from taikit.context import Context, Progress
 from taikit.core.clock import now, seconds
 from taikit.core.errors import Conflict
 from taikit.core.settings import MIB
-from taikit.docs import index, roots
+from taikit.docs import index, roots, watch_socket
 from taikit.docs.reading import File, read
 from taikit.docs.roots import Root
 from taikit.docs.stamps import FORGOTTEN, UNKNOWN
@@ -26,16 +27,20 @@ VOUCH_EVERY = 10
 def refresh(ctx: Context, wanted: Callable[[Root], bool] = lambda root: True) -> list[tuple[Root, Absence | None]]:
     """Make the wanted roots current, before a question is answered. Gives each, and why it cannot be seen."""
     stored = roots.stored(ctx.db)
-    surroundings = roots.surroundings(ctx.settings.home, stored)
+    chosen, started = list(filter(wanted, stored)), now()
+    current = watch_socket.current(ctx, [root.id for root in chosen if not root.is_copy])
+    surroundings = functools.cache(lambda: roots.surroundings(ctx.settings.home, stored))
     seen: list[tuple[Root, Absence | None]] = []
-    for root in filter(wanted, stored):
+    for root in chosen:
         if root.is_copy:
             seen.append((root, None))
             continue
-        known, started = index.stamps(ctx.db, root), now()
-        found = survey(root.path, known, surroundings)
-        for _ in store(ctx.db, root, found, known, ctx.progress):
-            pass
+        found = Survey()
+        if root.id not in current:
+            known = index.stamps(ctx.db, root)
+            found = survey(root.path, known, surroundings())
+            for _ in store(ctx.db, root, found, known, ctx.progress):
+                pass
         if ctx.store.is_shared and _is_news(root, found, started, seconds(ctx.settings.copy_max_age)):
             with if_it_can():
                 roots.vouch(ctx.db, root, whole=not found.absence, as_of=started, durable=False)

@@ -5,8 +5,8 @@ import os
 import stat
 import time
 import zlib
-from collections.abc import Mapping
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from typing import Literal, Protocol
 
 from msgspec import Struct
 
@@ -57,11 +57,22 @@ class Survey(Struct):
     """Why the root as a whole cannot be seen. Then nothing counts as removed."""
 
 
-class _Folder(Struct):
+class Folder(Struct):
     real: str
     prefix: str
     rules: Rules
     behind_link: bool = False
+
+
+class Observer(Protocol):
+    """It is told of each thing before the survey looks at it, so that no change can fall between the two."""
+
+    def covers(self, prefix: str) -> bool:
+        """Whether a folder need not be gone into."""
+
+    def entering(self, folder: Folder) -> None: ...
+
+    def listed(self, folder: Folder, entries: Mapping[str, "os.DirEntry[str]"]) -> None: ...
 
 
 class Surroundings:
@@ -78,7 +89,9 @@ class Surroundings:
 
     def rules_above(self, real: str) -> Rules:
         """What applies to a real path from the folders above it, up to its repository's or root's top."""
-        folder = os.path.dirname(real)
+        return self.rules_in(os.path.dirname(real))
+
+    def rules_in(self, folder: str) -> Rules:
         if folder not in self._rules:
             above = [folder]
             while above[-1] != "/":
@@ -91,15 +104,30 @@ class Surroundings:
             self._rules[folder] = rules
         return self._rules[folder]
 
+    def salts(self) -> dict[str, int]:
+        """For each folder whose rules were asked for, a number that changes with them."""
+        return {folder: rules.salt for folder, rules in self._rules.items()}
 
-def survey(root: str, known: Mapping[str, int], surroundings: Surroundings) -> Survey:
-    """Compare the folder or file `root` with the stamps that are `known` by path."""
+
+def survey(
+    root: str,
+    known: Mapping[str, int],
+    surroundings: Surroundings,
+    observer: Observer | None = None,
+    starts: Sequence[Folder] = (),
+) -> Survey:
+    """Compare the folder or file `root`, or only some folders of it, with the stamps that are `known` by path."""
     try:
-        return _Walk(root, known, surroundings).run()
+        return _Walk(root, known, surroundings, observer).run(starts)
     except (FileNotFoundError, NotADirectoryError):
         return Survey(absence="missing")
     except OSError:
         return Survey(absence="unreadable")
+
+
+def is_empty(folder: str) -> bool:
+    """As a mount point is, without its disk."""
+    return set(os.listdir(folder)) <= {"lost+found"}
 
 
 def is_within(path: str, folder: str) -> bool:
@@ -112,28 +140,33 @@ def printable(name: str) -> str:
 
 
 class _Walk:
-    def __init__(self, root: str, known: Mapping[str, int], surroundings: Surroundings) -> None:
+    def __init__(
+        self, root: str, known: Mapping[str, int], surroundings: Surroundings, observer: Observer | None
+    ) -> None:
+        self._observer = observer
         self._root = root
         self._real = os.path.realpath(root)
         self._around = surroundings
         self._inner_roots = set(map(os.path.dirname, surroundings.lanes))
         self._unseen = dict(known)
         self._changed: list[Entry] = []
-        self._folders: list[_Folder] = []
-        self._links: list[tuple[_Folder, str]] = []
+        self._folders: list[Folder] = []
+        self._links: list[tuple[Folder, str]] = []
         self._entered: set[str] = set()
         self._now = time.time_ns()
 
-    def run(self) -> Survey:
+    def run(self, starts: Sequence[Folder]) -> Survey:
         above = self._around.rules_above(self._real)
-        if not stat.S_ISDIR(os.stat(self._root).st_mode):
+        if starts:
+            self._folders += starts
+        elif not stat.S_ISDIR(os.stat(self._root).st_mode):
             parent = os.path.realpath(os.path.dirname(self._root))
             name = os.path.basename(self._root)
-            self._indirect(_Folder(parent, "", self._around.rules_above(os.path.join(parent, name))), name)
-        elif set(os.listdir(self._real)) <= {"lost+found"}:
+            self._indirect(Folder(parent, "", self._around.rules_above(os.path.join(parent, name))), name)
+        elif is_empty(self._real):
             return Survey(absence="empty")
         else:
-            self._folders.append(_Folder(self._real, "", above))
+            self._folders.append(Folder(self._real, "", above))
         # Links wait until the plain folders are done, and go in order, so each survey takes the same route.
         while self._folders or self._links:
             while self._folders:
@@ -143,7 +176,9 @@ class _Walk:
                 self._indirect(folder, name)
         return Survey(self._changed, self._unseen)
 
-    def _scan(self, folder: _Folder) -> None:
+    def _scan(self, folder: Folder) -> None:
+        if self._observer:
+            self._observer.entering(folder)
         try:
             # Entries of a descriptor are looked up from it, which spares the kernel the whole path.
             descriptor = os.open(folder.real, os.O_RDONLY | os.O_DIRECTORY)
@@ -154,7 +189,9 @@ class _Walk:
         except OSError as error:
             self._failed(folder.prefix, error)
 
-    def _scan_entries(self, folder: _Folder, entries: dict[str, "os.DirEntry[str]"]) -> None:
+    def _scan_entries(self, folder: Folder, entries: dict[str, "os.DirEntry[str]"]) -> None:
+        if self._observer:
+            self._observer.listed(folder, entries)
         folder.rules = folder.rules.inside(folder.real, entries)
         prefix, salt, now, take = folder.prefix, folder.rules.salt, self._now, self._unseen.pop
         direct, below = not folder.behind_link, folder.real.rstrip("/") + "/"
@@ -176,7 +213,7 @@ class _Walk:
             else:
                 self._links.append((folder, name))
 
-    def _file(self, folder: _Folder, name: str, current: int) -> Entry:
+    def _file(self, folder: Folder, name: str, current: int) -> Entry:
         location = os.path.join(folder.real, name)
         entry = Entry(folder.prefix + printable(name), location, current)
         if folder.rules.skips(location):
@@ -185,8 +222,10 @@ class _Walk:
             entry.lane = PRIVATE
         return entry
 
-    def _descend(self, parent: _Folder, name: str, real: str, *, behind_link: bool) -> None:
+    def _descend(self, parent: Folder, name: str, real: str, *, behind_link: bool) -> None:
         prefix = f"{parent.prefix}{printable(name)}/"
+        if self._observer and self._observer.covers(prefix):
+            return
         if self._unseen.get(prefix) == FORGOTTEN:
             del self._unseen[prefix]
         elif name in SKIPPED_FOLDERS:
@@ -196,12 +235,12 @@ class _Walk:
         elif parent.rules.can_skip and parent.rules.skips(os.path.join(parent.real, name, "")):
             self._note(prefix, "ignored")
         elif not behind_link:
-            self._folders.append(_Folder(real, prefix, parent.rules))
+            self._folders.append(Folder(real, prefix, parent.rules))
         elif real not in self._entered:
             self._entered.add(real)
-            self._folders.append(_Folder(real, prefix, self._around.rules_above(real), behind_link=True))
+            self._folders.append(Folder(real, prefix, self._around.rules_above(real), behind_link=True))
 
-    def _indirect(self, folder: _Folder, name: str) -> None:
+    def _indirect(self, folder: Folder, name: str) -> None:
         """A link, something reached through one, or something that is neither file nor folder."""
         location, path = os.path.join(folder.real, name), folder.prefix + printable(name)
         link = None
@@ -223,7 +262,7 @@ class _Walk:
             self._note(path, "special")
         return None
 
-    def _dangling(self, folder: _Folder, name: str, link: str) -> None:
+    def _dangling(self, folder: Folder, name: str, link: str) -> None:
         """If files were known behind it, their disk may only be unmounted, and nothing can be said of them."""
         path = folder.prefix + printable(name)
         before = self._unseen.get(path)
@@ -235,7 +274,7 @@ class _Walk:
         else:
             self._link(folder, name, link, "dangling-link")
 
-    def _link(self, folder: _Folder, name: str, link: str | None, state: State) -> None:
+    def _link(self, folder: Folder, name: str, link: str | None, state: State) -> None:
         """A link with no text of its own. Its name and its target's can be hits."""
         current = self._link_stamp(folder, link, state)
         if self._unseen.pop(folder.prefix + printable(name), None) not in (current, FORGOTTEN):
@@ -244,10 +283,10 @@ class _Walk:
             self._changed.append(entry)
 
     @staticmethod
-    def _link_stamp(folder: _Folder, link: str | None, state: State) -> int:
+    def _link_stamp(folder: Folder, link: str | None, state: State) -> int:
         return hash((folder.rules.salt, _checksum(f"{state} {link}"))) >> 12
 
-    def _linked_folder(self, folder: _Folder, name: str, real: str, link: str | None) -> None:
+    def _linked_folder(self, folder: Folder, name: str, real: str, link: str | None) -> None:
         path = folder.prefix + printable(name)
         if is_within(self._real, real) or is_within(folder.real, real):
             return self._note(path, "link-loop")
@@ -258,7 +297,7 @@ class _Walk:
             self._descend(folder, name, real, behind_link=True)
         return None
 
-    def _linked_file(self, folder: _Folder, name: str, real: str, link: str | None, status: os.stat_result) -> None:
+    def _linked_file(self, folder: Folder, name: str, real: str, link: str | None, status: os.stat_result) -> None:
         """It is no more readable than its target, which is private if it lies outside every root."""
         root = self._around.root_of(real)
         target_lane = PRIVATE if root is None else None if root == self._real else self._around.lanes[root]

@@ -72,6 +72,7 @@ CREATE TABLE roots (
     lane TEXT NOT NULL,
     project TEXT,
     ingested_at DOUBLE PRECISION,
+    revision BIGINT NOT NULL DEFAULT 0,
     owner TEXT NOT NULL REFERENCES principals
     sqlite: , UNIQUE (machine, path)
 );

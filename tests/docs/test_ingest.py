@@ -204,7 +204,7 @@ def test_forget_leaves_no_trace_in_the_home(kit, home, server, ingest, write, pl
     assert server.get("/health").status == 200
     assert kit.call("docs.forget", id=what.format(root=root))["data"]["docs"] == 1
     assert (places("zebra-quartz"), places("5432")) == ([], ["kept:1"])
-    kept = b"".join(file.read_bytes() for file in home.iterdir())
+    kept = b"".join(file.read_bytes() for file in home.iterdir() if file.is_file())
     assert not [trace for trace in ("zebra-quartz", "ЖЮЯ", "жюя", "ΩΨΦ", "ωψφ") if trace.encode() in kept]
     report(kit, root)
     assert len(places("zebra-quartz")) == 50
