@@ -16,9 +16,11 @@ from waitress import wasyncore
 from waitress.server import create_server
 
 from taikit.access import credentials, setup
+from taikit.core.caller import Caller
 from taikit.core.errors import TaikitError
 from taikit.core.sources import Sources
 from taikit.dispatch import typed_errors
+from taikit.docs.watching import watching
 from taikit.kit import Kit
 from taikit.live import Reloaded
 from taikit.server.app import Adapter
@@ -72,7 +74,8 @@ def work(posting: Posting, seat: Seat, line: Connection, inherited: Sequence[Any
             welcome = [f"taikit is listening on {kit.settings.bind_url}", *_welcome(kit)] if is_host else []
             duties.start()
             tell("ready", welcome)
-            loop.run()
+            with watching(kit.context(Caller.operator("job")), posting.announce):
+                loop.run()
     except TaikitError as error:
         tell("failed", (error.status, error.envelope()))
         os._exit(1)
