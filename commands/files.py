@@ -1,7 +1,7 @@
 """`taikit files`, which reads and writes the bytes here."""
 
+import os
 import sys
-from pathlib import Path
 from typing import Any
 
 import click
@@ -27,7 +27,7 @@ def read_bytes(path: str) -> bytes:
 
 
 def upload(invocation: Invocation, path: str, name: str | None = None) -> Any:
-    return invocation.session.upload(name or ("stdin" if path == "-" else Path(path).name), read_bytes(path))
+    return invocation.session.upload(name or ("stdin" if path == "-" else os.path.basename(path)), read_bytes(path))
 
 
 def _upload(path: str, name: str | None, **shared: Any) -> int:

@@ -34,6 +34,16 @@ class _Taikit(click.Group):
         nouns = {name.partition(".")[0] for name, entry in table().listed().items() if not entry.http_only}
         return sorted(nouns.union(_written()))
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """From the index where it can be, since building every command takes longer than all the rest."""
+        listed = {name: self._outline(ctx, name) for name in self.list_commands(ctx)}
+        click.Group(commands={name: each for name, each in listed.items() if each}).format_commands(ctx, formatter)
+
+    def _outline(self, ctx: click.Context, name: str) -> click.Command | None:
+        if (entry := table().entries.get(name)) and not entry.http_only:
+            return click.Command(name, short_help=entry.summary)
+        return click.Command(name, help=table().groups[name]) if name in table().groups else self.get_command(ctx, name)
+
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in _written():
             command: click.Command = importlib.import_module(f"taikit.commands.{cmd_name}").command

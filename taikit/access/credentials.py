@@ -1,7 +1,6 @@
 """From a presented secret to a caller. Nothing is cached, so a revocation holds from the next request."""
 
 import contextlib
-import hmac
 from typing import Any
 
 from msgspec import Struct
@@ -15,6 +14,7 @@ from taikit.core.caller import ADMIN, OPERATOR, Caller, Credential, Door
 from taikit.core.clock import now
 from taikit.core.errors import Forbidden
 from taikit.core.files import locked, write_private
+from taikit.core.late import hmac
 from taikit.core.power import ALL, Power
 from taikit.core.settings import Settings, is_loopback
 from taikit.store.database import Database

@@ -1,8 +1,6 @@
 """The plain pages on which a person signs in and decides. What they show is escaped, and none can be framed."""
 
-import base64
 import functools
-import hashlib
 import os
 import re
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -13,6 +11,7 @@ from taikit.access import credentials, providers, tokens
 from taikit.context import Context
 from taikit.core.caller import OPERATOR
 from taikit.core.errors import Forbidden, Unauthorized
+from taikit.core.late import base64, hashlib
 from taikit.core.operation import HTML, Content
 
 if TYPE_CHECKING:

@@ -4,15 +4,12 @@ While an attempt lasts, the login cookie holds a random value from which its sta
 browser can finish it, any server can take its return, and a stranger who begins one stores nothing.
 """
 
-import base64
-import hashlib
-import hmac
 import re
-import secrets
 
 from taikit.context import Context
 from taikit.core.clock import now
 from taikit.core.errors import NotFound, Unauthorized, internal_error
+from taikit.core.late import base64, hashlib, hmac, secrets
 from taikit.plugins import installed
 from taikit.plugins.points import Attempt, Provider
 

@@ -1,13 +1,12 @@
 """Bearer secrets. Only a hash is stored. A family is a key's secrets, and all that was issued on their strength."""
 
-import hashlib
-import secrets
 from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
 
 from taikit.core.clock import now
+from taikit.core.late import hashlib, secrets
 from taikit.store.database import Database, as_text
 
 Kind = Literal[

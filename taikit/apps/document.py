@@ -1,7 +1,6 @@
 """What an app is: queries of tools, and a view from a fixed kit. Wherever `{jq: …}` stands, its value is put."""
 
 import functools
-import hashlib
 import re
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
@@ -10,6 +9,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from taikit.core.fields import PRINTABLE, About, Expression, Name, Record, Shaped, ToolName
+from taikit.core.late import hashlib
 from taikit.core.settings import Settings
 
 MAX_QUERIES = 20

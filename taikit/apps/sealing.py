@@ -1,11 +1,11 @@
 """The sealed bundle: the one document that an app's frame shows. It holds no data, and can reach no address."""
 
 import functools
-import hashlib
 import html
 from importlib.resources import files
 
 from taikit.access.pages import hashes_of_inline
+from taikit.core.late import hashlib
 from taikit.core.operation import HTML, Content
 
 _CLOSED = "default-src 'none'; base-uri 'none'; form-action 'none'"

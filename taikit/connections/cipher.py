@@ -1,13 +1,11 @@
 """Encrypting credentials, under a key that is kept outside the database."""
 
-import base64
 import contextlib
-import hmac
 import os
-import secrets
 
 from taikit.core.errors import Unavailable
 from taikit.core.files import locked, write_private
+from taikit.core.late import base64, hmac, secrets
 from taikit.core.settings import Settings
 
 KEY_FILE = "secret.key"

@@ -1,8 +1,5 @@
 """The client's side of OAuth 2: the code flow with PKCE, and refresh."""
 
-import base64
-import hashlib
-import hmac
 import time
 from urllib.parse import parse_qsl, quote, urlencode
 
@@ -17,6 +14,7 @@ from taikit.connections.stored import Secrets, StoredConnection
 from taikit.context import Context
 from taikit.core.clock import now
 from taikit.core.errors import Upstream
+from taikit.core.late import base64, hashlib, hmac
 from taikit.core.outbound import Limits, NoReply, Outbound
 from taikit.core.settings import MIB, Settings
 from taikit.tools.sources import Source

@@ -1,14 +1,12 @@
 """The signatures of webhooks, each over the untouched bytes of a body."""
 
-import base64
 import contextlib
-import hmac
 import re
-import secrets
 from collections.abc import Mapping
 from typing import Literal
 
 from taikit.core.clock import moment, now
+from taikit.core.late import base64, hmac, secrets
 
 Scheme = Literal["standard", "github", "stripe"]
 Headers = Mapping[str, str]

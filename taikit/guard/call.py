@@ -1,7 +1,6 @@
 """One call of a tool, and how it can end."""
 
 import functools
-import hashlib
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -9,6 +8,7 @@ from msgspec import UNSET, Struct, UnsetType
 
 from taikit.core.caller import Caller
 from taikit.core.fields import About, Record
+from taikit.core.late import hashlib
 from taikit.tools.definition import FailureCode
 from taikit.tools.stored import StoredTool
 

@@ -10,9 +10,7 @@ from taikit.core.errors import Invalid
 from taikit.core.fields import About, Record
 from taikit.core.power import GLOBAL
 from taikit.core.wording import counted, joined
-from taikit.docs.lanes import in_use
 from taikit.impact.models import Hit, Verdict
-from taikit.impact.operations import each_on_its_own
 
 MAX_SUBJECTS = 8
 MAX_HITS = 5
@@ -40,6 +38,9 @@ def subjects_of(args: dict[str, Any]) -> tuple[list[str], bool]:
 def of_subjects(ctx: Context, subjects: Sequence[str]) -> dict[str, Consequence]:
     if not subjects or not ctx.caller.may("docs:read"):
         return {}
+    from taikit.docs.lanes import in_use
+    from taikit.impact.operations import each_on_its_own
+
     lanes = list(filter(ctx.caller.holds, in_use(ctx.db)))
     found = {}
     try:

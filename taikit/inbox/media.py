@@ -1,10 +1,10 @@
 """A question's attachments. Whoever has one's address may fetch it, so its id cannot be guessed."""
 
 import mimetypes
-import secrets
 from typing import Annotated
 
 from taikit.core.fields import About, Name, Record, Shaped
+from taikit.core.late import secrets
 from taikit.core.operation import Content
 from taikit.store.database import Database
 

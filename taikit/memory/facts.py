@@ -1,6 +1,5 @@
 """Facts as they are stored. One that is *live* is in the search indexes and in its scope's count."""
 
-import hashlib
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -9,6 +8,7 @@ from msgspec.structs import asdict
 
 from taikit.core.clock import now
 from taikit.core.errors import NotFound
+from taikit.core.late import hashlib
 from taikit.core.page import PageMeta, PageRequest
 from taikit.memory.fields import AUTHOR, named_by, project_of
 from taikit.store import mentions

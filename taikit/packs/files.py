@@ -1,11 +1,11 @@
 """A pack as one zip file. A folder gives the very bytes that `packs build` writes, and so has their hash."""
 
-import hashlib
 import os
 from collections.abc import Iterator, Mapping
 
 from taikit.core import archives
 from taikit.core.errors import Invalid, TooLarge
+from taikit.core.late import hashlib
 from taikit.core.settings import MIB
 from taikit.packs import manifest
 from taikit.packs.manifest import Pack

@@ -1,6 +1,5 @@
 """The record that each kind of part becomes. It is made by that record's own operation, with the caller's rights."""
 
-import hashlib
 import shlex
 from typing import Any
 
@@ -13,6 +12,7 @@ from taikit.automations import stored as automations
 from taikit.catalog.operations.sources import ImportTools, PreparedImport, finish_import, prepare_import
 from taikit.context import Context, Operations
 from taikit.core.errors import Conflict, Invalid, some
+from taikit.core.late import hashlib
 from taikit.packs.manifest import Kind, Part, Spec
 from taikit.packs.stored import Installed
 from taikit.resources import stored as resources

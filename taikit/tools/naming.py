@@ -1,11 +1,11 @@
 """Giving drafts their names, and telling which of them are the tools that a source had before."""
 
-import hashlib
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 
+from taikit.core.late import hashlib
 from taikit.tools.definition import Draft
 from taikit.tools.sources import Source
 from taikit.tools.stored import Edits, StoredTool

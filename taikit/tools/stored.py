@@ -1,7 +1,6 @@
 """Tools as they are stored, and those of taikit and its plugins, which are not."""
 
 import functools
-import hashlib
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
@@ -12,6 +11,7 @@ from taikit.context import Context, Operations
 from taikit.core.clock import now
 from taikit.core.errors import NotFound
 from taikit.core.index import Entry, core_index
+from taikit.core.late import hashlib
 from taikit.plugins import installed
 from taikit.store.database import Database, among, as_text
 from taikit.tools import sources

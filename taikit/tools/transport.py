@@ -1,6 +1,5 @@
 """Sending a call to its source. Only the guard does this."""
 
-import base64
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlencode
 
@@ -9,6 +8,7 @@ from msgspec import Struct
 
 from taikit.context import Context, no_progress
 from taikit.core.errors import missing_extra
+from taikit.core.late import base64
 from taikit.core.outbound import NoReply, Outbound
 from taikit.tools.definition import Failure
 from taikit.tools.sources import Source

@@ -1,19 +1,14 @@
 """What a server says of itself."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import taikit
 from taikit.access import setup
 from taikit.context import Context
 from taikit.core.fields import About, NoInput, Record
 from taikit.core.operation import JSON, Content, operation
-from taikit.core.page import Page, PageRequest, page_of
-from taikit.plugins import installed
 from taikit.store import gate
 from taikit.store.database import Kind
-
-if TYPE_CHECKING:
-    from taikit.plugins.plugin import Plugin
 
 TEXT = "text/plain"
 
@@ -74,25 +69,6 @@ class Status(Record, kw_only=True):
     version: str
     database: Kind
     blocks: Blocks
-
-
-class InstalledPlugin(Record, kw_only=True):
-    name: str
-    distribution: Annotated[str, About("What pip knows it as.")]
-    version: str | None
-    status: Annotated[Literal["ok", "broken"], About("Nothing of a broken one is served.")]
-    problem: str | None
-    fix: str | None
-    operations: list[str]
-    member_actions: list[str]
-    jobs: list[str]
-    checks: list[str]
-    channels: list[str]
-    providers: list[str]
-
-
-class PluginPage(Page, kw_only=True):
-    data: list[InstalledPlugin]
 
 
 @operation("health", "GET /health", needs=None)
@@ -157,38 +133,10 @@ def llms(ctx: Context, request: NoInput) -> Content:
 
 @operation("openapi", "GET /openapi.json", needs=None, media_type=JSON, offline=True)
 def openapi(ctx: Context, request: NoInput) -> Content:
-    """Get the OpenAPI document of this version, with the routes of its plugins.
+    """Get the OpenAPI document of this version and its plugins.
 
     Example: taikit openapi
     """
     from taikit.service.live_document import document
 
     return Content(document(), JSON)
-
-
-@operation("plugins.list", "GET /api/plugins", needs="system:read", offline=True)
-def list_plugins(ctx: Context, request: PageRequest) -> PluginPage:
-    """List the installed plugins, what each adds, and what is wrong with any. Each is loaded for this.
-
-    Example: taikit plugins list
-    """
-    page, meta = page_of(request, installed.every())
-    return PluginPage(data=list(map(_shown, page)), meta=meta)
-
-
-def _shown(plugin: "Plugin") -> InstalledPlugin:
-    works, added = plugin.works(), plugin.manifest
-    return InstalledPlugin(
-        name=plugin.name,
-        distribution=plugin.entry_point.distribution,
-        version=plugin.entry_point.version,
-        status="ok" if works else "broken",
-        problem=plugin.fault.message if plugin.fault else None,
-        fix=plugin.fault.fix if plugin.fault else None,
-        operations=list(added.entries),
-        member_actions=[entry.member_action for entry in added.entries.values() if entry.member_action],
-        jobs=list(added.jobs),
-        checks=list(added.points.get("checks", ())),
-        channels=list(added.points.get("channels", ())),
-        providers=list(added.points.get("providers", ())),
-    )

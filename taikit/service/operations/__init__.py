@@ -1,0 +1,1 @@
+"""The operations by which taikit speaks of itself."""
