@@ -6,7 +6,7 @@ import taikit as library
 
 
 @pytest.mark.parametrize("media_type", ["application/json", "application/octet-stream"])
-@pytest.mark.parametrize(("auth", "key"), [("bearer", "a-long-secret"), ("basic", "bob:a-long-secret")])
+@pytest.mark.parametrize(("auth", "key"), [("bearer", "a-long-secret"), ("basic", "user:a-long-secret")])
 def test_a_source_that_repeats_its_credential_is_masked(kit, upstream, media_type, auth, key):
     upstream.document["paths"]["/containers"]["get"]["summary"] = "Use a-long-secret"
     upstream.answer = lambda seen: (200, "wrong: a-long-secret", {"Content-Type": media_type})

@@ -35,8 +35,8 @@ class Gitea(http.server.BaseHTTPRequestHandler):
             self.reply(303, {}, Location=back)
         elif address.path == "/api/v1/repos/ops/lab/issues":
             self.reply(200, self.server.issues, **{"X-Total-Count": len(self.server.issues)})
-        elif address.path in ("/api/v1/user", "/api/v1/users/ada"):
-            self.reply(200, {"id": 42, "login": "ada"})
+        elif address.path in ("/api/v1/user", "/api/v1/users/on-call"):
+            self.reply(200, {"id": 42, "login": "on-call"})
         else:
             self.reply(404, {})
 

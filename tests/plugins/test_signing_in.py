@@ -29,29 +29,29 @@ def finish(server, cookie, query):
 
 def admit(server, key, **more):
     return server.post(
-        "/api/auth/member-actions/invoke", {"action": "gitea.admit", "input": {"user": "ada"} | more}, key
+        "/api/auth/member-actions/invoke", {"action": "gitea.admit", "input": {"user": "on-call"} | more}, key
     )
 
 
 def test_a_login_is_that_of_the_linked_key_and_ends_with_it(gitea, kit, server, admin):
     assert "taikit keys link NAME gitea 42" in finish(server, *begin(server)).json["error"]
-    kit.call("principals.create", name="ada@gitea", role="admin")
+    kit.call("principals.create", name="on-call@gitea", role="admin")
     key = admit(server, admin).json["data"]["result"]["key"]
     assert admit(server, admin, role="admin").status == 409
     signed_in = finish(server, *begin(server))
     who = server.get("/api/auth/me", headers=cookie_of(signed_in)).json["data"]
-    assert (who["principal"]["name"], who["key"], who["credential"]) == ("ada@gitea", key, "login")
+    assert (who["principal"]["name"], who["key"], who["credential"]) == ("on-call@gitea", key, "login")
     assert "keys:write" not in who["permissions"]
     assert server.post("/api/login/begin", {"provider": "gitea"}, headers=JSON | cookie_of(signed_in)).status == 409
 
     def statuses(login):
         return server.get("/api/auth/me", headers=cookie_of(login)).status, finish(server, *begin(server)).status
 
-    kit.call("principals.disable", id="ada@gitea")
+    kit.call("principals.disable", id="on-call@gitea")
     assert statuses(signed_in) == (401, 401)
-    kit.call("principals.enable", id="ada@gitea")
+    kit.call("principals.enable", id="on-call@gitea")
     signed_in = finish(server, *begin(server))
-    kit.call("principals.sign-out", id="ada@gitea")
+    kit.call("principals.sign-out", id="on-call@gitea")
     assert statuses(signed_in) == (401, 200)
     for ending in ("keys.rotate", "keys.revoke"):
         signed_in = finish(server, *begin(server))

@@ -39,7 +39,7 @@ class Admitted(Record, kw_only=True):
 def admit(ctx: Context, request: Admit) -> Admitted:
     """Let a Gitea user sign in, as the principal NAME@gitea.
 
-    Example: taikit gitea admit ada --role editor
+    Example: taikit gitea admit on-call --role editor
     """
     # A name can be given up and taken by someone else, and an id cannot.
     user, _ = api.ask(ctx, "GET", f"/users/{request.user}")

@@ -62,7 +62,7 @@ def link(ctx: Context, request: LinkKey) -> Key:
 
     Revoking or rotating the key ends the link and its logins.
 
-    Example: taikit keys link ada gitea 42 --role editor
+    Example: taikit keys link on-call gitea 42 --role editor
     """
     if request.provider not in installed.names_at("providers"):
         raise Invalid.field("provider", "must be a sign-in provider that `taikit plugins list` shows")
