@@ -1,5 +1,6 @@
 """The examples in the manual and in `--help` run, and print what they are shown to print."""
 
+import functools
 import json
 import os
 import re
@@ -11,59 +12,128 @@ from pathlib import Path
 import pytest
 
 from support.apps import saying
+from support.manual import blocks, prose
 from support.processes import REPOSITORY, TAIKIT
 from taikit.core.errors import CODES
 from taikit.docs.walk import SKIPPED_FOLDERS
 from taikit.table import table
 
-PAGES = [REPOSITORY / "README.md", REPOSITORY / "CONTRIBUTING.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+GUIDES = sorted((REPOSITORY / "docs/guides").glob("*.md"))
+REFERENCE = sorted((REPOSITORY / "docs").glob("*.md"))
+PAGES = [REPOSITORY / "README.md", REPOSITORY / "CONTRIBUTING.md", *REFERENCE, *GUIDES]
+# What these show is the same on either database, or is shown on both by a reference page.
+ON_SQLITE_ALONE = [REPOSITORY / "README.md", *GUIDES]
+NEEDS_A_MODEL = re.compile(r"taikit (chat|text) |/api/threads|threads\.send")
+NODE_MODULES = REPOSITORY / "tests/node/node_modules"
 
 
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+def with_transcripts(pages):
+    return pytest.mark.parametrize("page", [at for at in pages if blocks(at, "console")], ids=lambda page: page.name)
 
 
 @pytest.fixture
 def shell(tmp_path):
-    """A shell in a copy of the checkout's examples, in which exported variables last."""
+    """A shell in a copy of the checkout's examples, in which exported variables, functions and `cd` last."""
     folder = tmp_path / "checkout"
-    shutil.copytree(REPOSITORY / "examples", folder / "examples", symlinks=True)
-    variables = os.environ | {"PATH": f"{Path(TAIKIT).parent}:{os.environ['PATH']}"}
+    built = shutil.ignore_patterns("node_modules", "dist")
+    shutil.copytree(REPOSITORY / "examples", folder / "examples", symlinks=True, ignore=built)
+    (folder / "schemas").symlink_to(REPOSITORY / "schemas")
+    (tmp_path / "user/.gitconfig").write_text("[user]\nname = test\nemail = test@example.com\n")
+    state = tmp_path / "state"
+    state.touch()
+    keep = f'{{ export -p; declare -f; printf "cd %q" "$PWD"; }} >{state}'
 
     def run(command):
-        script = f"touch ../exported; . ../exported\n{command}\nstatus=$?; export -p >../exported; exit $status"
-        return subprocess.run(["bash", "-c", script], cwd=folder, env=variables, capture_output=True, text=True)
+        variables = os.environ | {"PATH": f"{Path(TAIKIT).parent}:{os.environ['PATH']}"}
+        script = f". {state}\n{command}\nstatus=$?; {keep}; exit $status"
+        return subprocess.run(
+            ["bash", "-c", script], cwd=folder, env=variables, capture_output=True, text=True, timeout=120
+        )
 
     return run
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "console")], ids=lambda page: page.name)
-def test_a_transcript_prints_what_it_shows(page, carrier, shell, serve):
-    """In what is shown, … stands for any text. Port 8000 stands for that of a real server."""
-    url = serve().url if ":8000" in "".join(blocks(page, "console")) else ""
-    for step in re.split(r"^\$ ", "".join(blocks(page, "console")), flags=re.MULTILINE)[1:]:
-        command, shown = re.fullmatch(r"((?:.*\\\n)*.*)\n((?s:.*))", step).groups()
-        done = shell(command.replace("http://127.0.0.1:8000", url).replace("\\\n", ""))
-        pattern = ".*".join(map(re.escape, shown.strip().split("…")))
-        printed = (done.stdout + done.stderr).strip()
-        assert re.fullmatch(pattern, printed, re.DOTALL) if shown.strip() else done.returncode == 0, (command, printed)
+@pytest.fixture
+def containers():
+    command = [sys.executable, REPOSITORY / "examples/containers/api.py", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as running:
+        yield running.stdout.readline().strip()
+        running.terminate()
+
+
+@pytest.fixture
+def follow(request, shell, serve, tmp_path):
+    """Runs a page's transcripts, and starts only what they need. In what is shown, … stands for any text."""
+
+    def run(page):
+        text = "".join(blocks(page, "console"))
+        if NEEDS_A_MODEL.search(text):
+            request.getfixturevalue("carrier")
+        if "$ npm" in text:
+            if not shutil.which("npm") or not NODE_MODULES.is_dir():
+                pytest.skip("no npm on PATH, or no packages in tests/node")
+            (tmp_path / "checkout/node_modules").symlink_to(NODE_MODULES)
+        if ":8001" in text:
+            text = text.replace("http://127.0.0.1:8001", request.getfixturevalue("containers"))
+        if ":8000" in text or "run `taikit serve` in a terminal" in page.read_text():
+            url = serve().url
+            text = text.replace("http://127.0.0.1:8000", url).replace("$ npm start", f"$ TAIKIT_URL={url} npm start")
+        for step in re.split(r"^\$ ", text, flags=re.MULTILINE)[1:]:
+            command, shown = re.fullmatch(r"((?:.*\\\n)*.*)\n((?s:.*))", step).groups()
+            done = shell(command.replace("\\\n", ""))
+            pattern = ".*".join(map(re.escape, shown.strip().split("…")))
+            printed = (done.stdout + done.stderr).strip()
+            is_as_shown = re.fullmatch(pattern, printed, re.DOTALL) if shown.strip() else done.returncode == 0
+            assert is_as_shown, (command, printed)
+
+    return run
+
+
+@with_transcripts(page for page in PAGES if page not in ON_SQLITE_ALONE)
+def test_a_transcript_prints_what_it_shows(page, follow):
+    follow(page)
+
+
+@pytest.mark.databases("sqlite")
+@with_transcripts(ON_SQLITE_ALONE)
+def test_a_guide_leads_to_its_result(page, follow):
+    follow(page)
 
 
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if "import taikit" in page.read_text()], ids=lambda page: page.name
 )
-def test_a_python_example_runs(page, carrier, shell, server, admin, tmp_path):
+def test_a_python_example_runs(page, request, shell, serve, tmp_path):
     code = "".join(block for block in blocks(page, "python") if "taikit." in block)
-    (tmp_path / "example.py").write_text(code.replace("http://127.0.0.1:8000", server.url))
-    done = shell(f"TAIKIT_API_KEY={admin} {sys.executable} ../example.py")
+    if NEEDS_A_MODEL.search(code):
+        request.getfixturevalue("model")
+    if ":8000" in code:
+        shell(f"export TAIKIT_API_KEY={request.getfixturevalue('admin')}")
+        code = code.replace("http://127.0.0.1:8000", serve().url)
+    (tmp_path / "example.py").write_text(code)
+    done = shell(f"{sys.executable} ../example.py")
     assert (done.returncode, done.stderr) == (0, "")
 
 
 @pytest.mark.databases
-@pytest.mark.parametrize(("noun", "name"), [("automations", "port-watch"), ("apps", "memory")])
-def test_the_document_shown_is_the_example(noun, name):
-    shown = blocks(REPOSITORY / f"docs/{noun}.md", "yaml")
-    assert shown == [(REPOSITORY / f"examples/{noun}/{name}.yaml").read_text()]
+@pytest.mark.parametrize(
+    ("page", "language", "example"),
+    [
+        ("guides/automate.md", "yaml", "automations/port-watch.yaml"),
+        ("guides/typescript.md", "ts", "typescript/main.ts"),
+        ("apps.md", "yaml", "apps/memory.yaml"),
+    ],
+)
+def test_what_is_shown_is_in_the_example(page, language, example):
+    [shown] = blocks(REPOSITORY / "docs" / page, language)
+    assert shown in (REPOSITORY / "examples" / example).read_text()
+
+
+@pytest.mark.databases
+def test_the_typescript_example_is_tested_with_the_packages_that_it_names():
+    example = json.loads((REPOSITORY / "examples/typescript/package.json").read_text())
+    installed = json.loads((REPOSITORY / "tests/node/package.json").read_text())["dependencies"]
+    assert (example["dependencies"] | example["devDependencies"]).items() <= installed.items()
 
 
 def test_the_settings_example_loads(write, shell):
@@ -112,11 +182,27 @@ def test_every_example_in_help_runs(embedder, model, carrier, shell, serve, tmp_
             server = serve("--dev")
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@functools.cache
+def anchors(page):
+    """As GitHub makes them of headings."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.databases
-def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_links_lead_to_a_file_and_to_a_heading_in_it():
+    def leads_somewhere(page, path, anchor):
+        target = (page.parent / path).resolve() if path else page
+        return target.exists() and (not anchor or anchor in anchors(target))
+
+    links = [(page, *link) for page in PAGES for link in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page))]
+    assert [link for link in links if not leads_somewhere(*link)] == []
+
+
+@pytest.mark.databases
+def test_the_readme_links_to_every_page():
+    readme = (REPOSITORY / "README.md").read_text()
+    assert [page.name for page in (*GUIDES, *REFERENCE) if f"]({page.relative_to(REPOSITORY)})" not in readme] == []
 
 
 @pytest.mark.databases

@@ -1,4 +1,4 @@
-"""The set-up of docs/agents.md, with `serve` as one user of the system and the agent as another."""
+"""The set-up of docs/guides/approvals.md, with `serve` as one user of the system and the agent as another."""
 
 import os
 import re
@@ -9,6 +9,7 @@ import tempfile
 
 import pytest
 
+from support.manual import blocks
 from support.processes import REPOSITORY, TAIKIT, wait_until
 
 pytestmark = pytest.mark.databases("sqlite")
@@ -25,7 +26,7 @@ AS_AGENT = "setpriv --bounding-set=-all"
 def test_an_agent_that_is_another_user_is_bound_by_the_guard(tmp_path):
     folder = tempfile.mkdtemp()
     os.chown(folder, 65534, 65534), os.chmod(folder, 0o755)
-    operator, agent = re.findall(r"```sh\n(.*?)```", (REPOSITORY / "docs/agents.md").read_text(), re.DOTALL)[1:3]
+    operator, agent = blocks(REPOSITORY / "docs/guides/approvals.md", "sh")[-2:]
     variables = os.environ | {
         "PATH": f"{os.path.dirname(TAIKIT)}:{os.environ['PATH']}",
         "TAIKIT_HOME": f"{folder}/home",
