@@ -1,5 +1,6 @@
 """The files of examples/deploy, with the real nginx and systemd's own checker."""
 
+import contextlib
 import http.client
 import os
 import re
@@ -10,6 +11,7 @@ import subprocess
 
 import pytest
 
+from support.manual import blocks
 from support.model import Call
 from support.processes import REPOSITORY, TAIKIT, Reply, taikit, wait_until
 
@@ -17,7 +19,7 @@ pytestmark = pytest.mark.databases("sqlite")
 
 DEPLOY = REPOSITORY / "examples/deploy"
 NGINX = shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")
-MIB = 1024 * 1024
+SITE = (DEPLOY / "nginx.conf").read_text()
 
 
 class Proxy:
@@ -32,16 +34,20 @@ class Proxy:
         command += " -addext subjectAltName=IP:127.0.0.1 -keyout privkey.pem -out fullchain.pem"
         subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
 
-    def start(self, server):
-        site = (DEPLOY / "nginx.conf").read_text().replace("127.0.0.1:8000", f"127.0.0.1:{server.port}")
+    @contextlib.contextmanager
+    def running(self, site, server):
+        site = site.replace("127.0.0.1:8000", f"127.0.0.1:{server.port}")
         site = re.sub("/etc/ssl/taikit|/var/log/nginx", str(self.folder), site)
         site = site.replace("listen 443", f"listen 127.0.0.1:{self.port}")
         spools = "".join(f"{at}_temp_path {at};" for at in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
         whole = f"daemon off; master_process off; pid nginx.pid; events {{}} http {{ access_log off; {spools} {site} }}"
         (self.folder / "nginx.conf").write_text(whole)
-        process = subprocess.Popen([NGINX, "-p", self.folder, "-c", "nginx.conf", "-e", "stderr"])
-        wait_until(lambda: (self.folder / "nginx.pid").exists() or process.poll() is not None)
-        return process
+        with subprocess.Popen([NGINX, "-p", self.folder, "-c", "nginx.conf", "-e", "stderr"]) as process:
+            try:
+                wait_until(lambda: (self.folder / "nginx.pid").exists() or process.poll() is not None)
+                yield self
+            finally:
+                process.terminate()
 
     def open(self, method, path, body, headers):
         trusting = ssl.create_default_context(cafile=self.certificate)
@@ -55,21 +61,26 @@ class Proxy:
 
 
 @pytest.fixture
-def proxy(tmp_path, model, serve):
+def nginx(tmp_path):
     if not NGINX:
         pytest.skip("no nginx")
-    made = Proxy(tmp_path)
-    with made.start(serve(TAIKIT_BASE_URL=made.url)) as process:
-        yield made
-        process.terminate()
+    return Proxy(tmp_path)
+
+
+@pytest.fixture
+def proxy(nginx, model, serve):
+    with nginx.running(SITE, serve(TAIKIT_BASE_URL=nginx.url)):
+        yield nginx
 
 
 def test_nginx_passes_uploads_names_and_streams_and_logs_no_secret(proxy, admin, kit, model):
     key = {"x-api-key": admin}
     assert taikit("doctor", "--url", proxy.url, TAIKIT_API_KEY=admin, SSL_CERT_FILE=str(proxy.certificate)).status == 0
 
-    upload = proxy.request("POST", "/api/files?name=big", b"x" * 25 * MIB, key | {"x-taikit-upload": "1"})
-    assert upload.json["data"]["size"] == kit.settings.max_upload_bytes
+    most, upload = kit.settings.max_upload_bytes, key | {"x-taikit-upload": "1"}
+    assert proxy.request("POST", "/api/files?name=a", b"x" * most, upload).json["data"]["size"] == most
+    too_long = upload | {"Content-Length": str(most + 1)}
+    assert proxy.request("POST", "/api/files?name=a", None, too_long).json["code"] == "too-large"
 
     proxy.request("POST", "/api/auth/tokens", b'{"subject": "user-42"}', key)
     user = proxy.request("GET", "/api/auth/principals/admin%2Fuser-42", headers=key)
@@ -86,6 +97,20 @@ def test_nginx_passes_uploads_names_and_streams_and_logs_no_secret(proxy, admin,
     log = proxy.folder / "taikit.log"
     wait_until(lambda: "POST 202" in log.read_text())
     assert link.rpartition("/")[2] not in log.read_text()
+
+
+def test_the_guides_changes_put_it_under_a_path(nginx, serve, admin):
+    [changes] = blocks(REPOSITORY / "docs/guides/deploy.md", "nginx")
+    top, location, target = changes.splitlines()
+    site = f"{top}\n{SITE}".replace("    location / {", location).replace("proxy_pass http://taikit;", target)
+    key = {"x-api-key": admin}
+    with nginx.running(site, serve(TAIKIT_BASE_URL=f"{nginx.url}/kit")):
+        assert nginx.request("GET", "/kit/api/facts?limit=3", headers=key).json["meta"]["limit"] == 3
+        assert "no principal" in nginx.request("GET", "/kit/api/auth/principals/a%2Fb", headers=key).json["error"]
+        issuer = nginx.request("GET", "/.well-known/oauth-authorization-server/kit/api/mcp").json["issuer"]
+        assert issuer == f"{nginx.url}/kit/api/mcp"
+        script = re.search(r'<script type="module" src="(.*?)"', nginx.request("GET", "/kit/").body.decode())[1]
+        assert nginx.request("GET", f"/kit/{script}").status == 200
 
 
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="no systemd-analyze")
