@@ -13,7 +13,7 @@ import pytest
 
 from support.apps import saying
 from support.manual import blocks, prose
-from support.processes import REPOSITORY, TAIKIT
+from support.processes import REPOSITORY, TAIKIT, wait_until
 from taikit.core.errors import CODES
 from taikit.docs.walk import SKIPPED_FOLDERS
 from taikit.table import table
@@ -43,12 +43,11 @@ def shell(tmp_path):
     state.touch()
     keep = f'{{ export -p; declare -f; printf "cd %q" "$PWD"; }} >{state}'
 
-    def run(command):
+    def run(command, stderr=subprocess.PIPE):
         variables = os.environ | {"PATH": f"{Path(TAIKIT).parent}:{os.environ['PATH']}"}
         script = f". {state}\n{command}\nstatus=$?; {keep}; exit $status"
-        return subprocess.run(
-            ["bash", "-c", script], cwd=folder, env=variables, capture_output=True, text=True, timeout=120
-        )
+        streams = {"stdout": subprocess.PIPE, "stderr": stderr}
+        return subprocess.run(["bash", "-c", script], cwd=folder, env=variables, text=True, timeout=120, **streams)
 
     return run
 
@@ -65,7 +64,7 @@ def containers():
 def follow(request, shell, serve, tmp_path):
     """Runs a page's transcripts, and starts only what they need. In what is shown, … stands for any text."""
 
-    def run(page):
+    def run(page, stderr=subprocess.PIPE):
         text = "".join(blocks(page, "console"))
         if NEEDS_A_MODEL.search(text):
             request.getfixturevalue("carrier")
@@ -80,9 +79,12 @@ def follow(request, shell, serve, tmp_path):
             text = text.replace("http://127.0.0.1:8000", url).replace("$ npm start", f"$ TAIKIT_URL={url} npm start")
         for step in re.split(r"^\$ ", text, flags=re.MULTILINE)[1:]:
             command, shown = re.fullmatch(r"((?:.*\\\n)*.*)\n((?s:.*))", step).groups()
-            done = shell(command.replace("\\\n", ""))
+            if command.startswith("taikit inbox"):
+                # A person is slower than the run that asks them.
+                wait_until(lambda: shell("taikit inbox").stdout)
+            done = shell(command.replace("\\\n", ""), stderr)
             pattern = ".*".join(map(re.escape, shown.strip().split("…")))
-            printed = (done.stdout + done.stderr).strip()
+            printed = (done.stdout + (done.stderr or "")).strip()
             is_as_shown = re.fullmatch(pattern, printed, re.DOTALL) if shown.strip() else done.returncode == 0
             assert is_as_shown, (command, printed)
 
@@ -97,7 +99,8 @@ def test_a_transcript_prints_what_it_shows(page, follow):
 @pytest.mark.databases("sqlite")
 @with_transcripts(ON_SQLITE_ALONE)
 def test_a_guide_leads_to_its_result(page, follow):
-    follow(page)
+    """With notices among the output, in the order in which a reader sees them."""
+    follow(page, subprocess.STDOUT)
 
 
 @pytest.mark.parametrize(
