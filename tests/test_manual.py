@@ -7,13 +7,14 @@ import re
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
 
 from support.apps import saying
 from support.manual import blocks, prose
-from support.processes import REPOSITORY, TAIKIT, wait_until
+from support.processes import REPOSITORY, TAIKIT
 from taikit.core.errors import CODES
 from taikit.docs.walk import SKIPPED_FOLDERS
 from taikit.table import table
@@ -24,6 +25,8 @@ PAGES = [REPOSITORY / "README.md", REPOSITORY / "CONTRIBUTING.md", *REFERENCE, *
 # What these show is the same on either database, or is shown on both by a reference page.
 ON_SQLITE_ALONE = [REPOSITORY / "README.md", *GUIDES]
 NEEDS_A_MODEL = re.compile(r"taikit (chat|text) |/api/threads|threads\.send")
+# These only look at what a server does in the background, which is quicker than a reader but not than a test.
+AWAITED = ("taikit inbox", "taikit jobs list")
 NODE_MODULES = REPOSITORY / "tests/node/node_modules"
 
 
@@ -79,14 +82,15 @@ def follow(request, shell, serve, tmp_path):
             text = text.replace("http://127.0.0.1:8000", url).replace("$ npm start", f"$ TAIKIT_URL={url} npm start")
         for step in re.split(r"^\$ ", text, flags=re.MULTILINE)[1:]:
             command, shown = re.fullmatch(r"((?:.*\\\n)*.*)\n((?s:.*))", step).groups()
-            if command.startswith("taikit inbox"):
-                # A person is slower than the run that asks them.
-                wait_until(lambda: shell("taikit inbox").stdout)
-            done = shell(command.replace("\\\n", ""), stderr)
             pattern = ".*".join(map(re.escape, shown.strip().split("…")))
-            printed = (done.stdout + (done.stderr or "")).strip()
-            is_as_shown = re.fullmatch(pattern, printed, re.DOTALL) if shown.strip() else done.returncode == 0
-            assert is_as_shown, (command, printed)
+            deadline = time.monotonic() + (30 if command.startswith(AWAITED) else 0)
+            while True:
+                done = shell(command.replace("\\\n", ""), stderr)
+                printed = (done.stdout + (done.stderr or "")).strip()
+                if re.fullmatch(pattern, printed, re.DOTALL) if shown.strip() else done.returncode == 0:
+                    break
+                assert time.monotonic() < deadline, (command, printed)
+                time.sleep(0.2)
 
     return run
 
@@ -159,7 +163,8 @@ def test_every_example_in_help_runs(embedder, model, carrier, shell, serve, tmp_
     needs["files.list"] = "echo 1 | taikit files upload - --name notes.txt"
     order |= {"threads.list": -0.5, "apps.export": -0.4, "apps.create": -0.5, "apps.share": -0.4, "apps.unshare": 0}
     order |= {"apps.approve-in-client": 0.2, "apps.baselines.set": -0.5, "apps.seed": -0.4, "apps.edit": 0.3}
-    order |= {"apps.import": 0.4}
+    # The draft's goal names the work log, which is also the name of the app in the pack that is uninstalled.
+    order |= {"apps.import": 0.4, "automations.draft": 0.6}
     needs["apps.approve-in-client"] = "taikit apps share Search admin editor"
     model.otherwise = [saying("Hello", "Memory")]
     needs["runs.stop"] = "taikit automations apply examples/automations"
