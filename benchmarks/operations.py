@@ -133,11 +133,8 @@ def main() -> int:
             floor = floors[interface] = small.get("health") or floors["HTTP"]
             growth = {name: large[name] / took for name, took in small.items() if name in large}
             typical = statistics.median(small.values())
-            print(
-                f"\n{interface}: {len(growth)} operations; the median takes {typical:.1f} ms, {typical / floor:.1f} times",
-                end="",
-            )
-            print(f" health, and grows {statistics.median(growth.values()):.2f} times")
+            print(f"\n{interface}: {len(growth)} operations. The median takes {typical:.2f} ms,", end=" ")
+            print(f"{typical / floor:.1f} times health, and grows {statistics.median(growth.values()):.2f} times.")
             print(f"{'':<28}{'ms':>9}{'/ health':>10}{'larger':>9}{'/ small':>9}")
             for name in sorted(growth, key=lambda name: -large[name])[:shown]:
                 print(

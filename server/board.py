@@ -29,6 +29,7 @@ class Seat:
     def __init__(self, board: Board, number: int) -> None:
         self._board = board
         self.number = number
+        self.has_deferred = False
         self._deferring_since: float | None = None
 
     def meter(self) -> Meter:
@@ -41,17 +42,18 @@ class Seat:
     def count_streams(self, change: int) -> None:
         self._board.streams[self.number] += change
 
-    def count_connections(self, count: int) -> None:
-        self._board.connections[self.number] = count
-
     def should_accept(self) -> bool:
         """Whoever wakes first would take every connection, and keep one core busy while the others idle."""
         connections, now = self._board.connections, time.monotonic()
-        if connections[self.number] > min(connections):
-            waited = now - (self._deferring_since or 0)
-            if waited > 10 * COURTESY_SECONDS:
-                self._deferring_since, waited = now, 0
-            if waited < COURTESY_SECONDS:
-                return False
-        self._deferring_since = None
-        return True
+        self._deferring_since = self._deferring_since or now
+        self.has_deferred = (
+            connections[self.number] > min(connections) and now < self._deferring_since + COURTESY_SECONDS
+        )
+        return not self.has_deferred
+
+    def begin_poll(self, connections: int) -> None:
+        """After a poll in which it did not defer, the connection that it was waiting with has been taken."""
+        self._board.connections[self.number] = connections
+        if not self.has_deferred:
+            self._deferring_since = None
+        self.has_deferred = False

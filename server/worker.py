@@ -161,7 +161,8 @@ class _Loop:
 
     def _poll(self, timeout: float) -> None:
         if not self._is_draining:
-            self._seat.count_connections(len(self._server.active_channels))
+            timeout = 0 if self._seat.has_deferred else timeout
+            self._seat.begin_poll(len(self._server.active_channels))
             wasyncore.poll2(timeout, self._sockets)
             return
         # Take up what has already arrived, then close the listener but not the trigger that threads wake us by.

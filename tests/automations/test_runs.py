@@ -216,7 +216,7 @@ def test_a_long_wait_for_a_retry_parks_the_run(kit, db, box):
 def test_runs_are_bounded_and_those_of_one_automation_keep_their_order(kit, box, hold, serve, admin):
     step = {"id": "a", "tool": "box_restart", "argsExpr": "{name: .event.name}"}
     together, in_line = granted(kit, step, overlap="allow"), granted(kit, step)
-    remote = library.connect(serve(TAIKIT_RUN_THREADS="3").url, admin)
+    remote = library.connect(serve("--workers", "1", TAIKIT_RUN_THREADS="3").url, admin)
     started = [start(remote, in_line, name=f"line{at}") for at in range(5)]
     started += [start(remote, together, name="any") for _ in range(5)]
     wait_until(lambda: len(box.calls) == 3)

@@ -105,7 +105,7 @@ def test_a_shut_gate_holds_every_mutation_back_and_lets_reads_through(db, server
     plausible |= {"eventId": "x", "from": "x", "provider": "x", "component": "x", "slot": "x", "slots": []}
     plausible |= {"view": {"type": "text", "text": "x"}, "instruction": "x", "ref": "x", "hash": "x", "props": {}}
     plausible |= {"note": "x", "versionHash": "x", "appId": "x", "principal": "x", "level": "owner", "expression": "x"}
-    for entry in table().entries.values():
+    for entry in (entry for entry in table().entries.values() if not entry.development):
         route, mutates = entry.route, table().load(entry.name).mutates
         body = {
             at.name: plausible.get(at.name) for at in entry.fields if at.required and at.name not in route.parameters

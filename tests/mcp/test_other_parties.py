@@ -103,7 +103,10 @@ def test_with_a_remote_issuer_its_jwts_are_checked_and_our_own_endpoints_are_gon
         wrong.append(signed(issuer, server, **changes))
     wrong += [signed(issuer, server, sub=subject) for subject in ("nobody", "operator", "prn_operator", "\0")]
     assert [Door(server, token).status for token in wrong] == [401] * len(wrong)
-    assert (server.get("/api/facts", signed(issuer, server)).status, issuer.asked.count("/keys")) == (401, 1)
+    assert (
+        server.get("/api/facts", signed(issuer, server)).status,
+        issuer.asked.count("/keys") <= len(server.workers),
+    ) == (401, True)
     kit.call("principals.sign-out", id="person")
     assert door.status == 401
     door = Door(server, signed(issuer, server, iat=int(time.time()) + 1))

@@ -15,6 +15,7 @@ def test_status_follows_the_real_state(serve, new_key, database):
         "agent",
         "actions",
         "guard",
+        "apps",
         "automations",
         "mcp",
         "connections",

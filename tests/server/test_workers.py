@@ -33,7 +33,9 @@ def only(server, worker):
     others = [each for each in server.workers if each != worker]
     for each in others:
         os.kill(each, signal.SIGSTOP)
+    threads = [task / "status" for each in others for task in Path(f"/proc/{each}/task").iterdir()]
     try:
+        wait_until(lambda: all("(stopped)" in thread.read_text() for thread in threads if thread.exists()))
         yield
     finally:
         for each in others:
