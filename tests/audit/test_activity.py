@@ -1,5 +1,7 @@
 import json
 import subprocess
+import time
+from datetime import datetime
 
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -13,7 +15,8 @@ def test_a_caller_sees_its_own_events_and_an_admin_everyones(server, admin, new_
 
     def seen(key, query=""):
         reply = server.get(f"/api/activity{query}", key).json
-        assert reply["meta"]["available"] == len(reply["data"])
+        counted = server.get(f"/api/activity/counts{query}", key).json["data"]
+        assert reply["meta"]["available"] == len(reply["data"]) == counted["total"]
         return [(each["principal"], each["operation"], each["target"], each["outcome"]) for each in reply["data"]]
 
     assert seen(mine) == seen(admin, "?principal=mine") == [("mine", "docs.upload", "etc", "ok")]
@@ -37,6 +40,23 @@ def test_pages_go_back_in_time_and_after_goes_forward(kit, db, new_key):
     assert [each["id"] for each in kit.call("activity", after="evt_4")["data"]] == ["evt_5", "evt_6"]
     db.run("UPDATE audit SET at = at - 7200 WHERE id < 6")
     assert kit.call("activity", since="1h")["meta"]["available"] == 1
+
+
+def test_counts_fall_into_round_buckets_by_outcome(kit, db):
+    def counted(**filters):
+        data = kit.call("activity-counts", **filters)["data"]
+        assert all(data["start"] <= each["at"] < data["end"] for each in data["counts"])
+        rows = [(datetime.fromisoformat(at["at"]).timestamp(), at["outcome"], at["count"]) for at in data["counts"]]
+        return data["bucketSeconds"], rows
+
+    assert counted() == (60, [])
+    hour = (time.time() // 3600 - 40) * 3600
+    for at, outcome in (hour - 0.25, "ok"), (hour, "ok"), (hour + 3599.75, "ok"), (hour + 9, "forbidden"):
+        db.insert("audit", {"at": at, "door": "http", "operation": "facts.add", "outcome": outcome})
+    assert counted() == counted(since="2d") == (3600, [(hour - 3600, "ok", 1), (hour, "forbidden", 1), (hour, "ok", 2)])
+    assert counted(outcome="forbidden", buckets=3) == (86_400, [(hour // 86_400 * 86_400, "forbidden", 1)])
+    assert counted(since="1d") == (1800, [])
+    assert counted(since="9999999y", buckets=2)[1] == [(0, "forbidden", 1), (0, "ok", 3)]
 
 
 def test_follow_prints_each_event_once_across_a_restart_and_ends_with_its_reader(kit, serve, admin, monkeypatch):
