@@ -268,6 +268,7 @@ def calls(root, box):
         ("status", {}),
         ("metrics", {}),
         ("activity", {"operation": "roles.rollback"}),
+        ("activity-counts", {"operation": "roles.rollback", "since": "1y"}),
         ("config.set", {"name": "audit_retention", "value": "1y"}),
         ("config.check", {}),
         ("config.reload", {}),
