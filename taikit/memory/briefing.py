@@ -90,6 +90,12 @@ class Briefing:
         return self._available - len(self.full) - len(self.indexed)
 
     @property
+    def spent(self) -> int:
+        """The room that was kept for a footer is spent only if there is one."""
+        unused = tokens(_footer(self._available)) if self._available and not self.dropped_count else 0
+        return self._whole - self._budget.left - unused
+
+    @property
     def markdown(self) -> str:
         parts = [line for part, lines in self._lines.items() if lines for line in (_HEADINGS[part], *lines)]
         return "\n".join([self._note, *parts, _footer(self.dropped_count) if self.dropped_count else ""]).strip()

@@ -81,6 +81,7 @@ class Brief(Record, kw_only=True):
     facts: BriefFacts
     related_docs: CardPage
     dropped_items: Annotated[list[str], About(f"The typed ids of the first {NAMED_DROPPED} facts that found no room.")]
+    tokens: Annotated[int, About("How much of the budget its Markdown takes.")]
     text: Annotated[str, About("With the format markdown.")] | UnsetType = UNSET
 
 
@@ -128,6 +129,7 @@ def brief(ctx: Context, request: GetBrief) -> Brief:
         ),
         related_docs=CardPage(data=cards, meta=_meta(len(cards), related, RELATED_DOCS)),
         dropped_items=[fact.typed_id for fact in briefing.dropped[:NAMED_DROPPED]],
+        tokens=briefing.spent,
         text=briefing.markdown if request.format == "markdown" else UNSET,
     )
 
