@@ -32,7 +32,7 @@ def comparable(name, reply):
         return sorted(reply["data"])
     text = reply.decode(errors="replace") if isinstance(reply, bytes) else json.dumps(reply, sort_keys=True)
     text = re.sub(r"had it \d+s ago", "*", text)
-    text = re.sub(r'"(door|ageSeconds|bundle)": [^,]+', "*", text)
+    text = re.sub(r'"(door|ageSeconds|bundle|durationMs|startedMs|finishedMs)": [^,]+', "*", text)
     text = re.sub(r'"code": "modes", "fix": null, "message": "[^"]*"', "*", text)
     return re.sub(
         r"(key|app|prn|apr|grt|rul|con|atm|run|ask|ntf|trg|thr|msg|fil|tk.?)_[0-9a-f]+|\d{4}-\d\d-\d\dT[\d:]+Z|127\.0\.0\.1:\d+",

@@ -43,7 +43,8 @@ def carry_on(ctx: Context, segment: Segment) -> None:
             # Only a job whose process has died, or lost its database, is started twice.
             runs.finish(ctx, run, "interrupted", "its process stopped in mid-run: resume it, or run it again")
             return
-        ctx.db.update("runs", {"status": "running", "started_at": run.started_at or now()}, id=run.id)
+        run.started_at = run.started_at or now()
+        ctx.db.update("runs", {"status": "running", "started_at": run.started_at}, id=run.id)
     with contextlib.suppress(_Left):
         _Carrier(ctx, run).go()
 
@@ -114,7 +115,7 @@ class _Carrier:
                 self._wait_for(call, str(outcome.approval_id))
             if outcome.status == "ok" and step.tool == "ask" and not (settled or "").startswith("ask_"):
                 self._wait_for(call, outcome.output["id"])
-            call.output, call.finished_at = outcome.output, moment(now())
+            call.output, call.finished_at, call.finished_ms = outcome.output, moment(now()), self._run.ms_until(now())
             call.error = outcome.error.message if outcome.error else outcome.reason or None
             call.status = (
                 "ok" if outcome.status == "ok" else "unknown" if call.writes and _is_open(outcome) else "error"
@@ -138,8 +139,9 @@ class _Carrier:
             ctx = self.as_saver()
             made.caller = ctx.caller
         call.status, call.tool, call.args, call.writes = "running", step.tool, args, made.tool.risk != "read"
+        call.started_ms = call.started_ms if call.started_at else self._run.ms_until(now())
         call.attempts, call.started_at = call.attempts + 1, call.started_at or moment(now())
-        call.error, call.output, call.finished_at = None, UNSET, None
+        call.error, call.output, call.finished_at, call.finished_ms = None, UNSET, None, None
         self.save(call, durable=call.writes)
         try:
             outcome: Outcome = past_reloads(lambda: call_within_conditions(ctx, made))

@@ -67,6 +67,9 @@ class StoredRun(Struct):
     started_at: float | None
     finished_at: float | None
 
+    def ms_until(self, epoch: float) -> int:
+        return max(0, round(1000 * (epoch - (self.started_at or epoch))))
+
 
 class StepCall(Record, kw_only=True, omit_defaults=True):
     """A step, or with forEach one of its items."""
@@ -87,6 +90,8 @@ class StepCall(Record, kw_only=True, omit_defaults=True):
     waiting_for: Annotated[str | None, About("Its approval or question.")] = None
     started_at: Timestamp | None = None
     finished_at: Timestamp | None = None
+    started_ms: Annotated[int | None, About("Milliseconds from the run's start to its own.")] = None
+    finished_ms: Annotated[int | None, About("Milliseconds from the run's start to its end.")] = None
 
     @property
     def is_done(self) -> bool:

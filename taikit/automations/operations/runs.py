@@ -52,6 +52,7 @@ class RunSummary(Record, kw_only=True):
     created_at: Timestamp
     started_at: Timestamp | None
     finished_at: Timestamp | None
+    duration_ms: Annotated[int | None, About("From its start to its end, waits included. Null until it has both.")]
 
 
 class Run(RunSummary, kw_only=True):
@@ -219,4 +220,5 @@ def _summary(ctx: Context, run: StoredRun) -> RunSummary:
         created_at=moment(run.created_at),
         started_at=optional_moment(run.started_at),
         finished_at=optional_moment(run.finished_at),
+        duration_ms=run.ms_until(run.finished_at) if run.started_at and run.finished_at else None,
     )
