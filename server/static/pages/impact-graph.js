@@ -89,7 +89,7 @@ function box({ key, hit, name, lines, via, x, y, width, parent }) {
   );
 }
 
-export function graph(subject, hits) {
+export function graph(subject, hits, hasMore) {
   const indirect = hits.filter(hit => hit.via);
   if (!indirect.length) return null;
   const { placed, height } = layOut(merge(tree(subject, hits, indirect.slice(0, MOST_INDIRECT))));
@@ -103,7 +103,7 @@ export function graph(subject, hits) {
       ? `to the first ${MOST_INDIRECT} of ${indirect.length} indirect dependents`
       : "to the lines that depend on it without spelling it";
   return card(
-    ["Chains", quiet(note)],
+    ["Chains", quiet(note, hasMore && ", among the hits loaded so far")],
     h("div.graph", h("div", { style: { height: `${height}px` } }, edges, placed.map(box))),
   );
 }

@@ -35,21 +35,28 @@ async function beginning(signal) {
   );
 }
 
-function verdict({ verdict: word, available, searched, subjects: [{ subject, dependents }], byKind }) {
+function verdict({ verdict: word, available, searched, subjects: [{ subject, dependents }], byKind }, { direct }) {
   const counts = Object.entries(dependents).map(([noun, count]) => counted(count, noun));
   const [tone, glyph, headline] = {
-    clear: ["good", "check", "Nothing depends on "],
+    // Without the chains, that no line spells it is not yet that nothing depends on it.
+    clear: direct ? ["warn", "alert", "No line spells "] : ["good", "check", "Nothing depends on "],
     uncertain: ["warn", "alert", "No dependent was found, but that is not certain for "],
     dependents: ["accent", "impact", `${counted(available, "line")} ${available === 1 ? "depends" : "depend"} on `],
   }[word];
   return h(
     "div.verdict",
-    { role: "status" },
+    { role: "status", "data-verdict": word },
     h(`span.emblem.${tone}`, icon(glyph)),
     h(
       "div",
       h("h2", headline, h("code", subject)),
-      quiet([...counts, `${counted(searched, "file")} searched`].join(" · ")),
+      quiet(
+        [
+          ...counts,
+          `${counted(searched, "file")} searched`,
+          ...(direct ? ["indirect dependents were not looked for"] : []),
+        ].join(" · "),
+      ),
     ),
     h(
       "span.tags.push",
@@ -58,19 +65,20 @@ function verdict({ verdict: word, available, searched, subjects: [{ subject, dep
   );
 }
 
-function withheld({ data, meta }, showLane) {
-  const lanes = [
-    ...new Set(data.filter(hit => hit.snippet === null && hit.sourceType === "doc").map(hit => hit.scope)),
-  ];
-  const held = lanes.filter(holdsLane);
-  const why = held.length
-    ? "Their text is in a lane that you hold, and did not ask for."
-    : "Their text is in a lane or record that your key cannot read.";
+function withheld(hits, count, showLane) {
+  const hidden = hits.filter(hit => hit.snippet === null);
+  const isHeld = hit => hit.sourceType === "doc" && holdsLane(hit.scope);
+  const held = [...new Set(hidden.filter(isHeld).map(hit => hit.scope))];
+  const why = [
+    held.length > 0 && "a lane that you hold, and did not ask for",
+    !hidden.every(isHeld) && "a lane or record that your key cannot read",
+  ].filter(Boolean);
+  const where = why.length ? `Their text is in ${why.join(", or ")}.` : "They are further down the list.";
   return notice(
     "plain",
     h(
       "div.line",
-      h("span", h("strong", `${counted(meta.withheld, "hit")} withheld. `), `They still count. ${why}`),
+      h("span", h("strong", `${counted(count, "hit")} withheld. `), `They still count. ${where}`),
       h(
         "span.push.line",
         held.map(lane => button(`Show lane ${lane}`, () => showLane(lane), "small")),
@@ -79,17 +87,23 @@ function withheld({ data, meta }, showLane) {
   );
 }
 
-function answerView(first, fetchAfter, showLane) {
+function answerView(first, asked, fetchAfter, showLane) {
   const { meta } = first;
   const hits = [...first.data];
   const found = h("div.stack");
+  const { ignored } = meta.setAside;
   const add = more => {
     hits.push(...more);
-    fill(found, graph(meta.subjects[0].subject, hits), hitGroups(hits));
+    fill(
+      found,
+      meta.withheld > 0 && withheld(hits, meta.withheld, showLane),
+      graph(meta.subjects[0].subject, hits, hits.length < meta.available),
+      hitGroups(hits),
+    );
   };
   add([]);
   return [
-    verdict(meta),
+    verdict(meta, asked),
     meta.reasons.map(reason => notice("warn", prose(sentence(reason.message)))),
     meta.copies.map(copy =>
       notice(
@@ -99,7 +113,7 @@ function answerView(first, fetchAfter, showLane) {
         ".",
       ),
     ),
-    meta.withheld > 0 && withheld(first, showLane),
+    ignored > 0 && notice("plain", prose(`${counted(ignored, "line")} left out by a \`taikit:ignore\` comment.`)),
     found,
     meta.truncated && pager(first, fetchAfter, add),
     meta.nearMisses.length > 0 && [h("h2", "Near misses"), hitGroups(meta.nearMisses)],
@@ -108,7 +122,8 @@ function answerView(first, fetchAfter, showLane) {
 
 export default async function impact(route) {
   const { query } = route;
-  const lanes = query.getAll("lane");
+  // A link may come from someone who holds more lanes.
+  const lanes = query.getAll("lane").filter(holdsLane);
   const again = () => search.again();
   const direct = toggle("Direct only", "Only lines that spell the subject", query.has("direct"), again);
   const exact = toggle("Exact", "Longer words that hold the subject cast no doubt", query.has("exact"), again);
@@ -124,7 +139,7 @@ export default async function impact(route) {
       scopes: lanes.length ? [...new Set(["global", ...lanes])] : [],
     };
     const fetchAfter = cursor => envelope("impact", { ...input, cursor }, signal);
-    return answerView(await fetchAfter(), fetchAfter, showLane);
+    return answerView(await fetchAfter(), input, fetchAfter, showLane);
   }
 
   const search = await liveSearch(route, {
@@ -134,5 +149,8 @@ export default async function impact(route) {
     answer,
     options: () => ({ direct: direct.box.checked, exact: exact.box.checked, lane: lanes }),
   });
+  // Files change while one is in the editor or the terminal, and an all-clear must not outlive that.
+  const askAgain = () => search.results.querySelector("[data-verdict=clear]") && again();
+  addEventListener("focus", askAgain, { signal: route.signal });
   return page(route, { actions: [direct.node, exact.node] }, search.box, search.results);
 }

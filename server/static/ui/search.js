@@ -32,7 +32,12 @@ export async function liveSearch({ query, signal }, { name, title, placeholder, 
     autocomplete: "off",
     autocapitalize: "off",
     spellcheck: "false",
-    oninput: search,
+    oninput() {
+      // What is shown, or on its way, answers another text.
+      nextSignal();
+      results.ariaBusy = "true";
+      search();
+    },
   });
   const onsubmit = event => {
     event.preventDefault();
