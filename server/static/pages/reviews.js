@@ -2,6 +2,7 @@ import { call } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { href } from "../core/router.js";
 import { action, formAction } from "../ui/actions.js";
+import { spelledOut } from "../ui/code.js";
 import { diffView } from "../ui/history.js";
 import { list } from "../ui/list.js";
 import { page } from "../ui/page.js";
@@ -34,7 +35,7 @@ export default async function reviews(route) {
 /** Either decision carries the hash of the version that is shown. */
 export async function reviewCard(id, signal) {
   const { version, versionHash, against, newTools, diff } = await call("apps.ship-diff", { id }, signal);
-  const marked = diff
+  const marked = spelledOut(diff)
     .split("\n")
     .slice(2)
     .map(line => (line.startsWith("@@") ? [" ", "…"] : [line[0], line.slice(1)]));

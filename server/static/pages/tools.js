@@ -89,6 +89,7 @@ export async function detail(route) {
   const [ruling, outcome] = [h("div"), h("div", { role: "status" })];
   const explain = async args => fill(ruling, rulingView(await call("guard.explain", { name, args })));
   const run = async args => {
+    fill(outcome);
     await explain(args);
     if (
       tool.risk === "destructive" &&
@@ -105,6 +106,8 @@ export async function detail(route) {
     onsubmit: mayCall ? run : explain,
     buttons: button("Ask the guard", () => form.attempt(explain)),
   });
+  // A decision is about the arguments that it was asked for.
+  form.node.addEventListener("input", () => fill(ruling));
   return recordPage(
     route,
     {

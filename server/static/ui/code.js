@@ -2,6 +2,7 @@
 import { h } from "../core/dom.js";
 
 const TOKEN = /("(?:[^"\\]|\\.)*")(:)?|(-?\d[\d.eE+-]*|true|false|null)/g;
+const UNSEEN = /(?![\n ])[\p{Cc}\p{Cf}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]/gu;
 const MOST_COLOURED = 100_000;
 
 const escaped = text =>
@@ -10,9 +11,10 @@ const escaped = text =>
     .map(unit => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`)
     .join("");
 
-/** Characters that are invisible, or that reorder the text, are spelled out. */
-export const jsonText = (value, indent = 2) =>
-  (JSON.stringify(value, null, indent) ?? "null").replace(/\p{Cf}/gu, escaped);
+/** Characters that are invisible, pass for a space, or reorder the text, are spelled out. */
+export const spelledOut = text => text.replace(UNSEEN, escaped);
+
+export const jsonText = (value, indent = 2) => spelledOut(JSON.stringify(value, null, indent) ?? "null");
 
 function coloured(text) {
   const pieces = [];
