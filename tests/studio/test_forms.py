@@ -46,6 +46,12 @@ _DRAW_ALL = """async () => {
 }"""
 
 
+_READ_BACK = """async ([name, values]) => {
+    const { operationForm } = await import(new URL("form/operation.js", document.querySelector("link[rel=icon]").href));
+    return (await operationForm(name, { values })).read();
+}"""
+
+
 def test_the_jq_editor_stands_wherever_a_schema_declares_it(kit, agent, studio):
     page = studio.page
     asked = agent.call("ask", question="Which?", format="form", schema=SCHEMA)["data"]["id"]
@@ -108,3 +114,9 @@ def test_refusals_are_marked_in_place_and_every_operation_has_a_form(kit, studio
 
     drawn, unlabelled = page.evaluate(_DRAW_ALL)
     assert (drawn > 200, unlabelled) == (True, [])
+
+    # What no control can hold is kept while its neighbour is edited.
+    query = {"tool": "recall", "args": {"query": "backups", "project": ""}}
+    view = {"type": "table", "rows": [], "columns": [{"label": "Two\r\nlines", "value": ""}]}
+    app = {"id": "a", "name": "A", "queries": {"found": query}, "view": view}
+    assert page.evaluate(_READ_BACK, ["apps.save", app]) == app

@@ -31,6 +31,22 @@ export function field(given, at) {
   return KINDS[kind](schema, at);
 }
 
+/**
+ * A field for a stored value. Until it is changed it gives that value back as it came, since a control cannot hold
+ * every value: an empty text, a null, a carriage return, or a key that the schema does not name.
+ */
+function heldField(given, at) {
+  const made = field(given, at);
+  // A list of choices may have been narrowed, and then a value that is no longer in it has to go.
+  if (at.value === undefined || (at.value !== null && kindOf(resolve(given, at.root)) === "enum")) return made;
+  const untouched = ifReadable(made);
+  const read = () => {
+    const value = made.read();
+    return isSame(value, untouched) ? at.value : value;
+  };
+  return { ...made, read };
+}
+
 /** Made only when it is asked for, so a schema may refer to itself. */
 function optionalField(schema, at) {
   let inner;
@@ -68,7 +84,7 @@ function objectField(schema, at) {
       variables,
     });
     // Templated text has its expression in `content`, and that one's variables in `kwargs`.
-    fields.set(name, field(name === "content" ? annotated(given, schema) : given, place));
+    fields.set(name, heldField(name === "content" ? annotated(given, schema) : given, place));
     defaults.set(name, resolve(given, at.root).default);
   }
 
@@ -186,7 +202,7 @@ function arrayField(schema, at) {
     return grouped(schema, at, content, () => orNothing(items.enum.filter((_, index) => boxes[index].checked)));
   }
   const item = (value, index) =>
-    field(items, below(at, index, { title: `${at.title} ${index + 1}`, value, isItem: true }));
+    heldField(items, below(at, index, { title: `${at.title} ${index + 1}`, value, isItem: true }));
   const { all, content } = rows(
     at,
     !start.length && at.required && items.type === "string" ? [undefined] : start,
@@ -205,7 +221,7 @@ function arrayField(schema, at) {
 function recordField(schema, at) {
   const entry = ([name, value] = [], index = 0) => {
     const key = h("input", { "aria-label": `${at.title} name ${index + 1}`, placeholder: "Name", value: name });
-    const inner = field(
+    const inner = heldField(
       annotated(schema.additionalProperties, schema),
       below(at, index, { title: `${at.title} value ${index + 1}`, value, isItem: true }),
     );

@@ -51,9 +51,11 @@ export async function operationForm(name, { fixed = {}, without = [], changesOnl
 
 export async function askFor(name, { title, submit = title, ...options }, onDone) {
   const onsubmit = async input => {
+    // An edit of nothing is still an edit to the server, and would void an automation's grants.
+    if (options.changesOnly && isSame(input, options.fixed)) return element.close();
     const result = await call(name, input);
     element.close();
-    await onDone(result).catch(reportFailure);
+    return onDone(result).catch(reportFailure);
   };
   const form = await operationForm(name, {
     ...options,
