@@ -33,6 +33,8 @@ const icon = document.querySelector("link[rel=icon]");
 icon.setAttribute("href", icon.href);
 
 addEventListener("hashchange", () => hasLink() && location.reload());
+// A page that the back button revives may be from before a sign-out.
+addEventListener("pageshow", event => event.persisted && location.reload());
 applyTheme();
 identify()
   .then(identity => (identity ? enter(identity) : askForKey()))

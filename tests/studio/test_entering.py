@@ -50,9 +50,11 @@ def test_a_link_signs_in_once_within_the_first_loads_budget(visitor, server, kit
     assert sum(len(request.response().body()) for request in list(loaded)) < FIRST_LOAD_BYTES, "before gzip"
     assert all(request.url.startswith(server.url) and "openapi" not in request.url for request in loaded)
 
+    page.keyboard.type("vault.lan")
+    visitor.sees("not certain for vault.lan")
     visitor.press("Sign out")
     visitor.sees("Sign in to taikit")
-    assert page.context.cookies() == []
+    assert (page.context.cookies(), page.url, "vault" in page.content()) == ([], f"{server.url}/", False)
     page.goto(link)
     visitor.sees("That link is used")
     visitor.field("Your key").fill("tk_wrong")

@@ -6,18 +6,22 @@ import { problem, prose } from "../ui/parts.js";
 export function showSignIn(earlierFailure, enter) {
   const failure = h("div", earlierFailure && problem(earlierFailure));
   const key = h("input", { id: "key", type: "password", autocomplete: "current-password", required: true });
+  const submit = h("button.button.primary", "Sign in");
   const onsubmit = event => {
     event.preventDefault();
+    if (submit.ariaDisabled) return;
+    submit.ariaDisabled = "true";
     call("login", { key: key.value.trim() })
       .then(enter)
-      .catch(error => fill(failure, problem(error)));
+      .catch(error => fill(failure, problem(error)))
+      .finally(() => (submit.ariaDisabled = null));
   };
   const form = h(
     "form.form",
     { onsubmit },
     h("div.field", h("label", { for: "key" }, "Your key"), key),
     failure,
-    h("button.button.primary", "Sign in"),
+    submit,
   );
   fill(
     document.body,

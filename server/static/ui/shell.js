@@ -1,5 +1,5 @@
 // The frame around every view: navigation, shortcuts, and drawing the view that the address names.
-import { call, latest } from "../core/api.js";
+import { ROOT, call, latest } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { go, href, place, startRouter } from "../core/router.js";
 import { locate, pathOf, sections } from "../core/sections.js";
@@ -20,7 +20,8 @@ const outage = h(
 );
 const nextSignal = latest();
 const openPalette = () => import("./palette.js").then(module => module.openPalette(), reportFailure);
-const signOut = () => call("logout").then(() => location.reload(), reportFailure);
+// The address goes too, since it may hold what was searched for.
+const signOut = () => call("logout").then(() => location.replace(ROOT), reportFailure);
 
 function navigation() {
   const link = section =>
@@ -87,7 +88,7 @@ async function view(signal) {
 async function draw({ moved }) {
   const signal = nextSignal();
   main.ariaBusy = "true";
-  const content = await view(signal).catch(error => [h("h1", "This could not be shown"), problem(error)]);
+  const content = await view(signal).catch(error => h("div.stack", h("h1", "This could not be shown"), problem(error)));
   if (signal.aborted) return;
   if (moved) for (const open of document.querySelectorAll("dialog")) open.close();
   fill(main, content).ariaBusy = null;
