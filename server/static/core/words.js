@@ -38,10 +38,10 @@ export function relative(timestamp) {
 export const absolute = timestamp =>
   new Date(timestamp).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
 
-/** Timestamps are in whole seconds. */
-export function elapsed(from, until) {
-  const seconds = Math.round((new Date(until) - new Date(from)) / 1000);
-  if (seconds < 120) return seconds < 1 ? "< 1 s" : `${seconds} s`;
+export function duration(milliseconds) {
+  const seconds = milliseconds / 1000;
+  if (seconds < 1) return `${milliseconds} ms`;
+  if (seconds < 120) return `${seconds.toFixed(seconds < 10 ? 1 : 0)} s`;
   return seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${Math.round(seconds / 3600)} h`;
 }
 

@@ -1,4 +1,4 @@
-import { envelope } from "../core/api.js";
+import { call } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { absolute, counted, number } from "../core/words.js";
 import { list } from "../ui/list.js";
@@ -12,27 +12,23 @@ const SINCE = [
   ["7d", "Last week"],
   ["30d", "Last 30 days"],
 ];
-const CHARTED = 2000;
-const BARS = 48;
-const SHORTEST_SPAN = BARS * 60_000;
 const UNTROUBLED = ["ok", "started", "pending-approval"];
 
-function buckets(events) {
-  const times = events.map(event => Date.parse(event.at));
-  const end = Math.max(...times);
-  const start = Math.min(...times, end - SHORTEST_SPAN);
-  const width = (end - start) / BARS;
-  const all = Array.from({ length: BARS }, (_, index) => ({ at: start + index * width, fine: 0, refused: 0 }));
-  events.forEach((event, index) => {
-    all[Math.min(BARS - 1, Math.floor((times[index] - start) / width))][
-      UNTROUBLED.includes(event.outcome) ? "fine" : "refused"
-    ]++;
-  });
-  return { all, start, end };
+function buckets({ start, end, bucketSeconds, counts }) {
+  const indexOf = at => (Date.parse(at) - Date.parse(start)) / 1000 / bucketSeconds;
+  const all = Array.from({ length: indexOf(end) }, (_, index) => ({
+    at: Date.parse(start) + index * bucketSeconds * 1000,
+    fine: 0,
+    refused: 0,
+  }));
+  for (const { at, outcome, count } of counts)
+    all[indexOf(at)][UNTROUBLED.includes(outcome) ? "fine" : "refused"] += count;
+  return all;
 }
 
-function chart({ data, meta }) {
-  const { all, start, end } = buckets(data);
+function chart(tally) {
+  const all = buckets(tally);
+  const [start, end] = [tally.start, tally.end].map(Date.parse);
   const most = Math.max(...all.map(({ fine, refused }) => fine + refused));
   const piece = (tone, count) => count > 0 && h(`span.${tone}`, { style: { height: `${(100 * count) / most}%` } });
   const bar = ({ at, fine, refused }) =>
@@ -43,15 +39,12 @@ function chart({ data, meta }) {
       piece("accent", fine),
     );
   const refusals = all.reduce((sum, each) => sum + each.refused, 0);
-  const title = meta.truncated
-    ? `The newest ${number(data.length)} of ${counted(meta.available, "event")}`
-    : counted(data.length, "event");
   const stamp = at =>
     h("span", new Date(at).toLocaleString([], { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" }));
   return card(
     [
-      title,
-      h("span.status.accent.push", `${number(data.length - refusals)} done`),
+      counted(tally.total, "event"),
+      h("span.status.accent.push", `${number(tally.total - refusals)} done`),
       h("span.status.bad", `${number(refusals)} refused or failed`),
     ],
     h(
@@ -67,7 +60,7 @@ function chart({ data, meta }) {
 /** The table does not wait for the chart, whose room is kept. */
 function above(filters, signal) {
   const holder = h("div.chart-room");
-  envelope("activity", { ...filters, limit: CHARTED }, signal)
+  call("activity-counts", filters, signal)
     .then(chart)
     .catch(problem)
     .then(content => fill(holder, content));

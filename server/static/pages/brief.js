@@ -11,7 +11,7 @@ import { card, copyButton, notice, padded, quiet } from "../ui/parts.js";
 const BUDGET = { min: 100, max: 8000, step: 100, start: 2000 };
 const NAMED = ["query", "project", "agent", "machine"];
 
-function preview({ text, facts, recentSessions, relatedDocs, droppedItems }) {
+function preview({ text, facts, recentSessions, relatedDocs, droppedItems, tokens }, budget) {
   const { returned, indexed, dropped } = facts.meta;
   const held = [
     `${counted(returned, "fact")} in full`,
@@ -20,11 +20,16 @@ function preview({ text, facts, recentSessions, relatedDocs, droppedItems }) {
     counted(relatedDocs.data.length, "doc"),
   ];
   return [
+    h(
+      "div.stack.tight",
+      h("p", h("strong", number(tokens)), ` of ${counted(budget, "token")} spent`),
+      h("div.track.accent", h("span", { style: { width: `${(100 * tokens) / budget}%` } })),
+    ),
     droppedItems.length > 0 &&
       notice(
         "warn",
-        `Over the budget, and left out: ${droppedItems.join(", ")}.`,
-        dropped > 0 && ` That is ${counted(dropped, "fact")} in all.`,
+        `Over the budget, and left out: ${droppedItems.join(", ")}`,
+        dropped > droppedItems.length ? ` and ${number(dropped - droppedItems.length)} more.` : ".",
       ),
     card(["What an agent is told", quiet(held.join(" · ")), h("span.push", copyButton(text))], block(text)),
   ];
@@ -45,11 +50,9 @@ export default async function brief(route) {
   });
 
   async function show(input) {
-    fill(figure, counted(Number(budget.value), "token"));
-    fill(
-      shown,
-      preview(await call("brief", { ...input, budget: Number(budget.value), format: "markdown" }, nextSignal())),
-    );
+    const most = Number(budget.value);
+    fill(figure, counted(most, "token"));
+    fill(shown, preview(await call("brief", { ...input, budget: most, format: "markdown" }, nextSignal()), most));
   }
 
   const values = Object.fromEntries([...query].filter(([name]) => NAMED.includes(name)));

@@ -3,7 +3,7 @@ import { h } from "../core/dom.js";
 import { isSame } from "../core/json.js";
 import { go, href, refresh } from "../core/router.js";
 import { every } from "../core/timing.js";
-import { counted, elapsed } from "../core/words.js";
+import { counted, duration } from "../core/words.js";
 import { action, formAction } from "../ui/actions.js";
 import { json } from "../ui/code.js";
 import { list } from "../ui/list.js";
@@ -23,10 +23,7 @@ const STATUSES = [
 ];
 const UNDER_WAY = ["queued", "running", "waiting"];
 
-// Times are in whole seconds, which say nothing of how a shorter run was spent.
-const SHORTEST_DRAWN = 3000;
-
-const took = ({ startedAt, finishedAt }) => startedAt && finishedAt && elapsed(startedAt, finishedAt);
+const took = ({ durationMs }) => (durationMs == null ? null : duration(durationMs));
 
 export const showRun = ({ runId }) => go(href("automations/runs", runId));
 
@@ -52,15 +49,12 @@ export default async function runs(route) {
 }
 
 /** Where a step lies in the run's whole time. */
-function bar(step, run) {
-  const [start, end] = [run.startedAt, run.finishedAt ?? Date.now()].map(at => Number(new Date(at)));
-  if (end - start < SHORTEST_DRAWN) return null;
-  const share = at => (100 * (new Date(at ?? end) - start)) / (end - start);
-  const left = Math.min(99, share(step.startedAt));
-  return h(
-    "div.track",
-    h("span", { style: { left: `${left}%`, width: `${Math.max(1, share(step.finishedAt) - left)}%` } }),
-  );
+function bar({ startedMs, finishedMs }, run) {
+  const latest = Math.max(1, ...run.steps.map(step => step.finishedMs ?? step.startedMs ?? 0));
+  const whole = Math.max(latest, run.durationMs ?? Date.now() - Date.parse(run.startedAt));
+  const share = at => (100 * (at ?? whole)) / whole;
+  const left = Math.min(99, share(startedMs));
+  return h("div.track", h("span", { style: { left: `${left}%`, width: `${Math.max(1, share(finishedMs) - left)}%` } }));
 }
 
 const stepView = run => step =>
@@ -72,13 +66,19 @@ const stepView = run => step =>
       code(step.tool),
       quiet(step.status),
       step.attempts > 1 && quiet(counted(step.attempts, "attempt")),
-      h("span.quiet.push", took(step)),
+      step.finishedMs != null && h("span.quiet.push", duration(step.finishedMs - (step.startedMs ?? step.finishedMs))),
     ),
-    step.startedAt && bar(step, run),
+    step.startedMs != null && bar(step, run),
     step.error && notice("bad", step.error),
     step.args && disclosure("Arguments", json(step.args)),
     step.output != null && disclosure("Output", json(step.output)),
   );
+
+/** Only a write whose outcome is unknown needs a decision first. */
+const resumption = ({ id, steps }) =>
+  steps.some(step => step.status === "unknown")
+    ? formAction("Resume", "runs.resume", { fixed: { id }, after: showRun })
+    : action("Resume", "runs.resume", { id }, { after: showRun });
 
 export async function detail(route) {
   const { id, signal } = route;
@@ -104,7 +104,7 @@ export async function detail(route) {
             { id },
             { subject: "this run", warning: "What its steps have done stays done.", look: "danger" },
           ),
-        run.status === "interrupted" && formAction("Resume", "runs.resume", { fixed: { id }, after: showRun }),
+        ["error", "interrupted"].includes(run.status) && run.startedAt && resumption(run),
         !isUnderWay && action("Rerun", "runs.rerun", { id }, { after: showRun }),
       ],
       aside: [
