@@ -1,7 +1,7 @@
 import { call } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { go, href, refresh } from "../core/router.js";
-import { may } from "../core/session.js";
+import { holds, may, session } from "../core/session.js";
 import { absolute, counted } from "../core/words.js";
 import { action, editAction, formAction } from "../ui/actions.js";
 import { block, json, jsonText } from "../ui/code.js";
@@ -26,6 +26,7 @@ const FIRST = [
   "task.steps.argsExpr",
 ];
 
+const mayChange = ({ ownerId }) => ownerId === session.identity.principal.id || holds("automations:manage");
 const armed = automation => status(automation.armed ? "armed" : "disarmed");
 const source = expression => (typeof expression === "string" ? expression : expression && jsonText(expression, 0));
 
@@ -64,7 +65,8 @@ export default async function automations(route) {
         Next: each => time(each.nextRunAt),
         "Last run": each => each.lastRun && status(each.lastRun),
       },
-      actions: ({ id }) => action("Run", "automations.run", { id }, { look: "small", after: showRun }),
+      actions: each =>
+        mayChange(each) && action("Run", "automations.run", { id: each.id }, { look: "small", after: showRun }),
       nothing: [
         "automations",
         "No automations",
@@ -102,7 +104,7 @@ function showPlan({ fires, steps }) {
 export async function detail(route) {
   const automation = await call("automations.show", { id: route.id }, route.signal);
   const { id, name, task, when } = automation;
-  const isScheduled = automation.nextRunAt && may("automations.dry-run");
+  const isScheduled = automation.nextRunAt && mayChange(automation) && may("automations.dry-run");
   const [runs, plan] = await Promise.all([
     list(route, { ...RUNS, input: { automationId: id, limit: 10 } }),
     isScheduled && call("automations.dry-run", { id }, route.signal).catch(() => null),
@@ -120,7 +122,7 @@ export async function detail(route) {
       title: name,
       badges: armed(automation),
       lead: automation.description,
-      actions: [
+      actions: mayChange(automation) && [
         start("Run", "automations.run", showRun),
         start("Dry run", "automations.dry-run", showPlan),
         automation.armed

@@ -79,17 +79,19 @@ export default async function chat({ id: opened, signal }) {
   const head = h("header");
   const shown = transcript(
     thread?.messages ?? [],
-    hasModel
-      ? empty(
-          "chat",
-          "Ask the agent",
-          "It checks impact, recalls what you know, and calls tools through the guard. Anything risky waits here for your approval.",
-        )
-      : empty(
-          "chat",
-          "No model is set",
-          "On the server's machine, run `taikit config set model NAME`. All else in taikit works without one.",
-        ),
+    !may("threads.send")
+      ? empty("lock", "Your role cannot chat", "It can only read the threads that you have.")
+      : hasModel
+        ? empty(
+            "chat",
+            "Ask the agent",
+            "It checks impact, recalls what you know, and calls tools through the guard. Anything risky waits here for your approval.",
+          )
+        : empty(
+            "chat",
+            "No model is set",
+            "On the server's machine, run `taikit config set model NAME`. All else in taikit works without one.",
+          ),
   );
 
   const showTitle = title =>

@@ -1,19 +1,32 @@
+import { call } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { href, refresh } from "../core/router.js";
+import { every } from "../core/timing.js";
 import { action, formAction } from "../ui/actions.js";
 import { dialog } from "../ui/dialog.js";
 import { list } from "../ui/list.js";
 import { page } from "../ui/page.js";
 import { external, quiet, status, tags, time } from "../ui/parts.js";
 
-async function after({ toolkit, redirectUrl }) {
+/** Consent is given in another tab, so this one watches for its end. */
+async function after({ id, toolkit, redirectUrl, status: was, updatedAt }) {
   await refresh();
-  if (redirectUrl)
-    dialog(
-      `Connect ${toolkit}`,
-      h("p", "Its provider asks for your consent."),
-      external(redirectUrl, "Go to the provider"),
-    );
+  if (!redirectUrl) return;
+  const link = external(redirectUrl, "Go to the provider");
+  link.classList.add("button", "primary");
+  const asking = dialog(
+    `Connect ${toolkit}`,
+    h("p", "Its provider asks for your consent, in a new tab."),
+    h("div.buttons", link),
+  );
+  const open = new AbortController();
+  asking.addEventListener("close", () => open.abort());
+  every(1000, open.signal, async () => {
+    const now = await call("connections.show", { id }, open.signal);
+    if (now.status === was && now.updatedAt === updatedAt) return;
+    asking.close();
+    await refresh();
+  });
 }
 
 export default async function connections(route) {
@@ -46,17 +59,18 @@ export default async function connections(route) {
         Takes: each => tags(each.connectors),
         Credential: each => quiet(each.required ? "required" : "optional"),
       },
-      actions: ({ toolkit }) => [
+      actions: ({ toolkit, connectors }) => [
         formAction("Configure", "connections.configure", {
           look: "small",
           fixed: { toolkit },
-          first: ["auth", "clientId", "clientSecret"],
+          first: ["auth", "clientId", "clientSecret", "authorizeUrl", "tokenUrl"],
           submit: "Save",
           done: "Saved",
         }),
         formAction("Connect", "connections.initiate", {
           ...connecting,
           first: ["apiKey", "shared"],
+          without: ["callbackUrl", ...(connectors.join() === "oauth2" ? ["apiKey", "connector"] : [])],
           fixed: { toolkit },
         }),
       ],
