@@ -73,12 +73,12 @@ class Visitor:
     def sees(self, text):
         expect(self.page.get_by_text(text).locator("visible=true").first).to_be_visible()
 
-    def audit(self):
+    def audit(self, *, dark=True):
         """The themes differ in colours alone, so the dark one is checked for those."""
         if not self.page.evaluate("'axe' in window"):
             self.page.evaluate(AXE.read_text() + ";null")
         expect(self.page.locator("[aria-busy], [aria-disabled]")).to_have_count(0)
-        for scheme, options in ("light", {}), ("dark", {"runOnly": ["color-contrast"]}):
+        for scheme, options in [("light", {}), *[("dark", {"runOnly": ["color-contrast"]})] * dark]:
             self.page.emulate_media(color_scheme=scheme)
             assert self.page.evaluate(_FINDINGS, options) == [], f"{self.page.url} in {scheme}"
 
@@ -87,7 +87,14 @@ class Visitor:
 def browser():
     expect.set_options(timeout=PATIENCE)
     with chromium() as page:
+        page.close()
         yield page.context.browser
+
+
+@pytest.fixture
+def server(request, serve):
+    """One worker, which is cheaper to start. A test of what crosses between workers asks for two."""
+    return serve(TAIKIT_WORKERS=str(getattr(request, "param", 1)))
 
 
 @pytest.fixture

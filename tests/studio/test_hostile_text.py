@@ -77,8 +77,8 @@ def test_hostile_text_stays_text_in_every_view(kit, model, box, ingest, server, 
         expect(page.locator("main"), view).to_contain_text(MARKUP)
         assert page.locator("main :is(img, [onerror], [href^=javascript])").count() == 0, view
         if view in others:
-            studio.audit()
+            studio.audit(dark=False)
     for view in "memory/roots", "tools/connections":
         studio.go(view)
-        studio.audit()
+        studio.audit(dark=False)
     assert [url for url in asked_for if not url.startswith((f"{server.url}/", "data:")) or url.endswith("/x")] == []

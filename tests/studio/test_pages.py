@@ -5,10 +5,12 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from support.apps import saying
 from support.model import Call
 from support.processes import REPOSITORY, wait_until
 
 pytestmark = pytest.mark.databases("sqlite")
+on_two_workers = pytest.mark.parametrize("server", [2], indirect=True)
 
 
 def test_impact_is_explored_by_keyboard(kit, studio):
@@ -33,6 +35,18 @@ def test_impact_is_explored_by_keyboard(kit, studio):
     studio.audit()
     page.keyboard.press("Enter")
     studio.sees("Nothing depends on memcached")
+    studio.field("Direct only").check()
+    studio.sees("No line spells memcached")
+    held = []
+    page.route("**/api/impact", lambda route: held.append(route))
+    studio.field("Direct only").uncheck()
+    expect(page.locator(".verdict")).to_be_hidden()
+    wait_until(lambda: page.evaluate("1") and held)
+    held[0].abort()
+    page.unroute("**/api/impact")
+    studio.sees("The server cannot be reached")
+    assert (page.locator(".verdict").count(), "ERR_FAILED" in studio.errors.pop()) == (0, True)
+    studio.field("Subject").focus()
     page.keyboard.press("Escape")
     page.keyboard.type("gd")
     studio.sees("The settings are valid")
@@ -41,6 +55,7 @@ def test_impact_is_explored_by_keyboard(kit, studio):
     expect(studio.field("Subject")).to_have_value("memcached")
 
 
+@on_two_workers
 def test_the_inbox_is_live_and_is_worked_through_on_a_phone(kit, box, ingest, agent, studio):
     page = studio.page
     ingest({"compose.yaml": "services:\n  redis:\n    image: redis\n"})
@@ -50,7 +65,7 @@ def test_the_inbox_is_live_and_is_worked_through_on_a_phone(kit, box, ingest, ag
     studio.sees("Nothing waits for you")
 
     agent.call("tools.call", name="box_remove", args={"name": "redis"})
-    agent.call("tools.call", name="box_restart", args={"name": "db", "body": {"name": 2**63 - 1}})
+    agent.call("tools.call", name="box_restart", args={"name": "d\u3164b", "body": {"name": 2**63 - 1}})
     sizes = {"type": "object", "properties": {"region": {"enum": ["eu", "us"]}, "size": {"type": "integer"}}}
     asked = [
         agent.call("ask", question=f"A {format}?", format=format, **more)["data"]["id"]
@@ -63,12 +78,17 @@ def test_the_inbox_is_live_and_is_worked_through_on_a_phone(kit, box, ingest, ag
     studio.sees("A form?")
     studio.sees("redis: 1 file mentions it")
     studio.sees(str(2**63 - 1))
+    studio.sees(r"d\u3164b")
     assert page.evaluate("document.documentElement.scrollWidth") == 375
     studio.audit()
 
     studio.field("Answer").fill("Typed before the others go")
     page.get_by_label("Remember").first.select_option("tool")
-    page.get_by_role("button", name="Approve").first.click()
+    kit.call("facts.add", fact="The wiki keeps its sessions in redis")
+    studio.press("Approve")
+    studio.sees("redis: 1 file and 1 fact mention it")
+    assert box.calls == []
+    studio.press("Approve")
     expect(page.get_by_role("button", name="Deny")).to_have_count(1)
     studio.press("Deny")
     studio.press("right")
@@ -117,6 +137,7 @@ def test_memory_is_written_recalled_and_restored(kit, remember, studio):
     studio.go("memory/brief")
     expect(page.locator("pre")).to_contain_text("Host number")
     studio.field("Budget").fill("200")
+    studio.sees(f"{kit.call('brief', budget=200)['data']['tokens']} of 200 tokens spent")
     studio.sees("Over the budget")
     studio.audit()
 
@@ -140,7 +161,7 @@ def test_memory_is_written_recalled_and_restored(kit, remember, studio):
     studio.sees("50 of 52")
 
 
-def test_a_tool_is_connected_tried_and_automated(kit, box, studio):
+def test_a_tool_is_connected_tried_and_automated(kit, box, agent, studio):
     page = studio.page
     studio.go("tools/connections")
     studio.open("Configure")
@@ -165,6 +186,18 @@ def test_a_tool_is_connected_tried_and_automated(kit, box, studio):
     assert box.calls[0].headers["Authorization"] == "Bearer a-box-key"
     studio.audit()
 
+    provider = {"authorize_url": f"{box.url}/authorize", "token_url": f"{box.url}/token"}
+    kit.call("connections.configure", toolkit="box", client_id="client", client_secret="client-secret", **provider)
+    studio.go("tools/connections")
+    studio.open("Connect")
+    studio.press("Connect")
+    with page.expect_popup() as consent:
+        page.get_by_role("link", name="Go to the provider").click()
+    expect(consent.value.locator("body")).to_contain_text("It is connected")
+    consent.value.close()
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    expect(page.locator("tbody").first).to_contain_text("activeoauth2")
+
     studio.go("automations")
     studio.open("New automation")
     studio.press("Add to Steps")
@@ -188,7 +221,20 @@ def test_a_tool_is_connected_tried_and_automated(kit, box, studio):
     expect(page.locator(".title")).to_contain_text("waiting")
     assert [run["status"] for run in kit.call("runs.list")["data"]] == ["waiting", "stopped"]
 
+    steps = [{"id": name, "tool": "box_show", "args": {"name": name}} for name in ("web", "db")]
+    box.answer = lambda seen: (500 if seen.target.endswith("db") else 200, {}, {})
+    check = agent.call("automations.add", name="check", when={"topic": "t"}, task={"steps": steps})["data"]
+    agent.call("connections.initiate", toolkit="box", api_key="a-box-key")
+    studio.go(f"automations/runs/{agent.call('automations.run', id=check['id'])['data']['runId']}")
+    expect(page.locator(".title")).to_contain_text("error")
+    box.answer = lambda seen: (200, {}, {})
+    studio.press("Resume")
+    expect(page.locator(".timeline .good .track")).to_have_count(2)
+    expect(page.locator(".timeline li").first).to_contain_text(re.compile(r"\d m?s"))
+    assert [call.target.split("/")[-1] for call in box.calls[1:]] == ["web", "db", "db"]
 
+
+@on_two_workers
 def test_chat_streams_and_waits_for_an_approval_through_a_reload(kit, model, box, server, visitor, tmp_path):
     studio, page = visitor, visitor.page
     page.goto(kit.call("studio")["data"]["url"])
@@ -262,7 +308,7 @@ def test_access_is_granted_rolled_back_and_seen_in_the_activity(kit, server, stu
     studio.audit()
 
 
-def test_an_app_is_opened_edited_shared_and_reviewed(kit, remember, studio):
+def test_an_app_is_opened_edited_shared_and_reviewed(kit, model, remember, studio):
     page, frame = studio.page, studio.page.frame_locator("taikit-app iframe")
     remember("Backups run at night")
     table = {"type": "table", "rows": {"jq": "$found.data"}, "columns": [{"label": "Title", "value": {"jq": ".title"}}]}
@@ -294,10 +340,26 @@ def test_an_app_is_opened_edited_shared_and_reviewed(kit, remember, studio):
     assert app not in page.url
 
     kit.call("apps.baselines.set", component="search", review=True, **design)
-    remix = kit.call("apps.seed", component="search")["data"]["id"]
-    kit.call("apps.save", id=remix, name="Remixed", view={"type": "text", "text": "Reviewed words"})
+    studio.go("apps/baselines")
+    studio.open("Remix")
+    studio.press("Remix")
+    studio.sees("Remix of")
+    model.will(saying("Refused words", "Remixed"), saying("Reviewed words", "Remixed"))
+    for version in 2, 3:
+        studio.open("Ask for a change")
+        studio.field("Instruction").fill("Say it in words")
+        studio.press("Change it")
+        studio.sees(f"Version {version} waits for review")
+        if version == 2:
+            studio.open("Reject")
+            studio.field("Note").fill("Too blunt")
+            studio.press("Reject")
+            studio.sees("was rejected. Too blunt")
     studio.go("apps/reviews")
     studio.follow("Remixed")
     expect(page.locator(".card", has_text="waits for review").locator("ins")).to_contain_text(["Reviewed words"])
     studio.press("Approve")
     expect(frame.get_by_text("Reviewed words")).to_be_visible()
+    studio.press("Fork")
+    studio.sees("Forked")
+    assert kit.call("apps.list")["meta"]["available"] == 4
