@@ -11,10 +11,14 @@ from support.processes import REPOSITORY
 AXE = REPOSITORY / "tests/node/node_modules/axe-core/axe.min.js"
 PATIENCE = 30_000
 
-_FINDINGS = """async options => (await axe.run(document, {iframes: false, resultTypes: ["violations"], ...options}))
-    .violations
-    .filter(found => ["serious", "critical"].includes(found.impact))
-    .map(found => `${found.id}: ${found.nodes[0].html} ${found.nodes[0].failureSummary}`)"""
+# A rule has one impact, so those that could find nothing serious are not run.
+_FINDINGS = """async only => {
+    const isSerious = rule => rule.enabled && ["serious", "critical"].includes(rule.impact);
+    const rules = axe._audit.rules.filter(rule => isSerious(rule) && !rule.tags.includes("experimental"));
+    const runOnly = only ?? rules.map(rule => rule.id);
+    const { violations } = await axe.run(document, { iframes: false, resultTypes: ["violations"], runOnly });
+    return violations.map(found => `${found.id}: ${found.nodes[0].html} ${found.nodes[0].failureSummary}`);
+}"""
 _GO = """address => {
     document.querySelector("main").replaceChildren();
     history.pushState(null, "", address);
@@ -78,9 +82,9 @@ class Visitor:
         if not self.page.evaluate("'axe' in window"):
             self.page.evaluate(AXE.read_text() + ";null")
         expect(self.page.locator("[aria-busy], [aria-disabled]")).to_have_count(0)
-        for scheme, options in [("light", {}), *[("dark", {"runOnly": ["color-contrast"]})] * dark]:
+        for scheme, only in [("light", None), ("dark", ["color-contrast"])][: 1 + dark]:
             self.page.emulate_media(color_scheme=scheme)
-            assert self.page.evaluate(_FINDINGS, options) == [], f"{self.page.url} in {scheme}"
+            assert self.page.evaluate(_FINDINGS, only) == [], f"{self.page.url} in {scheme}"
 
 
 @pytest.fixture(scope="module")
