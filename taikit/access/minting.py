@@ -15,7 +15,6 @@ from taikit.core.clock import now, seconds
 from taikit.core.errors import Conflict, Invalid
 from taikit.core.fields import time_of
 from taikit.core.ids import new_id
-from taikit.core.jq.pool import JqError
 from taikit.core.power import GLOBAL
 from taikit.store.database import Database
 
@@ -85,10 +84,7 @@ def lanes_of(lanes: Sequence[str]) -> list[str]:
 
 def compiled(ctx: Context, condition: str | None) -> str | None:
     if condition is not None:
-        try:
-            ctx.jq.compile(condition)
-        except JqError as error:
-            raise Invalid.field("condition", f"does not compile as jq: {error}", "jq") from None
+        ctx.jq.require_program(condition, "condition")
     return condition
 
 

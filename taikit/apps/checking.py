@@ -10,7 +10,6 @@ from taikit.apps.binding import resolver_of
 from taikit.apps.document import MAX_BYTES, MAX_DEPTH, MAX_EXPRESSIONS, MAX_NODES, Design, FormNode, Query
 from taikit.context import Context
 from taikit.core.errors import Invalid
-from taikit.core.jq.pool import JqError
 from taikit.guard.call import may_call
 from taikit.guard.decision import prepared
 from taikit.tools import stored as tools
@@ -94,7 +93,4 @@ def _check_expressions(ctx: Context, design: Design) -> None:
         raise Invalid.field("view", f"must have at most {MAX_EXPRESSIONS} different expressions")
     # Each is compiled with no brackets around it, so that it cannot close those of the whole.
     for program, path in [*programs.items(), (resolver_of(design).program, "view")]:
-        try:
-            ctx.jq.compile(program)
-        except JqError as error:
-            raise Invalid.field(path, f"does not compile as jq: {error}", "jq") from None
+        ctx.jq.require_program(program, path)

@@ -6,7 +6,7 @@ from typing import Any
 from taikit.automations.definition import MAX_ITEMS, TaskStep
 from taikit.context import Context
 from taikit.core.errors import Invalid
-from taikit.core.jq.pool import JqError
+from taikit.core.jq.pool import JqError, is_true
 from taikit.resources import texts
 from taikit.resources.texts import Text
 
@@ -17,7 +17,7 @@ Document = dict[str, Any]
 
 
 def holds(ctx: Context, text: Text, document: Document, path: str, timeout: float = SECONDS) -> bool:
-    return _is_true(_outputs(ctx, text, document, [None], path, timeout)[0])
+    return is_true(_outputs(ctx, text, document, [None], path, timeout)[0])
 
 
 def is_skipped(ctx: Context, step: TaskStep, document: Document) -> bool:
@@ -39,7 +39,7 @@ def arguments(ctx: Context, step: TaskStep, document: Document, each: list[Any])
     """For each item; None where `if` leaves it out. All are worked out before any call is made."""
     wanted = [True] * len(each)
     if step.if_ is not None and _is_per_item(ctx, step):
-        wanted = list(map(_is_true, _outputs(ctx, step.if_, document, each, "if", SECONDS)))
+        wanted = list(map(is_true, _outputs(ctx, step.if_, document, each, "if", SECONDS)))
     taken = [item for item, is_wanted in zip(each, wanted, strict=True) if is_wanted]
     computed = (
         [[{}]] * len(taken)
@@ -81,7 +81,3 @@ def _outputs(
         return texts.program(ctx, text, path).run(ctx, {"document": document, "items": each}, timeout, *around)
     except JqError as error:
         raise Invalid.field(path, f"failed: {error}", "jq") from None
-
-
-def _is_true(outputs: list[Any]) -> bool:
-    return any(output is not False and output is not None for output in outputs)

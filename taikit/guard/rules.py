@@ -9,7 +9,7 @@ from msgspec import Struct
 from taikit.context import Context
 from taikit.core.caller import Door
 from taikit.core.clock import now
-from taikit.core.jq.pool import JqError
+from taikit.core.jq.pool import JqError, is_true
 from taikit.core.power import matches
 from taikit.guard.call import Call, Presence
 from taikit.store import mentions
@@ -62,7 +62,7 @@ class StoredRule(Struct, frozen=True, kw_only=True):
             return self.action != "allow"
         if self.action == "allow":
             return len(outputs) == 1 and outputs[0] is True
-        return any(output is not False and output is not None for output in outputs)
+        return is_true(outputs)
 
 
 def every(db: Database) -> list[StoredRule]:

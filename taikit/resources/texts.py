@@ -66,12 +66,9 @@ def program(ctx: Context, text: Text, path: str) -> Program:
 
 def compiled(ctx: Context, text: Text, path: str) -> Program:
     found = program(ctx, text, path)
-    try:
-        # With no brackets around it, so that it cannot close ours.
-        ctx.jq.compile("".join(f"null as ${name} | " for name in found.variables) + found.source)
-        ctx.jq.compile(found.within())
-    except JqError as error:
-        raise Invalid.field(path, f"does not compile as jq: {error}", "jq") from None
+    # With no brackets around it, so that it cannot close ours.
+    ctx.jq.require_program("".join(f"null as ${name} | " for name in found.variables) + found.source, path)
+    ctx.jq.require_program(found.within(), path)
     return found
 
 

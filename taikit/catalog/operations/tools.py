@@ -11,9 +11,8 @@ from taikit.access.limits import require_holding
 from taikit.catalog import changes
 from taikit.catalog.operations.sources import Description
 from taikit.context import Context
-from taikit.core.errors import Conflict, Invalid, NotFound
+from taikit.core.errors import Conflict, NotFound
 from taikit.core.fields import About, Argument, Expression, Option, Record, Request, ToolName
-from taikit.core.jq.pool import JqError
 from taikit.core.operation import operation
 from taikit.core.page import Limit, Page, PageMeta, PageRequest, page_of
 from taikit.core.power import Power
@@ -164,10 +163,7 @@ def edit_tool(ctx: Context, request: EditTool) -> Tool:
     if before.source.kind == "built-in":
         raise Conflict("taikit's own tools cannot be changed: use `taikit rules add`")
     if request.filter:
-        try:
-            ctx.jq.compile(request.filter)
-        except JqError as error:
-            raise Invalid.field("filter", f"does not compile as jq: {error}", "jq") from None
+        ctx.jq.require_program(request.filter, "filter")
     given = {name: value for name, value in asdict(request).items() if value is not UNSET and name != "name"}
     pair = before, StoredTool(before.name, before.source, before.draft, replace(before.edits, **given))
     changes.apply(ctx, [pair], changes.describe(ctx, [pair]), force=True)

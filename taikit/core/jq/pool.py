@@ -17,7 +17,7 @@ from typing import Any
 
 import msgspec
 
-from taikit.core.errors import Unavailable, missing_extra
+from taikit.core.errors import Invalid, Unavailable, missing_extra
 from taikit.core.settings import Settings
 
 COMPILE_TIMEOUT = 5
@@ -184,6 +184,13 @@ class Jq(_Pool):
         except (msgspec.DecodeError, RecursionError):
             raise JqError("its output is nested too deeply") from None
 
+    def require_program(self, expression: str, path: str) -> None:
+        """Refuse the field at `path` unless `expression` compiles."""
+        try:
+            self.compile(expression)
+        except JqError as error:
+            raise Invalid.field(path, f"does not compile as jq: {error}", "jq") from None
+
     def _of_this_second(self) -> dict[tuple[str, str], list[str]]:
         if self._recent[0] != (second := int(time.monotonic())):
             self._recent = second, {}
@@ -196,6 +203,11 @@ class Templates(_Pool):
 
     def render(self, template: str, variables: dict[str, Any]) -> str:
         return self._ask(template, msgspec.json.encode(variables).decode(), RENDER_TIMEOUT)[0]
+
+
+def is_true(outputs: list[Any]) -> bool:
+    """As jq has it, of any output."""
+    return any(output is not False and output is not None for output in outputs)
 
 
 def _first_clause(message: str) -> str:

@@ -14,7 +14,6 @@ from taikit.core.clock import moment, now
 from taikit.core.errors import Invalid, NotFound
 from taikit.core.fields import Argument, Expression, Name, Option, Record, Request, Timestamp, ToolPatterns
 from taikit.core.ids import new_id
-from taikit.core.jq.pool import JqError
 from taikit.core.operation import operation
 from taikit.core.page import Page, PageRequest, page_of
 from taikit.core.power import Power
@@ -92,10 +91,7 @@ def add_rule(ctx: Context, request: AddRule) -> Rule:
     if request.action == "allow":
         _require_may_loosen(ctx, request.tools)
     if request.condition is not None:
-        try:
-            ctx.jq.compile(rules.BINDINGS + request.condition)
-        except JqError as error:
-            raise Invalid.field("condition", f"does not compile as jq: {error}", "jq") from None
+        ctx.jq.require_program(rules.BINDINGS + request.condition, "condition")
         if any(not text.startswith("prn_") for text in re.findall(_COMPARED_PRINCIPAL, request.condition)):
             raise Invalid.field("condition", "must compare $principal with an id: see `taikit principals list`", "jq")
     rule = StoredRule(id=new_id("rul"), created_at=now(), **asdict(request))
