@@ -70,7 +70,7 @@ def _admit(ctx: Context, operation: Operation) -> None:
         )
     if caller.rate_limit:
         rates.charge(ctx.db, caller)
-    permit.enforce(permit.standing(caller, operation))
+    permit.enforce(permit.for_caller(caller, operation))
 
 
 def _mutate(ctx: Context, operation: Operation, request: Request) -> Any:

@@ -11,6 +11,7 @@ from taikit.core.caller import Condition
 from taikit.core.clock import now
 from taikit.core.errors import Conflict, NotFound
 from taikit.core.page import PageMeta, PageRequest
+from taikit.core.power import particular
 from taikit.store import mentions
 from taikit.store.database import Database, Row, among, as_text
 from taikit.store.mentions import Mention
@@ -66,7 +67,7 @@ class StoredKey(Struct):
 
     @property
     def mention(self) -> Mention:
-        tools = " ".join(pattern for pattern in self.tools or () if pattern.strip("*"))
+        tools = particular(self.tools or ())
         text = "" if self.revoked_at else " ".join([tools, *(each.expression for each in self.conditions)]).strip()
         return Mention(f"key:{self.id}", "key", text, "keys:read", None, self.created_at, self.expires_at, tools=tools)
 

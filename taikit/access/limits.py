@@ -1,7 +1,7 @@
 """What a change of access may not do: give more than the caller holds, reach above it, or lock every admin out."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from taikit.access import keys, principals, rates, roles, standing
 from taikit.access.keys import StoredKey
@@ -17,6 +17,10 @@ from taikit.store.database import Database
 def require_holding(caller: Caller, power: Power) -> None:
     if lacking := caller.power.lacks(power):
         raise Forbidden(f"a caller cannot give, change or take away what it lacks itself: {lacking}")
+
+
+def require_reaching(caller: Caller, tools: Iterable[str]) -> None:
+    require_holding(caller, Power.of([], [], tools))
 
 
 def power_of(db: Database, role: str, lanes: Sequence[str]) -> Power:

@@ -36,7 +36,7 @@ class Terms(Struct):
 
 def draft(ctx: Context, minter: Caller, owner: StoredPrincipal, terms: Terms) -> StoredKey:
     """A key that `minter` may mint. It inherits the minter's conditions, and by default its expiry and rate limit."""
-    if owner.disabled_at is not None or owner.expires_at is not None:
+    if owner.disabled_at is not None or owner.is_ephemeral:
         raise Conflict("that principal is disabled or ephemeral, and can be given no key")
     key = StoredKey(
         owner=owner,

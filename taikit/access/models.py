@@ -8,7 +8,7 @@ from taikit.access.keys import Status, StoredKey
 from taikit.access.principals import Kind, StoredPrincipal
 from taikit.access.roles import BUILT_IN
 from taikit.core.clock import moment, optional_moment
-from taikit.core.fields import About, Expression, Option, Record, Shaped, Timestamp
+from taikit.core.fields import SLUG, About, Expression, Option, Record, Shaped, Timestamp
 from taikit.core.power import GLOBAL
 
 JQ_CONDITION = Expression(
@@ -52,9 +52,7 @@ JQ_CONDITION = Expression(
 )
 
 ConditionText = Annotated[str, Meta(min_length=1, max_length=8192)]
-RoleName = Annotated[
-    str, Shaped("[a-z0-9][a-z0-9_-]{0,63}", "a role's name: up to 64 lower-case letters, digits, _ and -")
-]
+RoleName = Annotated[str, Shaped(SLUG, "a role's name: up to 64 lower-case letters, digits, _ and -")]
 
 CONDITION = Option("A jq expression that has to give true for each call.", metavar="JQ")
 
@@ -90,7 +88,7 @@ class Principal(Record, kw_only=True):
             role=stored.role,
             lanes=stored.lanes,
             disabled=stored.disabled_at is not None,
-            ephemeral=stored.expires_at is not None,
+            ephemeral=stored.is_ephemeral,
             host=stored.host_id,
             subject=stored.subject,
             created_at=moment(stored.created_at),

@@ -33,7 +33,7 @@ def enforce(steps: Iterable[Step]) -> None:
             raise Forbidden(explained if step.check == "condition" else step.detail)
 
 
-def standing(caller: Caller, operation: Operation) -> Iterator[Step]:
+def for_caller(caller: Caller, operation: Operation) -> Iterator[Step]:
     """The steps that do not depend on the input."""
     if operation.local_only and not caller.is_operator:
         detail = f"{operation.name} is local only: run it on the server's machine, as the operator"
@@ -61,6 +61,14 @@ def for_request(ctx: Context, caller: Caller, operation: Operation, request: Req
             document = condition_input(condition, operation, request)
             passed, outcome = _evaluate(ctx, condition, document)
             yield Step(check="condition", passed=passed, detail=f"{_whose(condition, caller)} {outcome}")
+
+
+def accepted(ctx: Context, caller: Caller, operation: Operation, data: Any, *, by_contract: bool = False) -> Request:
+    """The input of a call that is made without dispatch, once it has passed the same steps."""
+    enforce(for_caller(caller, operation))
+    request = ctx.table.accept(operation, data, by_contract=by_contract)
+    enforce(for_request(ctx, caller, operation, request))
+    return request
 
 
 def rules_out(ctx: Context, operation: Operation, body: Any) -> bool:

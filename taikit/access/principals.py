@@ -35,6 +35,10 @@ class StoredPrincipal(Struct):
     disabled_at: float | None = None
 
     @property
+    def is_ephemeral(self) -> bool:
+        return self.expires_at is not None
+
+    @property
     def facts(self) -> dict[str, Any]:
         """What a condition sees."""
         return {"id": self.id, "name": self.name, "kind": self.kind}
@@ -55,6 +59,15 @@ def get(db: Database, reference: str) -> StoredPrincipal | None:
     if len(found) > 1:
         raise Conflict(f"several principals have that name: use one of {', '.join(each.id for each in found)}")
     return next(iter(found), None)
+
+
+def get_or_add(
+    db: Database, reference: str, kind: Kind, role: str | None = None, lanes: Sequence[str] = ()
+) -> StoredPrincipal:
+    """The one with this id or name, as it is; or else a new one of that name."""
+    if (found := get(db, reference)) is None:
+        save(db, found := new(reference, kind, role, lanes))
+    return found
 
 
 def name_of(db: Database, principal_id: str) -> str:

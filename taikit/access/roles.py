@@ -8,7 +8,7 @@ from msgspec import Struct
 from taikit.core.caller import ADMIN
 from taikit.core.clock import now
 from taikit.core.errors import NotFound
-from taikit.core.power import ALL, Permission, Power
+from taikit.core.power import ALL, Permission, Power, particular
 from taikit.store import mentions
 from taikit.store.database import Database, Row, as_text
 from taikit.store.mentions import Mention
@@ -37,7 +37,7 @@ class StoredRole(Struct, frozen=True):
 
     @property
     def mention(self) -> Mention:
-        tools = " ".join(pattern for pattern in self.definition.tools if pattern.strip("*"))
+        tools = particular(self.definition.tools)
         text = f"{tools} {self.definition.condition or ''}".strip()
         return Mention(f"role:{self.name}", "role", text, "roles:read", None, self.updated_at or 0, tools=tools)
 

@@ -53,7 +53,7 @@ def find(ctx: Context, reference: str, needed: Level = "viewer") -> StoredApp:
 
 
 def require_lasting(ctx: Context) -> None:
-    if principals.find(ctx.db, ctx.principal).expires_at is not None:
+    if principals.find(ctx.db, ctx.principal).is_ephemeral:
         raise Forbidden("an ephemeral principal cannot own an app, which would outlast it")
 
 

@@ -71,7 +71,7 @@ class Saved(Struct):
 
 def check(ctx: Context, draft: AutomationDraft, before: StoredAutomation | None) -> None:
     """Outside a transaction, since jq compiles each expression."""
-    if principals.find(ctx.db, ctx.principal).expires_at is not None:
+    if principals.find(ctx.db, ctx.principal).is_ephemeral:
         raise Forbidden("an ephemeral principal cannot save an automation, which would outlast it")
     _check_when(draft, before)
     _check_task(ctx, draft.task)

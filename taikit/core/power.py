@@ -112,3 +112,8 @@ def matches(patterns: Sequence[str], name: str) -> bool:
     from fnmatch import fnmatchcase
 
     return any(fnmatchcase(name, pattern) for pattern in patterns)
+
+
+def particular(patterns: Iterable[str]) -> str:
+    """For a mention, with spaces between. A bare `*` relies on no tool in particular."""
+    return " ".join(pattern for pattern in patterns if pattern.strip("*"))

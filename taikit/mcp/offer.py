@@ -57,7 +57,7 @@ def is_usable(ctx: Context, name: str, risk: Risk) -> bool:
         if not ctx.table.works(own):
             return False
         operation = ctx.table.load(own)
-        passes = all(step.passed for step in permit.standing(ctx.caller, operation))
+        passes = all(step.passed for step in permit.for_caller(ctx.caller, operation))
         return passes and not permit.rules_out(ctx, operation, permit.UNKNOWN)
     return not permit.rules_out(ctx, ctx.table.load("tools.call"), {"name": name, "args": permit.UNKNOWN, "yes": False})
 

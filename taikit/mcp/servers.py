@@ -6,6 +6,7 @@ from msgspec.structs import asdict, replace
 
 from taikit.core.caller import Caller
 from taikit.core.errors import NotFound
+from taikit.core.power import particular
 from taikit.store import mentions
 from taikit.store.database import Database, Row, as_text
 from taikit.store.mentions import Mention
@@ -21,7 +22,7 @@ class StoredServer(Struct):
 
     @property
     def mention(self) -> Mention:
-        tools = " ".join(pattern for pattern in self.tools if pattern.strip("*"))
+        tools = particular(self.tools)
         return Mention(f"server:{self.slug}", "server", tools, "tools:read", None, self.created_at, tools=tools)
 
     def confine(self, caller: Caller) -> Caller:

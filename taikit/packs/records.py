@@ -83,10 +83,7 @@ def prepared(ctx: Context, part: Part) -> PreparedImport | None:
         spec |= {"source": command_of(part) or spec["mcp"], "mcp": True}
     else:
         spec["document"] = spec.pop("openapi")
-    operation = ctx.table.load("tools.import")
-    permit.enforce(permit.standing(ctx.caller, operation))
-    request = ctx.table.accept(operation, spec)
-    permit.enforce(permit.for_request(ctx, ctx.caller, operation, request))
+    request = permit.accepted(ctx, ctx.caller, ctx.table.load("tools.import"), spec)
     assert isinstance(request, ImportTools)
     return prepare_import(ctx, request)
 

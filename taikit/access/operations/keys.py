@@ -61,6 +61,9 @@ class KeyLimits(Request, kw_only=True):
     rate_limit: Annotated[Rate | None, _RATE] = None
     tools: Annotated[ToolPatterns | None, _TOOLS] = None
 
+    def terms(self, name: str, role: str, lanes: list[str]) -> Terms:
+        return Terms(name, role, lanes, self.condition, self.expires, self.rate_limit, self.tools)
+
 
 class CreateKey(KeyLimits, kw_only=True):
     name: Annotated[Name, Argument("What the key is for.")]
@@ -143,9 +146,7 @@ def create_key(ctx: Context, request: CreateKey) -> NewKey:
 
     Example: taikit keys create ci --condition '.operation == "impact"' --expires 30d
     """
-    terms = Terms(
-        request.name, request.role, request.lanes, request.condition, request.expires, request.rate_limit, request.tools
-    )
+    terms = request.terms(request.name, request.role, request.lanes)
     key = minting.draft(ctx, ctx.caller, _owner(ctx, request), terms)
     ctx.target = key.id
     secret = minting.new_secret(ctx.db, key)
@@ -158,13 +159,10 @@ def invite(ctx: Context, request: Invite) -> Invitation:
 
     Example: taikit keys invite new-colleague --role editor --ttl 1d
     """
-    person = principals.get(ctx.db, request.name)
-    if person is None:
-        person = principals.new(request.name, "human", request.role or "viewer", request.lanes)
-        principals.save(ctx.db, person)
+    person = principals.get_or_add(ctx.db, request.name, "human", request.role or "viewer", request.lanes)
     ctx.target = person.id
     role, lanes = request.role or person.role or "viewer", request.lanes or person.lanes
-    terms = Terms(person.name[:128], role, lanes, request.condition, request.expires, request.rate_limit, request.tools)
+    terms = request.terms(person.name[:128], role, lanes)
     minting.draft(ctx, ctx.caller, person, terms)
     ttl = minting.lifetime(request.ttl, LONGEST_INVITATION)
     token, expires_at = credentials.issue_under(ctx, "claim", person.id, ttl, terms=terms)
@@ -257,7 +255,7 @@ def check_key(ctx: Context, request: CheckKey) -> Explanation:
     caller = standing.of_key(ctx.db, key)
     steps = [
         Step(check="status", passed=key.status == "active", detail=f"the key is {key.status}"),
-        *permit.standing(caller, called),
+        *permit.for_caller(caller, called),
         *permit.for_request(ctx, caller, called, call),
     ]
     failed = next((step for step in steps if not step.passed), None)
@@ -276,9 +274,7 @@ def revoke_key(ctx: Context, request: OneKey) -> Key:
 
     Example: taikit keys revoke ci
     """
-    key = keys.find(ctx.db, request.id)
-    ctx.target = key.id
-    require_say_over(ctx.db, ctx.caller, key)
+    key = _beneath_caller(ctx, request.id)
     with keeping_an_admin(ctx):
         keys.revoke(ctx.db, key)
     return shown_key(key, Key)
@@ -291,12 +287,9 @@ def _owner(ctx: Context, request: CreateKey) -> StoredPrincipal:
         return _named(ctx, request.principal)
     if not caller.is_admin or caller.conditions or caller.expires_at:
         return principals.find(ctx.db, ctx.principal)
-    owner = principals.get(ctx.db, request.name)
-    if owner and owner.id == OPERATOR:
+    owner = principals.get_or_add(ctx.db, request.name, "service")
+    if owner.id == OPERATOR:
         raise Invalid.field("name", "is the operator's: choose another, or give --principal")
-    if owner is None:
-        owner = principals.new(request.name, "service")
-        principals.save(ctx.db, owner)
     return owner
 
 
@@ -306,10 +299,15 @@ def _named(ctx: Context, reference: str) -> StoredPrincipal:
     raise Invalid.field("principal", "must be the id or name of a principal: see `taikit principals list`")
 
 
-def _unrevoked(ctx: Context, reference: str) -> StoredKey:
+def _beneath_caller(ctx: Context, reference: str) -> StoredKey:
     key = keys.find(ctx.db, reference)
     ctx.target = key.id
     require_say_over(ctx.db, ctx.caller, key)
+    return key
+
+
+def _unrevoked(ctx: Context, reference: str) -> StoredKey:
+    key = _beneath_caller(ctx, reference)
     if key.status == "revoked":
         raise Conflict("this key is revoked, and stays so: create a new one")
     return key

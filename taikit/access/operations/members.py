@@ -59,7 +59,7 @@ def list_actions(ctx: Context, request: ListMemberActions) -> MemberActionPage:
             summary=entry.summary,
             operation=entry.name,
             allowed=ctx.caller.may("principals:write")
-            and all(step.passed for step in permit.standing(ctx.caller, ctx.table.load(entry.name))),
+            and all(step.passed for step in permit.for_caller(ctx.caller, ctx.table.load(entry.name))),
             input_schema=schema_of(entry.name, "request"),
         )
         for name, entry in offered
@@ -80,10 +80,8 @@ def invoke(ctx: Context, request: InvokeMemberAction) -> Invoked:
     ctx.operation = action.name
     if action.mounted and not action.mounted(ctx.settings):
         raise NotFound("this action is not mounted: the settings turn it off")
-    permit.enforce(permit.standing(ctx.caller, action))
     try:
-        call = ctx.table.accept(action, request.input, by_contract=ctx.caller.door == "http")
-        permit.enforce(permit.for_request(ctx, ctx.caller, action, call))
+        call = permit.accepted(ctx, ctx.caller, action, request.input, by_contract=ctx.caller.door == "http")
         with contextlib.nullcontext() if action.batched else trail.change(ctx):
             return Invoked(action=request.action, result=msgspec.to_builtins(action.handler(ctx, call)))
     except Invalid as error:

@@ -10,7 +10,6 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from taikit.access import credentials, keys, minting, pages, principals, providers, rates, tokens
-from taikit.access.minting import Terms
 from taikit.access.models import Key, RoleName, role_option, shown_key
 from taikit.access.operations.entry import Identity, signed_in
 from taikit.access.operations.keys import KeyLimits
@@ -66,14 +65,9 @@ def link(ctx: Context, request: LinkKey) -> Key:
     """
     if request.provider not in installed.names_at("providers"):
         raise Invalid.field("provider", "must be a sign-in provider that `taikit plugins list` shows")
-    person = principals.get(ctx.db, request.name)
-    if person is None:
-        person = principals.new(request.name, "human", request.role, request.lanes)
-        principals.save(ctx.db, person)
-    limits = request.lanes, request.condition, request.expires, request.rate_limit, request.tools
-    key = minting.draft(
-        ctx, ctx.caller, person, Terms(f"{request.provider}:{request.subject}"[:128], request.role, *limits)
-    )
+    person = principals.get_or_add(ctx.db, request.name, "human", request.role, request.lanes)
+    terms = request.terms(f"{request.provider}:{request.subject}"[:128], request.role, request.lanes)
+    key = minting.draft(ctx, ctx.caller, person, terms)
     identity = providers.identity(request.provider, request.subject)
     if earlier := tokens.find(ctx.db, "identity", identity):
         raise Conflict(f"that identity already opens {earlier.family}: revoke that key first")

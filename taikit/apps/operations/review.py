@@ -165,7 +165,7 @@ def approve_in_client(ctx: Context, request: ApproveInClient) -> InClientApprova
 
     Example: curl -H "x-api-key: $KEY" -d '{"appId": "Search"}' http://127.0.0.1:8000/api/dev/inclient-approval
     """
-    if principals.find(ctx.db, ctx.principal).expires_at is not None:
+    if principals.find(ctx.db, ctx.principal).is_ephemeral:
         raise Unauthorized("an ephemeral principal approves nothing: sign in")
     if not ctx.caller.may("apps:write"):
         raise Forbidden("this needs apps:write")

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from taikit.access.limits import require_holding
+from taikit.access.limits import require_reaching
 from taikit.audit import trail
 from taikit.catalog import changes
 from taikit.catalog.changes import ToolChange
@@ -23,7 +23,6 @@ from taikit.core.fields import About, Argument, FilePath, Option, Record, Reques
 from taikit.core.operation import operation
 from taikit.core.outbound import origin_of
 from taikit.core.page import Page, PageRequest, page_of
-from taikit.core.power import Power
 from taikit.core.settings import Size, Url
 from taikit.tools import naming, sources, stored
 from taikit.tools.definition import Draft, Risk
@@ -359,4 +358,4 @@ def _install(ctx: Context, offers: list[Offer], request: Changing, edits: stored
 
 def _require_reaching(ctx: Context, pairs: list[Pair]) -> None:
     if not ctx.caller.is_admin:
-        require_holding(ctx.caller, Power.of([], [], [tool.name for pair in pairs for tool in pair if tool]))
+        require_reaching(ctx.caller, [tool.name for pair in pairs for tool in pair if tool])

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from msgspec import UNSET, Meta, UnsetType
 from msgspec.structs import asdict, replace
 
-from taikit.access.limits import require_holding
+from taikit.access.limits import require_reaching
 from taikit.catalog import changes
 from taikit.catalog.operations.sources import Description
 from taikit.context import Context
@@ -15,7 +15,6 @@ from taikit.core.errors import Conflict, NotFound
 from taikit.core.fields import About, Argument, Expression, Option, Record, Request, ToolName
 from taikit.core.operation import operation
 from taikit.core.page import Limit, Page, PageMeta, PageRequest, page_of
-from taikit.core.power import Power
 from taikit.guard.call import Call, Outcome, may_call
 from taikit.guard.running import call_tool
 from taikit.store import mentions
@@ -159,7 +158,7 @@ def edit_tool(ctx: Context, request: EditTool) -> Tool:
     """
     before = stored.find(ctx, request.name)
     ctx.target = before.name
-    require_holding(ctx.caller, Power.of([], [], [before.name]))
+    require_reaching(ctx.caller, [before.name])
     if before.source.kind == "built-in":
         raise Conflict("taikit's own tools cannot be changed: use `taikit rules add`")
     if request.filter:

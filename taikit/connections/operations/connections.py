@@ -136,7 +136,7 @@ def initiate(ctx: Context, request: Initiate) -> Initiated:
     Example: echo "$KEY" | taikit connections initiate self --api-key-stdin
     """
     source = sources.find(ctx.db, request.toolkit)
-    if principals.find(ctx.db, ctx.principal).expires_at is not None:
+    if principals.find(ctx.db, ctx.principal).is_ephemeral:
         raise Forbidden("an ephemeral principal cannot keep a connection")
     kind = request.connector or ("api-key" if request.api_key else "oauth2")
     connection = stored.of(ctx.db, source, None if request.shared else ctx.principal, kind)

@@ -4,14 +4,14 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from taikit.access.limits import require_holding
+from taikit.access.limits import require_reaching
 from taikit.context import Context
 from taikit.core.clock import moment, now
 from taikit.core.errors import Conflict, Invalid
 from taikit.core.fields import About, Argument, Name, Option, Record, Request, Slug, Timestamp, ToolPatterns
 from taikit.core.operation import operation
 from taikit.core.page import Page, PageRequest, page_of
-from taikit.core.power import Power, matches
+from taikit.core.power import matches
 from taikit.mcp import addresses, servers
 from taikit.mcp.addresses import DOOR
 from taikit.mcp.oauth import issuing
@@ -60,7 +60,7 @@ def add_server(ctx: Context, request: AddServer) -> McpServer:
     ctx.target, before = request.slug, servers.get(ctx.db, request.slug)
     if before and not request.force:
         raise Conflict("an MCP server already has that slug: give --force to replace it")
-    require_holding(ctx.caller, Power.of([], [], [*request.tools, *(before.tools if before else ())]))
+    require_reaching(ctx.caller, [*request.tools, *(before.tools if before else ())])
     server = StoredServer(request.slug, request.description, list(dict.fromkeys(request.tools)), now())
     servers.save(ctx.db, server)
     return _shown(ctx, [server])[0]
@@ -84,7 +84,7 @@ def remove_server(ctx: Context, request: OneServer) -> RemovedServer:
     """
     server = servers.find(ctx.db, request.slug)
     ctx.target = server.slug
-    require_holding(ctx.caller, Power.of([], [], server.tools))
+    require_reaching(ctx.caller, server.tools)
     servers.delete(ctx.db, server.slug)
     for consent in issuing.standing(ctx.db):
         if consent.server == server.slug:

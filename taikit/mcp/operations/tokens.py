@@ -192,13 +192,12 @@ def _exchange(ctx: Context, request: TokenRequest) -> dict[str, Any]:
     subject = _required(request.subject_token, "subject_token")
     if (request.subject_token_type, request.requested_token_type) != (USER_ID, ACCESS_TOKEN):
         raise refusal("invalid_request", f"only a subject_token_type of {USER_ID} is exchanged, for {ACCESS_TOKEN}")
-    scope, minting = Scope.parse(request.scope.split(), writes_by_default=False), ctx.table.load("tokens.create")
+    scope = Scope.parse(request.scope.split(), writes_by_default=False)
     server = issuing.server_named(ctx, request.resource + request.audience) or ""
     try:
-        permit.enforce(permit.standing(host, minting))
-        wanted = ctx.table.accept(minting, {"subject": subject, "role": scope.role, "lanes": scope.lanes, "ttl": "1h"})
+        asked = {"subject": subject, "role": scope.role, "lanes": scope.lanes, "ttl": "1h"}
+        wanted = permit.accepted(ctx, host, ctx.table.load("tokens.create"), asked)
         assert isinstance(wanted, CreateToken)
-        permit.enforce(permit.for_request(ctx, host, minting, wanted))
         with trail.change(ctx):
             user = user_for(ctx, wanted, issuing.ACCESS_SECONDS)
             reply = issuing.token_reply(
