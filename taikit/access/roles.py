@@ -42,7 +42,7 @@ class StoredRole(Struct, frozen=True):
         return Mention(f"role:{self.name}", "role", text, "roles:read", None, self.updated_at or 0, tools=tools)
 
 
-class Deleted(Struct):
+class RoleDeleted(Struct):
     """What the job `role-deleted` is told."""
 
     name: str

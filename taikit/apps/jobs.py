@@ -1,6 +1,6 @@
 """Builds as jobs, and what apps do when a lower feature has news for them."""
 
-from taikit.access.roles import Deleted
+from taikit.access.roles import RoleDeleted
 from taikit.apps import building, stored
 from taikit.apps.building import Build
 from taikit.context import Context
@@ -13,7 +13,7 @@ def build(ctx: Context, payload: Build) -> None:
 
 
 @job("role-deleted", inline=True)
-def role_deleted(ctx: Context, payload: Deleted) -> None:
+def role_deleted(ctx: Context, payload: RoleDeleted) -> None:
     """Or a later role of the same name would inherit its shares."""
     for (app_id,) in ctx.db.rows("DELETE FROM app_shares WHERE role = ? RETURNING app_id", payload.name):
         for app in stored.select(ctx.db, "id = ?", app_id):

@@ -107,11 +107,11 @@ def announce(ctx: Context, call: Call, wish: str, decided_as: str, approval_id: 
     who = principals.name_of(ctx.db, call.caller.principal or "")
     title = f"{f'{call.caller.via_name} ({who})' if call.caller.via_name else who} wants to {wish}"
     told = f"{title}. See `taikit inbox`, or decide with `taikit approvals approve {decided_as}`."
-    link = page_of(ctx, approval_id)
+    link = page_url(ctx, approval_id)
     notices.post(ctx, "approval", call.caller.principal or "", title, told, about=decided_as, link=link)
 
 
-def page_of(ctx: Context, approval_id: str) -> str | None:
+def page_url(ctx: Context, approval_id: str) -> str | None:
     """The address at which a person decides, if a server runs."""
     return f"{ctx.public_url}/api/approvals/{approval_id}/page" if ctx.events or servers.running(ctx.db) else None
 

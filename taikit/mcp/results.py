@@ -7,7 +7,7 @@ from msgspec import UNSET, Raw
 
 from taikit.context import Context
 from taikit.guard.call import Outcome
-from taikit.guard.running import page_of
+from taikit.guard.running import page_url
 from taikit.mcp import shapes
 from taikit.tools.stored import StoredTool
 
@@ -50,7 +50,7 @@ def failed(text: str, details: Any) -> Result:
 
 def _unfinished(ctx: Context, outcome: Outcome) -> Result:
     if outcome.status == "pending-approval":
-        command, page = f"taikit approvals approve {outcome.approval_id}", page_of(ctx, str(outcome.approval_id))
+        command, page = f"taikit approvals approve {outcome.approval_id}", page_url(ctx, str(outcome.approval_id))
         where = f"by running `{command}`" + (f", or at {page}" if page else "")
         text = (
             f"It has not run: it waits for approval {outcome.approval_id} ({outcome.reason}). Ask the user to decide,"

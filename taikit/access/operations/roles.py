@@ -232,7 +232,7 @@ def delete_role(ctx: Context, request: DeleteRole) -> DeletedRole:
     if (holders := holders_of(ctx, role.name)) and not request.force:
         raise in_use("the role", holders)
     roles.delete(ctx.db, role.name)
-    queue.start(ctx, "role-deleted", roles.Deleted(role.name))
+    queue.start(ctx, "role-deleted", roles.RoleDeleted(role.name))
     return DeletedRole(name=role.name, deleted=True)
 
 

@@ -81,7 +81,7 @@ def end(db: Database, consent: Consent) -> None:
         withdraw_consent(db, consent.client, consent.principal)
 
 
-def standing(db: Database) -> list[Consent]:
+def consents(db: Database) -> list[Consent]:
     """Each consent that has a working token, once."""
     sql = "SELECT principal_id, family, expires_at, uses, details, via, chain FROM tokens WHERE chain IS NOT NULL"
     sql += " AND via IS NOT NULL"

@@ -99,7 +99,7 @@ def list_clients(ctx: Context, request: PageRequest) -> McpClientPage:
     sees_all = ctx.caller.may("principals:read")
     known = {client.id: client for client in clients.every(ctx.db)}
     by_client: dict[str, list[Consent]] = {client_id: [] for client_id in known} if sees_all else {}
-    for consent in issuing.standing(ctx.db):
+    for consent in issuing.consents(ctx.db):
         if sees_all or consent.principal == ctx.principal:
             by_client.setdefault(consent.client, []).append(consent)
     page, meta = page_of(request, sorted(by_client, key=lambda client_id: not by_client[client_id]))
@@ -118,7 +118,7 @@ def revoke_client(ctx: Context, request: RevokeClient) -> RevokedClient:
     if not manages and request.principal not in (None, ctx.principal, principals.name_of(db, ctx.principal)):
         raise Forbidden("revoking what another principal has allowed needs principals:write")
     whose = (request.principal and principals.find(db, request.principal).id) if manages else ctx.principal
-    ended = [at for at in issuing.standing(db) if at.client == request.id and whose in (None, at.principal)]
+    ended = [at for at in issuing.consents(db) if at.client == request.id and whose in (None, at.principal)]
     ctx.target = request.id
     for other in {consent.principal for consent in ended} - {ctx.principal}:
         if principal := principals.get(db, other):

@@ -86,7 +86,7 @@ def remove_server(ctx: Context, request: OneServer) -> RemovedServer:
     ctx.target = server.slug
     require_reaching(ctx.caller, server.tools)
     servers.delete(ctx.db, server.slug)
-    for consent in issuing.standing(ctx.db):
+    for consent in issuing.consents(ctx.db):
         if consent.server == server.slug:
             issuing.end(ctx.db, consent)
     return RemovedServer(slug=server.slug)
