@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from msgspec import UNSET, Meta, Struct, UnsetType
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from taikit.access import principals
 from taikit.access.credentials import Standing
@@ -59,8 +59,7 @@ class AutomationDraft(Request, kw_only=True):
 
     @classmethod
     def of(cls, automation: StoredAutomation) -> "AutomationDraft":
-        parts = {name: getattr(automation.definition, name) for name in Definition.__struct_fields__}
-        return cls(name=automation.name, agent=automation.agent, **parts)
+        return cls(name=automation.name, agent=automation.agent, **asdict(automation.definition))
 
 
 class Saved(Struct):

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct
+from msgspec.structs import asdict
 
 from taikit.core.clock import DURATION, now, seconds
 from taikit.core.errors import Invalid
@@ -25,6 +26,12 @@ class Request(Struct, rename="camel", forbid_unknown_fields=True, kw_only=True):
         return False
 
 
+def given_for(request: Request, target: type[Struct]) -> dict[str, Any]:
+    """The fields that an edit sets, of those that its target has."""
+    fields = asdict(request).items()
+    return {name: value for name, value in fields if value is not UNSET and name in target.__struct_fields__}
+
+
 class NoInput(Request, kw_only=True):
     pass
 
@@ -38,6 +45,15 @@ class Sent(Request, rename=None, forbid_unknown_fields=False, kw_only=True):
 
 class Record(Struct, rename="camel", kw_only=True):
     """A part of a response."""
+
+
+class Deleted(Record, kw_only=True):
+    id: str
+    deleted: bool
+
+
+class Revoked(Record, kw_only=True):
+    id: str
 
 
 def Argument(description: str, *, metavar: str | None = None) -> Meta:
@@ -138,6 +154,7 @@ ToolPatterns = Annotated[
     list[Annotated[str, Shaped("[A-Za-z0-9_*-]{1,64}", "a tool's name, in which * stands for any text")]],
     Meta(max_length=256),
 ]
+EarlierVersion = Annotated[int, Meta(ge=1, le=2**31 - 1), Argument("The version to restore.")]
 FilePath = Annotated[str, Shaped(r"[^\x00]+", "a path"), Meta(max_length=4096)]
 FilePaths = Annotated[list[FilePath], Meta(min_length=1, max_length=10_000)]
 

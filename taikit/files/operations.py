@@ -11,7 +11,7 @@ from taikit.context import Context
 from taikit.core import text
 from taikit.core.clock import moment, now
 from taikit.core.errors import Forbidden, Invalid, TooLarge
-from taikit.core.fields import About, Argument, Body, Header, Option, Record, Request, Sent, Timestamp
+from taikit.core.fields import About, Argument, Body, Deleted, Header, Option, Record, Request, Sent, Timestamp
 from taikit.core.ids import new_id
 from taikit.core.operation import FORM, Content, operation
 from taikit.core.page import Page, PageRequest
@@ -56,11 +56,6 @@ class FileText(Record, kw_only=True):
     name: str
     next_offset: Annotated[int | None, About("Where the rest starts, if there is more.")]
     text: str
-
-
-class DeletedFile(Record, kw_only=True):
-    id: str
-    deleted: bool
 
 
 @operation("files.upload", "POST /api/files", needs="files:write", creates=True, upload=True, protocol="raw")
@@ -122,14 +117,14 @@ def download(ctx: Context, request: OneFile) -> Content:
 
 
 @operation("files.delete", "DELETE /api/files/{id}", needs="files:write", destructive=True)
-def delete_file(ctx: Context, request: OneFile) -> DeletedFile:
+def delete_file(ctx: Context, request: OneFile) -> Deleted:
     """Delete a file.
 
     Example: taikit files delete notes.txt
     """
     file = stored.find(ctx, request.id)
     ctx.db.run("DELETE FROM files WHERE id = ?", file.id)
-    return DeletedFile(id=file.id, deleted=True)
+    return Deleted(id=file.id, deleted=True)
 
 
 def _media_type(request: UploadFile) -> str:

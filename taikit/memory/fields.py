@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from msgspec import UNSET, Meta
 from msgspec.structs import asdict
 
-from taikit.core.fields import PRINTABLE, VISIBLE, About, Record, Request, Shaped
+from taikit.core.fields import PRINTABLE, VISIBLE, About, Option, Record, Request, Shaped
 from taikit.core.power import GLOBAL
 
 SCOPE = f"{GLOBAL}|(?!vision:)[a-z][a-z-]{{0,31}}:{VISIBLE}(?:{PRINTABLE}{{0,126}}{VISIBLE})?"
@@ -15,13 +15,14 @@ AUTHOR = "(SELECT name FROM principals WHERE principals.id = author)"
 _NOT_BLANK = Shaped(r"\s*\S[\s\S]*", "text that is not blank")
 
 Scope = Annotated[str, Shaped(SCOPE, "global, or such as project:x, agent:x or machine:x")]
+SCOPE_OPTION = Option("Where it applies: global, or such as project:x, agent:x or machine:x.")
 Statement = Annotated[str, Meta(max_length=10_000), _NOT_BLANK]
 Prose = Annotated[str, Meta(max_length=100_000)]
 LongStatement = Annotated[Prose, _NOT_BLANK]
 Number = Annotated[int, Meta(ge=0, le=2**53)]
 
 
-class Deleted(Record, kw_only=True):
+class DeletedMemory(Record, kw_only=True):
     deleted: Annotated[bool, About("False if there was none.")]
     id: int | None
 

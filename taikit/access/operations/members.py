@@ -16,10 +16,6 @@ from taikit.core.page import Page, PageRequest, page_of
 from taikit.plugins.installed import schema_of
 
 
-class ListMemberActions(PageRequest, kw_only=True):
-    pass
-
-
 class InvokeMemberAction(Request, kw_only=True):
     action: Annotated[Name, Argument("The action's name.")]
     input: Annotated[dict[str, Any], Option("What its inputSchema describes.")] = {}
@@ -47,7 +43,7 @@ class Invoked(Record, kw_only=True):
 @operation(
     "members.actions", "GET /api/auth/member-actions", needs="principals:read", columns=("name", "allowed", "summary")
 )
-def list_actions(ctx: Context, request: ListMemberActions) -> MemberActionPage:
+def list_actions(ctx: Context, request: PageRequest) -> MemberActionPage:
     """List the member actions, each with the schema of its input.
 
     Example: taikit members actions

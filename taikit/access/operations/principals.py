@@ -21,7 +21,7 @@ from taikit.context import Context
 from taikit.core.caller import OPERATOR
 from taikit.core.clock import now
 from taikit.core.errors import Conflict, Invalid, in_use
-from taikit.core.fields import About, Argument, Lanes, Name, Option, Record, Request
+from taikit.core.fields import About, Argument, Deleted, Lanes, Name, Option, Record, Request
 from taikit.core.operation import operation
 from taikit.core.page import Page, PageRequest
 from taikit.store import mentions
@@ -63,11 +63,6 @@ class PrincipalPage(Page, kw_only=True):
 class SignedOut(Record, kw_only=True):
     id: str
     ended: Annotated[int, About("How many logins, tokens and unclaimed links were ended.")]
-
-
-class DeletedPrincipal(Record, kw_only=True):
-    id: str
-    deleted: bool
 
 
 @operation("principals.create", "POST /api/auth/principals", needs="principals:write", creates=True)
@@ -174,7 +169,7 @@ def sign_out(ctx: Context, request: OnePrincipal) -> SignedOut:
 
 
 @operation("principals.delete", "DELETE /api/auth/principals/{id}", needs="principals:write", destructive=True)
-def delete_principal(ctx: Context, request: DeletePrincipal) -> DeletedPrincipal:
+def delete_principal(ctx: Context, request: DeletePrincipal) -> Deleted:
     """Delete a principal for good. What it wrote stays, and still names it.
 
     Example: taikit principals delete deploy-bot --force
@@ -193,7 +188,7 @@ def delete_principal(ctx: Context, request: DeletePrincipal) -> DeletedPrincipal
         # An app goes on serving those whom it is shared with.
         for typed_id in (each for each in owned if not each.startswith("app:")):
             mentions.erase(ctx.db, typed_id)
-    return DeletedPrincipal(id=principal.id, deleted=True)
+    return Deleted(id=principal.id, deleted=True)
 
 
 def _beneath_caller(ctx: Context, reference: str) -> StoredPrincipal:

@@ -16,6 +16,7 @@ from taikit.core.fields import (
     PRINTABLE,
     About,
     Argument,
+    EarlierVersion,
     Lanes,
     Option,
     Record,
@@ -23,6 +24,7 @@ from taikit.core.fields import (
     Shaped,
     Timestamp,
     ToolPatterns,
+    given_for,
 )
 from taikit.core.operation import operation
 from taikit.core.page import Page, PageRequest, page_of
@@ -66,11 +68,7 @@ class ChangePermissions(OneRole, kw_only=True):
 
 
 class RollBackRole(OneRole, kw_only=True):
-    version: Annotated[int, Meta(ge=1, le=2**31 - 1), Argument("The version to restore.")]
-
-
-class ListRoles(PageRequest, kw_only=True):
-    pass
+    version: EarlierVersion
 
 
 class ListRoleVersions(PageRequest, kw_only=True):
@@ -124,7 +122,7 @@ def create_role(ctx: Context, request: CreateRole) -> Role:
     ctx.target = request.name
     if roles.get(ctx.db, request.name):
         raise Conflict("a role already has that name: edit it, or choose another")
-    definition = _changed(ctx, Definition(), asdict(request))
+    definition = _changed(ctx, Definition(), given_for(request, Definition))
     role = StoredRole.of(request.name, definition)
     require_holding(ctx.caller, role.power)
     if holders_of(ctx, role.name):
@@ -140,7 +138,7 @@ def create_role(ctx: Context, request: CreateRole) -> Role:
     needs="roles:read",
     columns=("name", "version", "permissions", "lanes", "tools"),
 )
-def list_roles(ctx: Context, request: ListRoles) -> RolePage:
+def list_roles(ctx: Context, request: PageRequest) -> RolePage:
     """List the built-in roles, and then yours by name.
 
     Example: taikit roles list
@@ -165,7 +163,7 @@ def edit_role(ctx: Context, request: EditRole) -> Role:
     Example: taikit roles edit auditor --condition '.request.method == "GET"'
     """
     role = _editable(ctx, request.name)
-    return _save(ctx, role, _changed(ctx, role.definition, asdict(request)), "edited")
+    return _save(ctx, role, _changed(ctx, role.definition, given_for(request, Definition)), "edited")
 
 
 @operation("roles.grants", "POST /api/auth/roles/{name}/grants", needs="roles:write")
@@ -254,8 +252,7 @@ def _editable(ctx: Context, name: str) -> StoredRole:
     return role
 
 
-def _changed(ctx: Context, definition: Definition, fields: dict[str, Any]) -> Definition:
-    given = {name: value for name, value in fields.items() if value is not UNSET and name != "name"}
+def _changed(ctx: Context, definition: Definition, given: dict[str, Any]) -> Definition:
     minting.compiled(ctx, given.get("condition"))
     return replace(definition, **{name: sorted({*at}) if isinstance(at, list) else at for name, at in given.items()})
 

@@ -17,7 +17,7 @@ from taikit.audit import trail
 from taikit.context import Context
 from taikit.core.clock import moment
 from taikit.core.errors import Conflict, Invalid
-from taikit.core.fields import About, Argument, Name, Option, Record, Request, Shaped, Timestamp
+from taikit.core.fields import About, Argument, Deleted, Name, Option, Record, Request, Shaped, Timestamp
 from taikit.core.operation import Handler, Needs, operation
 from taikit.core.page import Page, PageRequest
 from taikit.store.mentions import clipped
@@ -120,11 +120,6 @@ class EditResult(Record, kw_only=True):
     failed: Annotated[list[FailedInstruction], About("What a reseeding could not replay.")]
 
 
-class DeletedApp(Record, kw_only=True):
-    id: str
-    deleted: bool
-
-
 @mounted("apps.create", "POST /api/apps", creates=True, batched=True)
 def create(ctx: Context, request: CreateApp) -> AppDocument:
     """Make an app from a document, or from a sentence. A server builds that behind its answer, which is `pending`.
@@ -222,14 +217,14 @@ def fork(ctx: Context, request: OneApp) -> AppDocument:
 
 
 @mounted("apps.delete", "DELETE /api/apps/{id}", destructive=True)
-def delete(ctx: Context, request: OneApp) -> DeletedApp:
+def delete(ctx: Context, request: OneApp) -> Deleted:
     """Delete an app, with its history, shares and placements.
 
     Example: taikit apps delete "Memory (copy)"
     """
     app = levels.find(ctx, request.id, "owner")
     stored.delete(ctx.db, app)
-    return DeletedApp(id=app.id, deleted=True)
+    return Deleted(id=app.id, deleted=True)
 
 
 def design_of(request: Any) -> Design:

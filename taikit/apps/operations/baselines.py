@@ -3,6 +3,7 @@
 from typing import Annotated, Any
 
 from msgspec import UNSET, Meta, UnsetType
+from msgspec.structs import asdict
 
 from taikit.apps import baselines, checking
 from taikit.apps.baselines import StoredBaseline
@@ -108,7 +109,7 @@ def delete_baseline(ctx: Context, request: DeleteBaseline) -> DeletedBaseline:
 def _shown(baseline: StoredBaseline) -> Baseline:
     return Baseline(
         component=baseline.component,
-        **{name: getattr(baseline.design, name) for name in Design.__struct_fields__},
+        **asdict(baseline.design),
         props=baseline.props,
         review=baseline.review,
         hash=baseline.design.digest,

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from msgspec import Meta
+from msgspec.structs import asdict
 
 from taikit.apps import building, levels
 from taikit.apps.document import Node, Query
@@ -11,7 +11,7 @@ from taikit.apps.stored import HISTORY, KEPT_VERSIONS
 from taikit.context import Context
 from taikit.core.clock import moment
 from taikit.core.errors import NotFound
-from taikit.core.fields import About, Argument, Record, Timestamp
+from taikit.core.fields import About, EarlierVersion, Record, Timestamp
 from taikit.core.page import Page, PageRequest
 
 
@@ -20,7 +20,7 @@ class ListAppVersions(PageRequest, kw_only=True):
 
 
 class RestoreApp(OneApp, kw_only=True):
-    version: Annotated[int, Meta(ge=1, le=2**31 - 1), Argument("The version to restore.")]
+    version: EarlierVersion
 
 
 class AppVersion(Record, kw_only=True):
@@ -56,7 +56,7 @@ def history(ctx: Context, request: ListAppVersions) -> AppVersionPage:
             note=each.note,
             author=each.author_name,
             created_at=moment(each.created_at),
-            **{name: getattr(each.body.design, name) for name in each.body.design.__struct_fields__},
+            **asdict(each.body.design),
         )
         for each in found
     ]

@@ -15,7 +15,7 @@ from taikit.automations.stored import DisarmedBy, StoredAutomation
 from taikit.context import Context
 from taikit.core.clock import moment, optional_moment
 from taikit.core.errors import Conflict, Invalid
-from taikit.core.fields import About, Argument, Name, Option, Record, Request, Timestamp
+from taikit.core.fields import About, Argument, Deleted, Name, Option, Record, Request, Timestamp, given_for
 from taikit.core.operation import Handler, Needs, operation
 from taikit.core.page import Page, PageRequest
 from taikit.guard.operations.approvals import ApprovalRequest, requests
@@ -97,11 +97,6 @@ class Disabled(Record, kw_only=True):
     armed: bool
 
 
-class DeletedAutomation(Record, kw_only=True):
-    id: str
-    deleted: bool
-
-
 @mounted("automations.add", "POST /api/automations", creates=True, batched=True)
 def add(ctx: Context, request: AutomationDraft) -> SavedAutomation:
     """Add an automation, which runs with your rights. It is armed, and asks for the grants that it needs.
@@ -143,11 +138,7 @@ def edit(ctx: Context, request: EditAutomation) -> SavedAutomation:
     Example: taikit automations edit port-watch --timezone Europe/Berlin
     """
     before = stored.own(ctx, request.id)
-    given = {
-        name: value
-        for name, value in asdict(request).items()
-        if value is not UNSET and name in AutomationDraft.__struct_fields__
-    }
+    given = given_for(request, AutomationDraft)
     draft = replace(AutomationDraft.of(before), **given)
     is_switch = given.keys() == {"armed", "webhook_secret"} and not request.webhook_secret and not request.new_secret
     if draft.when.listens == before.definition.when.listens and not draft.when.scheme:
@@ -197,7 +188,7 @@ def disable(ctx: Context, request: OneAutomation) -> Disabled:
 
 
 @mounted("automations.delete", "DELETE /api/automations/{id}", destructive=True)
-def delete(ctx: Context, request: OneAutomation) -> DeletedAutomation:
+def delete(ctx: Context, request: OneAutomation) -> Deleted:
     """Delete an automation and its grants. Its runs are stopped, and their records stay.
 
     Example: taikit automations delete port-watch
@@ -206,7 +197,7 @@ def delete(ctx: Context, request: OneAutomation) -> DeletedAutomation:
     arming.stop_runs(ctx, automation, "its automation was deleted")
     withdraw_consent(ctx.db, automation.via)
     stored.delete(ctx.db, automation)
-    return DeletedAutomation(id=automation.id, deleted=True)
+    return Deleted(id=automation.id, deleted=True)
 
 
 def page(ctx: Context, request: ListAutomations, where: str) -> AutomationPage:

@@ -2,6 +2,8 @@
 
 from typing import Annotated
 
+from msgspec.structs import asdict
+
 from taikit.audit import trail
 from taikit.automations import saving
 from taikit.automations.definition import Task, When
@@ -25,7 +27,7 @@ def draft(ctx: Context, request: ProposeAutomation) -> Automation:
 
     Example: taikit automations draft weekly --when '{"cron": "@weekly"}' --task '{"goal": "Sum up the work log"}'
     """
-    proposed = AutomationDraft(**{name: getattr(request, name) for name in request.__struct_fields__})
+    proposed = AutomationDraft(**asdict(request))
     saving.check(ctx, proposed, None)
     with trail.change(ctx):
         automation = saving.save(ctx, proposed, None, disarmed_by="draft").automation

@@ -11,7 +11,6 @@ from taikit.automations.firing import Delivered
 from taikit.automations.operations import automations
 from taikit.automations.operations.automations import (
     AutomationPage,
-    DeletedAutomation,
     ListAutomations,
     OneAutomation,
     SavedAutomation,
@@ -20,7 +19,7 @@ from taikit.automations.operations.automations import (
 from taikit.automations.saving import AutomationDraft
 from taikit.automations.stored import StoredAutomation
 from taikit.context import Context
-from taikit.core.fields import Argument, Name, Option, Request, Slug, ToolName
+from taikit.core.fields import Argument, Deleted, Name, Option, Request, Slug, ToolName
 from taikit.resources.texts import Text
 from taikit.tools import stored as tools
 
@@ -72,7 +71,7 @@ def list_hooks(ctx: Context, request: ListAutomations) -> AutomationPage:
 
 
 @mounted("hooks.remove", "DELETE /api/hooks/{id}", destructive=True)
-def remove_hook(ctx: Context, request: OneAutomation) -> DeletedAutomation:
+def remove_hook(ctx: Context, request: OneAutomation) -> Deleted:
     """Delete a hook, as `automations delete` does.
 
     Example: taikit hooks remove deployed-notify

@@ -12,7 +12,7 @@ from taikit.automations.operations.hooks import Topic
 from taikit.context import Context
 from taikit.core.clock import moment, now
 from taikit.core.errors import NotFound
-from taikit.core.fields import About, Argument, Duration, Name, Option, Record, Request, Timestamp
+from taikit.core.fields import About, Argument, Duration, Name, Option, Record, Request, Revoked, Timestamp
 from taikit.core.ids import new_id
 from taikit.core.page import Page, PageRequest, page_of
 
@@ -41,10 +41,6 @@ class TriggerLink(Record, kw_only=True):
 
 class TriggerLinkPage(Page, kw_only=True):
     data: list[TriggerLink]
-
-
-class RevokedLink(Record, kw_only=True):
-    id: str
 
 
 @mounted("triggers.create", f"POST {PATH}", "events:write", creates=True)
@@ -79,7 +75,7 @@ def list_links(ctx: Context, request: PageRequest) -> TriggerLinkPage:
 
 
 @mounted("triggers.revoke", f"DELETE {PATH}/{{id}}", "events:write", destructive=True)
-def revoke_link(ctx: Context, request: OneLink) -> RevokedLink:
+def revoke_link(ctx: Context, request: OneLink) -> Revoked:
     """Revoke a link.
 
     Example: taikit triggers revoke "$(taikit triggers list --jq .data[0].id)"
@@ -88,7 +84,7 @@ def revoke_link(ctx: Context, request: OneLink) -> RevokedLink:
         raise NotFound("no link of yours has that id: see `taikit triggers list`")
     ctx.target = request.id
     tokens.end_chain(ctx.db, request.id)
-    return RevokedLink(id=request.id)
+    return Revoked(id=request.id)
 
 
 def _links(ctx: Context) -> list[TriggerLink]:

@@ -92,10 +92,6 @@ class RemoveTools(Changing, kw_only=True):
     ]
 
 
-class ListSources(PageRequest, kw_only=True):
-    pass
-
-
 class PreparedImport(Struct):
     request: ImportTools
     offer: Offer
@@ -250,7 +246,7 @@ def remove_tools(ctx: Context, request: RemoveTools) -> CatalogChange:
 @operation(
     "tools.sources", "GET /api/tools/sources", needs="tools:write", columns=("name", "kind", "tools", "url", "command")
 )
-def list_sources(ctx: Context, request: ListSources) -> SourcePage:
+def list_sources(ctx: Context, request: PageRequest) -> SourcePage:
     """List where tools come from.
 
     Example: taikit tools sources

@@ -5,14 +5,14 @@ from collections import Counter
 from typing import Annotated, Any
 
 from msgspec import UNSET, Meta, UnsetType
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from taikit.access.limits import require_reaching
 from taikit.catalog import changes
 from taikit.catalog.operations.sources import Description
 from taikit.context import Context
 from taikit.core.errors import Conflict, NotFound
-from taikit.core.fields import About, Argument, Expression, Option, Record, Request, ToolName
+from taikit.core.fields import About, Argument, Expression, Option, Record, Request, ToolName, given_for
 from taikit.core.operation import operation
 from taikit.core.page import Limit, Page, PageMeta, PageRequest, page_of
 from taikit.guard.call import Call, Outcome, may_call
@@ -163,7 +163,7 @@ def edit_tool(ctx: Context, request: EditTool) -> Tool:
         raise Conflict("taikit's own tools cannot be changed: use `taikit rules add`")
     if request.filter:
         ctx.jq.require_program(request.filter, "filter")
-    given = {name: value for name, value in asdict(request).items() if value is not UNSET and name != "name"}
+    given = given_for(request, stored.Edits)
     pair = before, StoredTool(before.name, before.source, before.draft, replace(before.edits, **given))
     changes.apply(ctx, [pair], changes.describe(ctx, [pair]), force=True)
     return _shown(pair[1])

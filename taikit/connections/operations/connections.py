@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import msgspec
 from msgspec import UNSET, Meta, UnsetType
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from taikit.access import principals, tokens
 from taikit.audit import trail
@@ -14,7 +14,19 @@ from taikit.connections.stored import Status, StoredConnection
 from taikit.context import Context
 from taikit.core.clock import moment
 from taikit.core.errors import Forbidden, Invalid, NotFound, Unauthorized, Upstream, in_use
-from taikit.core.fields import About, Argument, Name, Option, Record, Request, Secret, Shaped, Timestamp
+from taikit.core.fields import (
+    About,
+    Argument,
+    Deleted,
+    Name,
+    Option,
+    Record,
+    Request,
+    Secret,
+    Shaped,
+    Timestamp,
+    given_for,
+)
 from taikit.core.operation import Content, operation
 from taikit.core.outbound import origin_of
 from taikit.core.page import Page, PageRequest, page_of
@@ -59,10 +71,6 @@ class ChooseSubServices(OneConnection, kw_only=True):
 
 class Disconnect(OneConnection, kw_only=True):
     force: Annotated[bool, Option("Though something relies on it.")] = False
-
-
-class ListConnections(PageRequest, kw_only=True):
-    pass
 
 
 class Configure(Request, kw_only=True):
@@ -124,11 +132,6 @@ class ConnectablePage(Page, kw_only=True):
     data: list[Connectable]
 
 
-class Disconnected(Record, kw_only=True):
-    id: str
-    deleted: bool
-
-
 @operation("connections.initiate", "POST /api/connections/initiate", needs="connections:write", creates=True)
 def initiate(ctx: Context, request: Initiate) -> Initiated:
     """Connect to a source, with an API key or through OAuth. It replaces the connection that you have to it.
@@ -153,7 +156,7 @@ def initiate(ctx: Context, request: Initiate) -> Initiated:
     needs="tools:read",
     columns=("id", "toolkit", "connector", "status", "owner"),
 )
-def list_connections(ctx: Context, request: ListConnections) -> ConnectionPage:
+def list_connections(ctx: Context, request: PageRequest) -> ConnectionPage:
     """List your connections and the shared ones, or for an admin all.
 
     Example: taikit connections list
@@ -168,7 +171,7 @@ def list_connections(ctx: Context, request: ListConnections) -> ConnectionPage:
     needs="tools:read",
     columns=("toolkit", "connectors", "auth", "required"),
 )
-def catalog(ctx: Context, request: ListConnections) -> ConnectablePage:
+def catalog(ctx: Context, request: PageRequest) -> ConnectablePage:
     """List the sources that can be connected to, and how.
 
     Example: taikit connections catalog
@@ -186,9 +189,7 @@ def configure(ctx: Context, request: Configure) -> Connectable:
     """
     source, before = sources.find(ctx.db, request.toolkit), connectors.get(ctx.db, request.toolkit)
     ctx.target = source.name
-    given = {
-        name: at for name, at in asdict(request).items() if at is not UNSET and name in Connector.__struct_fields__
-    }
+    given = given_for(request, Connector)
     if given.get("auth") != before.auth and (given.get("auth") or "").startswith("env:") and not ctx.caller.is_operator:
         raise Forbidden("choosing a command's variable is local only: run it on the server's machine, as the operator")
     connector = replace(before, **given)
@@ -258,7 +259,7 @@ def choose_sub_services(ctx: Context, request: ChooseSubServices) -> Initiated:
 
 
 @operation("connections.delete", "DELETE /api/connections/{id}", needs="connections:write", destructive=True)
-def disconnect(ctx: Context, request: Disconnect) -> Disconnected:
+def disconnect(ctx: Context, request: Disconnect) -> Deleted:
     """Delete a connection and its credential.
 
     Example: taikit connections delete "$(taikit connections list --jq .data[0].id)" --force
@@ -275,7 +276,7 @@ def disconnect(ctx: Context, request: Disconnect) -> Disconnected:
     if relying and not request.force:
         raise in_use("the connection", sorted(relying))
     stored.delete(ctx.db, connection)
-    return Disconnected(id=connection.id, deleted=True)
+    return Deleted(id=connection.id, deleted=True)
 
 
 @operation(

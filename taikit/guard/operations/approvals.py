@@ -9,7 +9,7 @@ from taikit.context import Context
 from taikit.core.caller import CHAT, Caller, Door
 from taikit.core.clock import DURATION, moment, now, seconds
 from taikit.core.errors import Conflict, Forbidden, NotFound
-from taikit.core.fields import About, Argument, Name, Option, Record, Request, Shaped, Timestamp
+from taikit.core.fields import About, Argument, Name, Option, Record, Request, Revoked, Shaped, Timestamp
 from taikit.core.ids import new_id
 from taikit.core.operation import operation
 from taikit.core.page import Page, PageRequest, page_of
@@ -97,10 +97,6 @@ class Decided(Record, kw_only=True):
     grants: Annotated[list[str], About("The ids of those that it made.")]
 
 
-class RevokedDenial(Record, kw_only=True):
-    id: str
-
-
 @operation(
     "approvals.list", "GET /api/approvals", needs="credential", columns=("id", "principal", "risk", "args", "summary")
 )
@@ -166,7 +162,7 @@ def decide(ctx: Context, request: Decide) -> Decided:
 
 
 @operation("approvals.revoke", "DELETE /api/approvals/{id}", needs="credential")
-def revoke_denial(ctx: Context, request: OneApproval) -> RevokedDenial:
+def revoke_denial(ctx: Context, request: OneApproval) -> Revoked:
     """Revoke a denial, so that the call can be asked about again.
 
     Example: taikit approvals revoke "$(taikit approvals list --denials --jq .data[0].id)"
@@ -177,7 +173,7 @@ def revoke_denial(ctx: Context, request: OneApproval) -> RevokedDenial:
     if approval.state != "declined":
         raise Conflict("only a denial can be revoked")
     ctx.db.update("approvals", {"denies_until": None}, id=approval.id)
-    return RevokedDenial(id=approval.id)
+    return Revoked(id=approval.id)
 
 
 def refusal_to_decide(ctx: Context, approval_id: str) -> str | None:

@@ -6,7 +6,7 @@ from taikit.access import principals
 from taikit.context import Context
 from taikit.core.clock import moment, optional_moment
 from taikit.core.errors import NotFound
-from taikit.core.fields import About, Argument, Name, Option, Record, Request, Timestamp, ToolName
+from taikit.core.fields import About, Argument, Name, Option, Record, Request, Revoked, Timestamp, ToolName
 from taikit.core.operation import operation
 from taikit.core.page import Page, PageRequest
 from taikit.guard import grants
@@ -40,10 +40,6 @@ class GrantPage(Page, kw_only=True):
     data: list[Grant]
 
 
-class RevokedGrant(Record, kw_only=True):
-    id: str
-
-
 @operation(
     "grants.list", "GET /api/grants", needs="credential", columns=("id", "tool", "reach", "principal", "expiresAt")
 )
@@ -73,7 +69,7 @@ def list_grants(ctx: Context, request: ListGrants) -> GrantPage:
 
 
 @operation("grants.revoke", "DELETE /api/grants/{id}", needs="credential", destructive=True)
-def revoke_grant(ctx: Context, request: OneGrant) -> RevokedGrant:
+def revoke_grant(ctx: Context, request: OneGrant) -> Revoked:
     """Revoke a grant: your own, one that you gave, or with guard:write any.
 
     Example: taikit grants revoke "$(taikit grants list --jq .data[0].id)"
@@ -82,5 +78,5 @@ def revoke_grant(ctx: Context, request: OneGrant) -> RevokedGrant:
         if ctx.caller.may("guard:write") or ctx.principal in (grant.owner, grant.granted_by):
             ctx.target = grant.id
             grants.revoke(ctx.db, [grant.id])
-            return RevokedGrant(id=grant.id)
+            return Revoked(id=grant.id)
     raise NotFound("no grant of yours has that id: see `taikit grants list`")

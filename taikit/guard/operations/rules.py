@@ -12,7 +12,7 @@ from taikit.context import Context
 from taikit.core.caller import Door
 from taikit.core.clock import moment, now
 from taikit.core.errors import Invalid, NotFound
-from taikit.core.fields import Argument, Expression, Name, Option, Record, Request, Timestamp, ToolPatterns
+from taikit.core.fields import Argument, Deleted, Expression, Name, Option, Record, Request, Timestamp, ToolPatterns
 from taikit.core.ids import new_id
 from taikit.core.operation import operation
 from taikit.core.page import Page, PageRequest, page_of
@@ -50,10 +50,6 @@ class AddRule(Request, kw_only=True):
     note: Annotated[Name | None, Option("Why. Callers are told.")] = None
 
 
-class ListRules(PageRequest, kw_only=True):
-    pass
-
-
 class OneRule(Request, kw_only=True):
     id: Annotated[Name, Argument("The rule's id.")]
 
@@ -75,11 +71,6 @@ class Rule(Record, kw_only=True):
 
 class RulePage(Page, kw_only=True):
     data: list[Rule]
-
-
-class RemovedRule(Record, kw_only=True):
-    id: str
-    deleted: bool
 
 
 @operation("rules.add", "POST /api/guard/rules", needs="guard:write", creates=True)
@@ -106,7 +97,7 @@ def add_rule(ctx: Context, request: AddRule) -> Rule:
     needs="guard:read",
     columns=("id", "action", "tools", "risks", "presence", "condition", "note"),
 )
-def list_rules(ctx: Context, request: ListRules) -> RulePage:
+def list_rules(ctx: Context, request: PageRequest) -> RulePage:
     """List the rules, in the order in which they are tried.
 
     Example: taikit rules list
@@ -116,7 +107,7 @@ def list_rules(ctx: Context, request: ListRules) -> RulePage:
 
 
 @operation("rules.remove", "DELETE /api/guard/rules/{id}", needs="guard:write", destructive=True)
-def remove_rule(ctx: Context, request: OneRule) -> RemovedRule:
+def remove_rule(ctx: Context, request: OneRule) -> Deleted:
     """Remove a rule.
 
     Example: taikit rules remove "$(taikit rules list --jq .data[0].id)"
@@ -127,7 +118,7 @@ def remove_rule(ctx: Context, request: OneRule) -> RemovedRule:
     ctx.target = rule.id
     if rule.action != "allow":
         _require_may_loosen(ctx, rule.tools)
-    return RemovedRule(id=rule.id, deleted=rules.remove(ctx.db, rule.id))
+    return Deleted(id=rule.id, deleted=rules.remove(ctx.db, rule.id))
 
 
 def _require_may_loosen(ctx: Context, tools: list[str]) -> None:

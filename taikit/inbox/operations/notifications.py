@@ -2,6 +2,8 @@
 
 from typing import Annotated
 
+from msgspec.structs import asdict
+
 from taikit.access import principals
 from taikit.audit import trail
 from taikit.context import Context
@@ -49,7 +51,7 @@ def notify(ctx: Context, request: Notify) -> Notified:
         ctx.target, channels = notices.post(ctx, "message", recipient, title, message)
         posted = notices.get(ctx.db, ctx.target)
     assert posted
-    return Notified(**{name: getattr(posted, name) for name in posted.__struct_fields__}, channels=channels)
+    return Notified(**asdict(posted), channels=channels)
 
 
 @operation(

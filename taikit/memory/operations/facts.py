@@ -8,13 +8,25 @@ from msgspec.structs import replace
 from taikit.context import Context
 from taikit.core.clock import moment, optional_moment
 from taikit.core.errors import Conflict, Invalid
-from taikit.core.fields import About, Argument, Expiry, Name, Option, Record, Request, Shaped, Timestamp, time_of
+from taikit.core.fields import (
+    About,
+    Argument,
+    EarlierVersion,
+    Expiry,
+    Name,
+    Option,
+    Record,
+    Request,
+    Shaped,
+    Timestamp,
+    time_of,
+)
 from taikit.core.operation import operation
 from taikit.core.page import Page, PageRequest
 from taikit.core.power import GLOBAL
 from taikit.memory import facts
 from taikit.memory.facts import HISTORY, Content, Status, StoredFact
-from taikit.memory.fields import NUMBER, Deleted, Number, Prose, Scope, Statement, given, number_of
+from taikit.memory.fields import NUMBER, SCOPE_OPTION, DeletedMemory, Number, Prose, Scope, Statement, given, number_of
 from taikit.memory.jobs import embed_soon
 
 Outcome = Literal["created", "unchanged", "updated", "superseded"]
@@ -22,8 +34,6 @@ FactId = Annotated[
     Annotated[str, Shaped(f"(?:fact:)?{NUMBER}", "a fact's id, such as 7 or fact:7")] | Number,
     Argument("The fact's id, such as 7 or fact:7."),
 ]
-
-_SCOPE = Option("Where it applies: global, or such as project:x, agent:x or machine:x.")
 
 
 class FactLabels(Request, kw_only=True):
@@ -51,13 +61,13 @@ class FactLabels(Request, kw_only=True):
 
 class AddFact(FactLabels, kw_only=True):
     fact: Annotated[Statement, Argument("The rule or truth, in one sentence.")]
-    scope: Annotated[Scope, _SCOPE] = GLOBAL
+    scope: Annotated[Scope, SCOPE_OPTION] = GLOBAL
 
 
 class EditFact(FactLabels, kw_only=True):
     id: FactId
     fact: Annotated[Statement | UnsetType, Option("A new text.")] = UNSET
-    scope: Annotated[Scope | UnsetType, _SCOPE] = UNSET
+    scope: Annotated[Scope | UnsetType, SCOPE_OPTION] = UNSET
 
 
 class OneFact(Request, kw_only=True):
@@ -65,7 +75,7 @@ class OneFact(Request, kw_only=True):
 
 
 class RestoreFact(OneFact, kw_only=True):
-    version: Annotated[int, Meta(ge=1, le=2**31 - 1), Argument("The version to restore.")]
+    version: EarlierVersion
 
 
 class ListFacts(PageRequest, kw_only=True):
@@ -226,14 +236,14 @@ def restore_fact(ctx: Context, request: RestoreFact) -> Fact:
 
 
 @operation("facts.delete", "DELETE /api/facts/{id}", needs="memory:write", destructive=True, mcp=True)
-def delete_fact(ctx: Context, request: OneFact) -> Deleted:
+def delete_fact(ctx: Context, request: OneFact) -> DeletedMemory:
     """Delete a fact and its history. To keep it but not find it, edit its status to archived.
 
     Example: taikit facts delete 1
     """
     fact_id = number_of(request.id)
     ctx.target = f"fact:{fact_id}"
-    return Deleted(deleted=facts.delete(ctx.db, fact_id), id=fact_id)
+    return DeletedMemory(deleted=facts.delete(ctx.db, fact_id), id=fact_id)
 
 
 def shown(stored: StoredFact) -> Fact:

@@ -11,7 +11,7 @@ from taikit.core.fields import About, Argument, Duration, Name, Option, Record, 
 from taikit.core.operation import operation
 from taikit.core.page import Page, PageMeta, PageRequest
 from taikit.memory import sessions
-from taikit.memory.fields import NUMBER, Deleted, Number, Prose, Statement, given, number_of
+from taikit.memory.fields import NUMBER, DeletedMemory, Number, Prose, Statement, given, number_of
 from taikit.memory.jobs import embed_soon
 from taikit.memory.sessions import StoredSession
 
@@ -143,14 +143,14 @@ def edit_session(ctx: Context, request: EditSession) -> Session:
 
 
 @operation("sessions.delete", "DELETE /api/sessions/{id}", needs="memory:write", destructive=True, mcp=True)
-def delete_session(ctx: Context, request: OneSession) -> Deleted:
+def delete_session(ctx: Context, request: OneSession) -> DeletedMemory:
     """Delete an entry of the work log.
 
     Example: taikit sessions delete 1
     """
     session_id = number_of(request.id)
     ctx.target = f"session:{session_id}"
-    return Deleted(deleted=sessions.delete(ctx.db, session_id), id=session_id)
+    return DeletedMemory(deleted=sessions.delete(ctx.db, session_id), id=session_id)
 
 
 def shown(stored: StoredSession) -> Session:

@@ -12,16 +12,14 @@ from taikit.core.operation import operation
 from taikit.core.page import Page, PageRequest
 from taikit.core.power import GLOBAL
 from taikit.memory import vision
-from taikit.memory.fields import NUMBER, SCOPE, Deleted, LongStatement, Number, Scope, given
+from taikit.memory.fields import NUMBER, SCOPE, SCOPE_OPTION, DeletedMemory, LongStatement, Number, Scope, given
 from taikit.memory.jobs import embed_soon
 from taikit.memory.vision import StoredVision
-
-_SCOPE = Option("Where it applies: global, or such as project:x, agent:x or machine:x.")
 
 
 class SetVision(Request, kw_only=True):
     text: Annotated[LongStatement, Argument("The aim, and what is out of bounds.")]
-    scope: Annotated[Scope, _SCOPE] = GLOBAL
+    scope: Annotated[Scope, SCOPE_OPTION] = GLOBAL
 
 
 class OneVision(Request, kw_only=True):
@@ -33,7 +31,7 @@ class OneVision(Request, kw_only=True):
 
 class EditVision(OneVision, kw_only=True):
     text: Annotated[LongStatement | UnsetType, Option("A new text.")] = UNSET
-    scope: Annotated[Scope | UnsetType, _SCOPE] = UNSET
+    scope: Annotated[Scope | UnsetType, SCOPE_OPTION] = UNSET
 
 
 class ListVision(PageRequest, kw_only=True):
@@ -99,7 +97,7 @@ def edit_vision(ctx: Context, request: EditVision) -> Vision:
 
 
 @operation("vision.delete", "DELETE /api/vision/{id}", needs="memory:write", destructive=True, mcp=True)
-def delete_vision(ctx: Context, request: OneVision) -> Deleted:
+def delete_vision(ctx: Context, request: OneVision) -> DeletedMemory:
     """Delete a vision.
 
     Example: taikit vision delete project:homelab
@@ -108,7 +106,7 @@ def delete_vision(ctx: Context, request: OneVision) -> Deleted:
     if found:
         ctx.target = f"vision:{found.id}"
         vision.delete(ctx.db, found)
-    return Deleted(deleted=found is not None, id=found.id if found else vision.id_in(request.id))
+    return DeletedMemory(deleted=found is not None, id=found.id if found else vision.id_in(request.id))
 
 
 def shown(stored: StoredVision) -> Vision:

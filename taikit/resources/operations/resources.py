@@ -6,7 +6,7 @@ from taikit.access import principals
 from taikit.context import Context
 from taikit.core.clock import moment, now
 from taikit.core.errors import Forbidden, in_use
-from taikit.core.fields import About, Argument, Name, Option, Record, Request, Timestamp
+from taikit.core.fields import About, Argument, Deleted, Name, Option, Record, Request, Timestamp
 from taikit.core.operation import operation
 from taikit.core.page import Page, PageRequest, page_of
 from taikit.jobs import queue
@@ -49,11 +49,6 @@ class ResourcePage(Page, kw_only=True):
 class Rendered(Record, kw_only=True):
     id: str
     text: str
-
-
-class DeletedResource(Record, kw_only=True):
-    id: str
-    deleted: bool
 
 
 @operation("resources.set", "POST /api/resources", needs="resources:write", creates=True)
@@ -105,7 +100,7 @@ def render_resource(ctx: Context, request: RenderResource) -> Rendered:
 
 
 @operation("resources.delete", "DELETE /api/resources/{id}", needs="resources:write", destructive=True)
-def delete_resource(ctx: Context, request: DeleteResource) -> DeletedResource:
+def delete_resource(ctx: Context, request: DeleteResource) -> Deleted:
     """Delete a resource of your own.
 
     Example: taikit resources delete greeting
@@ -117,7 +112,7 @@ def delete_resource(ctx: Context, request: DeleteResource) -> DeletedResource:
         raise in_use("the resource", relying)
     stored.delete(ctx.db, resource.id)
     queue.start(ctx, "resource-edited", Edited(resource.id))
-    return DeletedResource(id=resource.id, deleted=True)
+    return Deleted(id=resource.id, deleted=True)
 
 
 def _require_own(ctx: Context, resource: StoredResource) -> None:

@@ -10,7 +10,7 @@ from taikit.agent.transcript import Message, MessageMetadata, TextPart, Usage
 from taikit.context import Context
 from taikit.core.clock import moment
 from taikit.core.errors import Conflict, Forbidden
-from taikit.core.fields import About, Argument, Name, Option, Record, Request, Timestamp
+from taikit.core.fields import About, Argument, Deleted, Name, Option, Record, Request, Timestamp
 from taikit.core.ids import new_id
 from taikit.core.operation import operation
 from taikit.core.page import Page, PageRequest
@@ -57,11 +57,6 @@ class Thread(ThreadSummary, kw_only=True):
 
 class ThreadPage(Page, kw_only=True):
     data: list[ThreadSummary]
-
-
-class DeletedThread(Record, kw_only=True):
-    id: str
-    deleted: bool
 
 
 @operation("threads.list", "GET /api/threads", needs="threads:read", columns=("id", "state", "updatedAt", "title"))
@@ -126,7 +121,7 @@ def reply(ctx: Context, request: ReplyInThread) -> Message:
 
 
 @operation("threads.delete", "DELETE /api/threads/{id}", needs="threads:write", destructive=True)
-def delete_thread(ctx: Context, request: OneThread) -> DeletedThread:
+def delete_thread(ctx: Context, request: OneThread) -> Deleted:
     """Delete a thread, and stop its turn.
 
     Example: taikit threads delete "$(taikit threads list --jq .data[0].id)"
@@ -135,7 +130,7 @@ def delete_thread(ctx: Context, request: OneThread) -> DeletedThread:
     if turn := turns.live(ctx.db, thread.id):
         turns.stop(ctx, turn, "its thread was deleted")
     ctx.db.run("DELETE FROM threads WHERE id = ?", thread.id)
-    return DeletedThread(id=thread.id, deleted=True)
+    return Deleted(id=thread.id, deleted=True)
 
 
 def _summary(ctx: Context, thread: StoredThread) -> ThreadSummary:
