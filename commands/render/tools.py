@@ -9,7 +9,7 @@ from typing import Any
 from taikit.commands.output import NOT_DONE, SAID_NO, as_json
 from taikit.commands.render.impact import shown_text
 from taikit.commands.render.view import LinesView, View, cell
-from taikit.core.wording import counted
+from taikit.core.wording import acting, counted
 
 _STATUSES = {"ok": 0, "blocked": SAID_NO}
 MAX_DESCRIPTION = 100
@@ -107,7 +107,7 @@ class CatalogView(LinesView):
 
 
 def request_lines(request: dict[str, Any]) -> Iterable[str]:
-    who = f"{request['viaName']} ({request['principal']})" if request["viaName"] else request["principal"]
+    who = acting(request["principal"], request["viaName"])
     yield cell("{id}: {who} wants {tool} ({risk}), until {expiresAt}".format_map(request | {"who": who}))
     yield from [f"  {cell(request['reason'])}"] if request["grantSetId"] else []
     yield f"  {cell(request['description'][:300])}"

@@ -9,7 +9,8 @@ import re
 from taikit.context import Context
 from taikit.core.clock import now
 from taikit.core.errors import NotFound, Unauthorized, internal_error
-from taikit.core.late import base64, hashlib, hmac, secrets
+from taikit.core.late import hmac, secrets
+from taikit.core.pkce import challenge_of
 from taikit.plugins import installed
 from taikit.plugins.points import Attempt, Provider
 
@@ -48,9 +49,8 @@ def attempt_of(ctx: Context, provider: str) -> Attempt:
         hmac.new(pending[0].encode(), f"{use} {provider}".encode(), "sha256").hexdigest()
         for use in ("state", "verifier")
     )
-    challenge = base64.urlsafe_b64encode(hashlib.sha256(verifier.encode()).digest()).decode().rstrip("=")
     return_url = f"{ctx.settings.public_url}/login/{provider}"
-    return Attempt(return_url=return_url, state=state, verifier=verifier, challenge=challenge)
+    return Attempt(return_url=return_url, state=state, verifier=verifier, challenge=challenge_of(verifier))
 
 
 def not_begun() -> Unauthorized:

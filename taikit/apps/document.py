@@ -10,7 +10,6 @@ from msgspec import Meta, Struct
 
 from taikit.core.fields import PRINTABLE, About, Expression, Name, Record, Shaped, ToolName
 from taikit.core.late import hashlib
-from taikit.core.settings import Settings
 
 MAX_QUERIES = 20
 MAX_NODES = 200
@@ -215,7 +214,3 @@ def bindings(value: Any, path: str) -> Iterator[tuple[str, str]]:
 def variables_in(expression: str) -> set[str]:
     """jq cannot reach a variable but by its name, so this misses none."""
     return set(re.findall(r"\$\s*(\w+)", expression))
-
-
-def is_mounted(settings: Settings) -> bool:
-    return settings.apps

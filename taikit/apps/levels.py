@@ -52,6 +52,12 @@ def find(ctx: Context, reference: str, needed: Level = "viewer") -> StoredApp:
     return app
 
 
+def find_with_drafts(ctx: Context, reference: str) -> StoredApp:
+    """For what shows versions that no reviewer has approved."""
+    app = find(ctx, reference)
+    return find(ctx, app.id, "editor") if app.review and not is_reviewer(ctx, app) else app
+
+
 def require_lasting(ctx: Context) -> None:
     if principals.find(ctx.db, ctx.principal).is_ephemeral:
         raise Forbidden("an ephemeral principal cannot own an app, which would outlast it")

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Meta
 
 from taikit.core.fields import About, Duration, Expression, Name, Record, Shaped, Slug, Timestamp, ToolName
-from taikit.core.settings import Settings, Span
+from taikit.core.settings import Span
 from taikit.core.signatures import Scheme
 from taikit.resources.texts import Text
 
@@ -166,7 +166,3 @@ class Trigger(Record, kw_only=True, omit_defaults=True):
     rerun_of: str | None = None
     missed: Annotated[int | None, About("The slots that a missed run stands for, from scheduledAt on.")] = None
     missed_until: Annotated[Timestamp | None, About("The last of them.")] = None
-
-
-def is_mounted(settings: Settings) -> bool:
-    return settings.automations

@@ -30,6 +30,11 @@ _HARMLESS = ("image/png", "image/jpeg", "image/gif", "image/webp", "text/plain")
 PATH_PARAMETER = re.compile(r"\{(\w+)(:path)?\}")
 
 
+def essence(media_type: str) -> str:
+    """Without its parameters, and in lower case."""
+    return media_type.partition(";")[0].strip().lower()
+
+
 class Route(Struct, frozen=True):
     """A method and a path pattern, in which `{id}` is one segment and `{id:path}` may span several."""
 

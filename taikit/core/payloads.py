@@ -5,14 +5,14 @@ from urllib.parse import parse_qsl
 
 from taikit.core.documents import parse_body
 from taikit.core.errors import Malformed
-from taikit.core.operation import FORM
+from taikit.core.operation import FORM, essence
 
 MAX_FIELDS = 1000
 
 
 def read_payload(body: bytes, content_type: str, max_depth: int) -> Any:
     """JSON is read as JSON whatever its type, since that of a plain `curl -d` is a form's. No body is `{}`."""
-    media_type = content_type.partition(";")[0].strip().lower()
+    media_type = essence(content_type)
     if not body.strip():
         return {}
     try:

@@ -9,3 +9,8 @@ def counted(count: int, noun: str) -> str:
 
 def joined(parts: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def acting(principal: str, via_name: str | None) -> str:
+    """A client or an automation is named first, and then whoever it acts for."""
+    return f"{via_name} ({principal})" if via_name else principal

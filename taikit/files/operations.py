@@ -13,7 +13,7 @@ from taikit.core.clock import moment, now
 from taikit.core.errors import Forbidden, Invalid, TooLarge
 from taikit.core.fields import About, Argument, Body, Deleted, Header, Option, Record, Request, Sent, Timestamp
 from taikit.core.ids import new_id
-from taikit.core.operation import FORM, Content, operation
+from taikit.core.operation import FORM, Content, essence, operation
 from taikit.core.page import Page, PageRequest
 from taikit.files import stored
 from taikit.files.stored import StoredFile
@@ -129,7 +129,7 @@ def delete_file(ctx: Context, request: OneFile) -> Deleted:
 
 def _media_type(request: UploadFile) -> str:
     """curl calls whatever it sends a form."""
-    given = request.content_type.partition(";")[0].strip().lower()
+    given = essence(request.content_type)
     if given != FORM and re.fullmatch(r"[a-z0-9.+-]{1,64}/[a-z0-9.+-]{1,128}", given):
         return given
     return mimetypes.guess_type(request.name)[0] or "application/octet-stream"

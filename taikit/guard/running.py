@@ -15,6 +15,7 @@ from taikit.core.clock import seconds
 from taikit.core.errors import Forbidden, Invalid, RateLimited, Reloading, TaikitError
 from taikit.core.jq.pool import JqError
 from taikit.core.patience import past_reloads
+from taikit.core.wording import acting
 from taikit.guard import approvals
 from taikit.guard.approvals import StoredApproval
 from taikit.guard.call import Call, CallError, Outcome
@@ -105,7 +106,7 @@ def carry_out(ctx: Context, approval: StoredApproval) -> Outcome | None:
 def announce(ctx: Context, call: Call, wish: str, decided_as: str, approval_id: str) -> None:
     """Without the arguments, which a channel's readers may not be meant to see."""
     who = principals.name_of(ctx.db, call.caller.principal or "")
-    title = f"{f'{call.caller.via_name} ({who})' if call.caller.via_name else who} wants to {wish}"
+    title = f"{acting(who, call.caller.via_name)} wants to {wish}"
     told = f"{title}. See `taikit inbox`, or decide with `taikit approvals approve {decided_as}`."
     link = page_url(ctx, approval_id)
     notices.post(ctx, "approval", call.caller.principal or "", title, told, about=decided_as, link=link)

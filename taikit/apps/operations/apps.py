@@ -10,7 +10,7 @@ from taikit.access import principals
 from taikit.access.credentials import Standing
 from taikit.apps import baselines, building, checking, levels, stored
 from taikit.apps.building import Build
-from taikit.apps.document import Description, Design, Node, Queries, Query, is_mounted
+from taikit.apps.document import Description, Design, Node, Queries, Query
 from taikit.apps.levels import Level
 from taikit.apps.stored import Lineage, Snapshot, Status, StoredApp
 from taikit.audit import trail
@@ -38,7 +38,7 @@ VIEW = Option("A tree from the kit, as docs/apps.md has it.")
 
 
 def mounted(name: str, route: str, needs: Needs = "apps:write", **flags: Any) -> Callable[[Handler], Handler]:
-    return operation(name, route, needs=needs, mounted=is_mounted, **flags)
+    return operation(name, route, needs=needs, mounted=lambda settings: settings.apps, **flags)
 
 
 class OneApp(Request, kw_only=True):

@@ -45,9 +45,7 @@ def history(ctx: Context, request: ListAppVersions) -> AppVersionPage:
 
     Example: taikit apps history Memory
     """
-    app = levels.find(ctx, request.id)
-    if app.review and not levels.is_reviewer(ctx, app):
-        levels.find(ctx, app.id, "editor")
+    app = levels.find_with_drafts(ctx, request.id)
     found, meta = HISTORY.page(ctx.db, app.id, request)
     versions = [
         AppVersion(

@@ -107,9 +107,7 @@ def ship_diff(ctx: Context, request: OneApp) -> ShipDiff:
 
     Example: taikit apps ship-diff Search
     """
-    app = levels.find(ctx, request.id)
-    if app.review and not levels.is_reviewer(ctx, app):
-        levels.find(ctx, app.id, "editor")
+    app = levels.find_with_drafts(ctx, request.id)
     latest, baseline = _latest(app, None), baselines.get(ctx.db, app.component)
     before = app.approval.snapshot.design if app.approval else baseline.design if baseline else None
     against: Literal["approved", "baseline", "nothing"] = (

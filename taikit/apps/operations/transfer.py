@@ -13,7 +13,7 @@ from taikit.core import archives
 from taikit.core.documents import parse_body
 from taikit.core.errors import Forbidden, Invalid, Malformed
 from taikit.core.fields import Body, Header, Sent
-from taikit.core.operation import Content
+from taikit.core.operation import Content, essence
 from taikit.core.settings import MIB
 from taikit.core.text import require_text
 from taikit.docs.passage import MASK, Passage
@@ -54,7 +54,7 @@ def import_app(ctx: Context, request: ImportApp) -> AppDocument:
 
     Example: curl -H "x-api-key: $KEY" -H "Content-Type: application/vnd.taikit.app" --data-binary @memory.taikitapp http://127.0.0.1:8000/api/apps/import
     """
-    if request.content_type.partition(";")[0].strip().lower() not in (MEDIA_TYPE, "application/octet-stream"):
+    if essence(request.content_type) not in (MEDIA_TYPE, "application/octet-stream"):
         raise Forbidden(f"an import needs Content-Type: {MEDIA_TYPE} or application/octet-stream")
     levels.require_lasting(ctx)
     files = archives.unzipped(request.body, MAX_ENTRIES, MAX_INFLATED)

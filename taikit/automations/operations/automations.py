@@ -9,7 +9,7 @@ from msgspec.structs import asdict, replace
 from taikit.access import principals
 from taikit.audit import trail
 from taikit.automations import arming, saving, stored
-from taikit.automations.definition import Overlap, Task, TaskStep, When, is_mounted
+from taikit.automations.definition import Overlap, Task, TaskStep, When
 from taikit.automations.saving import AutomationDraft, Description, Saved, WebhookSecret
 from taikit.automations.stored import DisarmedBy, StoredAutomation
 from taikit.context import Context
@@ -27,7 +27,7 @@ Reference = Annotated[Name, Argument("The automation's id or name.", metavar="AU
 
 
 def mounted(name: str, route: str, needs: Needs = "automations:write", **flags: Any) -> Callable[[Handler], Handler]:
-    return operation(name, route, needs=needs, mounted=is_mounted, **flags)
+    return operation(name, route, needs=needs, mounted=lambda settings: settings.automations, **flags)
 
 
 class OneAutomation(Request, kw_only=True):

@@ -7,6 +7,7 @@ from taikit.core.clock import now
 from taikit.core.fields import About, Record, Timestamp
 from taikit.core.operation import operation
 from taikit.core.page import Page, PageRequest, page_of
+from taikit.core.wording import acting
 from taikit.guard import approvals
 from taikit.guard.approvals import StoredApproval
 from taikit.guard.operations.approvals import ApprovalRequest, refusal_to_decide, requests
@@ -54,7 +55,7 @@ def inbox(ctx: Context, request: PageRequest) -> WaitingPage:
 
 
 def _approval(asked: ApprovalRequest) -> Waiting:
-    who = f"{asked.via_name} ({asked.principal})" if asked.via_name else asked.principal
+    who = acting(asked.principal, asked.via_name)
     summary = f"a standing grant of {asked.summary}" if asked.grant_set_id else asked.summary
     return Waiting(
         id=asked.id, kind="approval", asked_by=who, summary=summary, expires_at=asked.expires_at, approval=asked

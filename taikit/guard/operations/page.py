@@ -11,7 +11,7 @@ from taikit.core.errors import Forbidden
 from taikit.core.fields import About, Name, Sent
 from taikit.core.operation import HTML, Content, operation
 from taikit.guard import approvals
-from taikit.guard.operations.approvals import Approval, Decide, Decision, Remember, ShowApproval, refusal_to_decide
+from taikit.guard.operations.approvals import Approval, Decide, Decision, Remember, ShowApproval
 
 
 class OneApprovalPage(Sent, kw_only=True):
@@ -38,7 +38,7 @@ def page(ctx: Context, request: OneApprovalPage) -> Content:
         return sign_in
     approval: Approval = ctx.invoke("approvals.show", ShowApproval(id=request.id))["data"]
     asked = approval.request or None
-    refusal = refusal_to_decide(ctx, approval.id) if asked else None
+    refusal = approval.refusal or None
     return pages.render(
         ctx,
         "guard/approval.html",

@@ -17,6 +17,7 @@ from taikit.core.fields import About, Argument, Expression, Name, Option, Record
 from taikit.core.operation import operation
 from taikit.core.page import Page, PageRequest
 from taikit.core.settings import Span
+from taikit.core.wording import acting
 from taikit.inbox import answers, asks, media, notices, questions
 from taikit.inbox.answers import Reaction
 from taikit.inbox.media import Attachment, NewAttachment
@@ -224,7 +225,7 @@ def shown(ctx: Context, found: StoredQuestion) -> Interaction:
         schema=question.schema,
         link=link,
         attachments=question.attachments,
-        asked_by=f"{question.via_name} ({asker})" if question.via_name else asker,
+        asked_by=acting(asker, question.via_name),
         to=found.recipient and principals.name_of(db, found.recipient),
         default=question.default,
         answer=found.answer,

@@ -1,7 +1,6 @@
 """OAuth's token and revocation endpoints."""
 
 import base64
-import hashlib
 import hmac
 import re
 from typing import Annotated, Any
@@ -19,6 +18,7 @@ from taikit.core.errors import Conflict, Forbidden, Invalid
 from taikit.core.fields import About, Header, Sent
 from taikit.core.ids import new_id
 from taikit.core.operation import JSON, Content, operation
+from taikit.core.pkce import challenge_of
 from taikit.mcp.addresses import DOOR, is_issuer
 from taikit.mcp.oauth import clients, issuing
 from taikit.mcp.oauth.clients import CODE, REFRESH, StoredClient
@@ -247,8 +247,7 @@ def _narrowed(ctx: Context, whole: Consent, request: TokenRequest) -> Consent:
 def _verifies(verifier: str, challenge: str) -> bool:
     if not re.fullmatch("[A-Za-z0-9._~-]{43,128}", verifier):
         return False
-    digest = base64.urlsafe_b64encode(hashlib.sha256(verifier.encode()).digest()).rstrip(b"=")
-    return hmac.compare_digest(digest, challenge.encode())
+    return hmac.compare_digest(challenge_of(verifier).encode(), challenge.encode())
 
 
 def _required(value: str | None, name: str) -> str:

@@ -5,6 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from taikit.core.operation import essence
+
 VARIABLE = re.compile(r"\{([^{}/]*)\}")
 
 BodyKind = Literal["json", "form", "multipart", "text", "binary"]
@@ -45,10 +47,6 @@ class Binding(Struct, omit_defaults=True):
     accept: str | None = None
     supplied: list[str] = []
     """The query and cookie names that carry credentials."""
-
-
-def essence(media_type: str) -> str:
-    return media_type.partition(";")[0].strip().lower()
 
 
 def is_json(media_type: str) -> bool:

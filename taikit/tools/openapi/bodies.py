@@ -4,9 +4,10 @@ import functools
 from typing import Any
 
 from taikit.apidoc.nodes import Source
+from taikit.core.operation import essence
 from taikit.tools.definition import Schema
 from taikit.tools.openapi import dialects
-from taikit.tools.openapi.binding import Body, BodyKind, Field, essence, is_json, is_text
+from taikit.tools.openapi.binding import Body, BodyKind, Field, is_json, is_text
 from taikit.tools.openapi.conversion import Converter, Uses
 from taikit.tools.openapi.parameters import collection_of, style_of
 from taikit.tools.openapi.references import Located, mapping, text

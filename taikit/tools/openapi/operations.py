@@ -7,8 +7,9 @@ import msgspec
 
 from taikit.apidoc.nodes import Source
 from taikit.core.errors import Invalid
+from taikit.core.operation import essence
 from taikit.tools.definition import Draft, Risk, Schema
-from taikit.tools.openapi.binding import VARIABLE, Binding, Body, essence, is_json
+from taikit.tools.openapi.binding import VARIABLE, Binding, Body, is_json
 from taikit.tools.openapi.bodies import JSON, read_body, read_form
 from taikit.tools.openapi.conversion import Converter, Uses
 from taikit.tools.openapi.dialects import BASE64, noted

@@ -10,8 +10,9 @@ from urllib.parse import quote
 import msgspec
 
 from taikit.core.errors import Invalid
+from taikit.core.operation import essence
 from taikit.tools.openapi import styles
-from taikit.tools.openapi.binding import Body, Field, essence, is_json
+from taikit.tools.openapi.binding import Body, Field, is_json
 
 Part = tuple[str, bytes, str | None]
 """A name, its content, and the media type if it is not plain text."""

@@ -8,7 +8,8 @@ from typing import Any
 import msgspec
 
 from taikit.core.documents import MAX_DEPTH, deeper_than
-from taikit.tools.openapi.binding import essence, is_json, is_text
+from taikit.core.operation import essence
+from taikit.tools.openapi.binding import is_json, is_text
 
 _CHARSET = re.compile(r';\s*charset\s*=\s*"?([\w.:-]+)', re.IGNORECASE)
 
