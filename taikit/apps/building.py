@@ -17,6 +17,7 @@ from taikit.jobs.queue import Claim
 from taikit.store.mentions import clipped
 
 MAX_AT_ONCE = 3
+MAX_INSTRUCTIONS = 50
 
 
 class Build(Struct, kw_only=True):
@@ -114,3 +115,12 @@ def _made(ctx: Context, build: Build, app: StoredApp, unapplied: dict[str, str])
     except TaikitError as error:
         return Setback(error.message, not isinstance(error, Invalid))
     return design
+
+
+def build_of(ctx: Context, app: StoredApp, start: Design | None, lineage: Lineage | None, words: list[str]) -> Build:
+    if lineage:
+        lineage = replace(lineage, instructions=[*lineage.instructions, *words])
+        if len(lineage.instructions) > MAX_INSTRUCTIONS:
+            raise Conflict(f"a remix keeps at most {MAX_INSTRUCTIONS} instructions: restore an earlier version")
+    standing, note = Standing.of(ctx.caller), "; ".join(words)
+    return Build(app=app.id, standing=standing, start=start, lineage=lineage, instructions=words, note=note)

@@ -12,7 +12,7 @@ from taikit.core.clock import now
 from taikit.guard import approvals
 from taikit.guard.call import Outcome
 from taikit.inbox import questions
-from taikit.inbox.operations.interactions import shown
+from taikit.inbox.showing import shown
 from taikit.jobs.queue import enqueue
 from taikit.store.database import Database
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from taikit.catalog.operations.sources import CatalogChange, PreparedImport
+from taikit.catalog.importing import PreparedImport
+from taikit.catalog.installing import CatalogChange
 from taikit.context import Context
 from taikit.core.clock import now
 from taikit.core.errors import Conflict, Forbidden, Invalid, NotFound, TaikitError, Unimplemented, in_use, some

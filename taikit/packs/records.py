@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from taikit.access import permit, roles
 from taikit.apps import stored as apps
 from taikit.automations import stored as automations
-from taikit.catalog.operations.sources import ImportTools, PreparedImport, finish_import, prepare_import
+from taikit.catalog.importing import ImportTools, PreparedImport, finish_import, prepare_import
 from taikit.context import Context, Operations
 from taikit.core.errors import Conflict, Invalid, some
 from taikit.core.late import hashlib

@@ -15,7 +15,9 @@ from taikit.core.ids import new_id
 from taikit.core.job import job
 from taikit.core.patience import past_reloads
 from taikit.guard import approvals
-from taikit.guard.operations.approvals import Decide, Decision, refusal_to_decide, requests
+from taikit.guard.deciders import refusal_to_decide
+from taikit.guard.operations.approvals import Decide, Decision
+from taikit.guard.requests import requests
 from taikit.jobs import queue, runner
 from taikit.texting import carrier, links
 from taikit.texting.links import PhoneLink

@@ -1,28 +1,29 @@
 """Make small live pages over tools, from a sentence or a file."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
-from msgspec import UNSET, Meta, UnsetType
+from msgspec import Meta
 from msgspec.structs import replace
 
-from taikit.access import principals
-from taikit.access.credentials import Standing
-from taikit.apps import baselines, building, checking, levels, stored
-from taikit.apps.building import Build
-from taikit.apps.document import Description, Design, Node, Queries, Query
-from taikit.apps.levels import Level
-from taikit.apps.stored import Lineage, Snapshot, Status, StoredApp
+from taikit.apps import baselines, building, levels, stored
+from taikit.apps.document import Description, Design, Node, Queries
+from taikit.apps.saving import added, revised
+from taikit.apps.showing import (
+    AppDocument,
+    AppSummary,
+    require_built,
+    shown,
+    summary_of,
+)
+from taikit.apps.stored import Lineage, StoredApp
 from taikit.audit import trail
 from taikit.context import Context
-from taikit.core.clock import moment
-from taikit.core.errors import Conflict, Invalid
-from taikit.core.fields import About, Argument, Deleted, Name, Option, Record, Request, Shaped, Timestamp
+from taikit.core.errors import Invalid
+from taikit.core.fields import About, Argument, Deleted, Name, Option, Record, Request, Shaped
 from taikit.core.operation import Handler, Needs, operation
 from taikit.core.page import Page, PageRequest
 from taikit.store.mentions import clipped
-
-MAX_INSTRUCTIONS = 50
 
 Reference = Annotated[Name, Argument("The app's id or name.", metavar="APP")]
 Words = Annotated[str, Meta(max_length=4000), Shaped(r"\s*[^\s\x00][^\x00]*", "some words")]
@@ -66,45 +67,6 @@ class EditApp(OneApp, kw_only=True):
     version: Seen = None
 
 
-class AppSeed(Record, kw_only=True):
-    """Where a remix comes from."""
-
-    component: str
-    baseline: Annotated[str | None, About("The hash of the baseline that it was last seeded from.")]
-    instructions: Annotated[list[str], About("What a reseeding replays.")]
-    props: dict[str, Any]
-
-
-class AppReview(Record, kw_only=True):
-    state: Annotated[Literal["waiting", "approved", "rejected"], About("Of the latest version.")]
-    serving: Annotated[int | None, About("The approved version.")]
-    note: Annotated[str | None, About("With `rejected`.")]
-
-
-class AppSummary(Record, kw_only=True):
-    id: str
-    name: str
-    description: str | None
-    status: Annotated[Status, About("`ready` once there is a version to serve.")]
-    reason: Annotated[str | None, About("Why there is none.")]
-    owner: Annotated[str, About("Its name.")]
-    level: Annotated[Level, About("The caller's.")]
-    version: int
-    updated_at: Timestamp
-
-
-class AppDocument(AppSummary, kw_only=True):
-    """A viewer is given the version that is served, and an editor or a reviewer the latest."""
-
-    version_hash: str | None
-    queries: dict[str, Query]
-    view: Annotated[Node | None, About("Null until it is built.")]
-    seed: AppSeed | UnsetType = UNSET
-    forked_from: str | UnsetType = UNSET
-    review: Annotated[AppReview, About("If its baseline is marked for review.")] | UnsetType = UNSET
-    created_at: Timestamp
-
-
 class AppPage(Page, kw_only=True):
     data: list[AppSummary]
 
@@ -137,7 +99,7 @@ def create(ctx: Context, request: CreateApp) -> AppDocument:
     app = StoredApp.new(ctx.principal, clipped(request.prompt, 60))
     app.progress.wishes = [request.prompt]
     with trail.change(ctx):
-        ctx.target, claim = app.id, building.begin(ctx, app, build_of(ctx, app, None, None, [request.prompt]))
+        ctx.target, claim = app.id, building.begin(ctx, app, building.build_of(ctx, app, None, None, [request.prompt]))
     return shown(ctx, building.set_going(ctx, app, claim))
 
 
@@ -150,7 +112,7 @@ def list_apps(ctx: Context, request: PageRequest) -> AppPage:
     test, parameters = levels.visible(ctx)
     rows, meta = ctx.db.page(request, stored.COLUMNS, f"apps WHERE {test}", parameters, newest_first=True)
     apps = map(stored.from_row, rows)
-    return AppPage(data=[AppSummary(**_summary(ctx, app, snapshot_for(ctx, app))) for app in apps], meta=meta)
+    return AppPage(data=[summary_of(ctx, app) for app in apps], meta=meta)
 
 
 @mounted("apps.show", "GET /api/apps/{id}", "apps:read")
@@ -194,7 +156,7 @@ def edit(ctx: Context, request: EditApp) -> EditResult:
             baseline = baselines.find(ctx.db, app.component) if app.component else None
             start, lineage = (baseline.design, Lineage(baseline.design.digest)) if baseline else (None, None)
             instruction = "\n".join(dict.fromkeys([*app.progress.wishes, request.instruction]))
-        claim = building.begin(ctx, app, build_of(ctx, app, start, lineage, [instruction]))
+        claim = building.begin(ctx, app, building.build_of(ctx, app, start, lineage, [instruction]))
     after = building.see_through(ctx, app, claim)
     return EditResult(app=shown(ctx, after), version=after.version, failed=[])
 
@@ -229,94 +191,3 @@ def delete(ctx: Context, request: OneApp) -> Deleted:
 
 def design_of(request: Any) -> Design:
     return Design(name=request.name, description=request.description, queries=request.queries, view=request.view)
-
-
-def build_of(ctx: Context, app: StoredApp, start: Design | None, lineage: Lineage | None, words: list[str]) -> Build:
-    if lineage:
-        lineage = replace(lineage, instructions=[*lineage.instructions, *words])
-        if len(lineage.instructions) > MAX_INSTRUCTIONS:
-            raise Conflict(f"a remix keeps at most {MAX_INSTRUCTIONS} instructions: restore an earlier version")
-    standing, note = Standing.of(ctx.caller), "; ".join(words)
-    return Build(app=app.id, standing=standing, start=start, lineage=lineage, instructions=words, note=note)
-
-
-def added(
-    ctx: Context, design: Design, note: str, app: StoredApp | None = None, lineage: Lineage | None = None
-) -> StoredApp:
-    checking.check(ctx, design)
-    app = app or StoredApp.new(ctx.principal, design.name)
-    with trail.change(ctx):
-        ctx.target = app.id
-        stored.add_version(ctx.db, app, design, lineage, note, ctx.principal)
-    return app
-
-
-def revised(ctx: Context, before: StoredApp, design: Design, lineage: Lineage | None, note: str) -> StoredApp:
-    checking.check(ctx, design)
-    with trail.change(ctx):
-        app = levels.find(ctx, before.id, "editor")
-        building.require_idle(app, before.version)
-        stored.add_version(ctx.db, app, design, lineage, note, ctx.principal)
-    return app
-
-
-def snapshot_for(ctx: Context, app: StoredApp) -> Snapshot | None:
-    return app.latest if not app.review or levels.sees_drafts(ctx, app) else app.served
-
-
-def require_built(ctx: Context, app: StoredApp) -> Snapshot:
-    if snapshot := snapshot_for(ctx, app):
-        return snapshot
-    raise Conflict(f"it has no version yet: {reason_of(ctx, app)}")
-
-
-def reason_of(ctx: Context, app: StoredApp) -> str | None:
-    if app.served:
-        return None
-    if app.review_state:
-        note = _note(ctx, app)
-        return f"a reviewer rejected it: {note}" if note else "it waits for a reviewer"
-    return "it is being built" if app.is_building else app.setback.reason
-
-
-def _note(ctx: Context, app: StoredApp) -> str | None:
-    rejection = app.progress.rejection
-    return rejection.note if rejection and app.review_state == "rejected" and levels.sees_drafts(ctx, app) else None
-
-
-def seed_of(app: StoredApp, snapshot: Snapshot | None) -> AppSeed:
-    lineage = snapshot and snapshot.lineage
-    return AppSeed(
-        component=app.component or "",
-        baseline=lineage.baseline or None if lineage else None,
-        instructions=lineage.instructions if lineage else app.progress.wishes,
-        props=app.progress.props,
-    )
-
-
-def shown(ctx: Context, app: StoredApp) -> AppDocument:
-    snapshot, state, note = snapshot_for(ctx, app), app.review_state, _note(ctx, app)
-    return AppDocument(
-        **_summary(ctx, app, snapshot),
-        version_hash=snapshot.design.digest if snapshot else None,
-        queries=snapshot.design.queries if snapshot else {},
-        view=snapshot.design.view if snapshot else None,
-        seed=seed_of(app, snapshot) if app.component else UNSET,
-        forked_from=app.forked_from or UNSET,
-        review=AppReview(state=state, serving=app.served.number if app.served else None, note=note) if state else UNSET,
-        created_at=moment(app.created_at),
-    )
-
-
-def _summary(ctx: Context, app: StoredApp, snapshot: Snapshot | None) -> dict[str, Any]:
-    return {
-        "id": app.id,
-        "name": snapshot.design.name if snapshot else app.name,
-        "description": snapshot and snapshot.design.description,
-        "status": app.status,
-        "reason": reason_of(ctx, app),
-        "owner": principals.name_of(ctx.db, app.owner),
-        "level": levels.level_of(ctx, app),
-        "version": snapshot.number if snapshot else 0,
-        "updated_at": moment(app.updated_at),
-    }

@@ -6,7 +6,9 @@ from msgspec.structs import asdict
 
 from taikit.apps import building, levels
 from taikit.apps.document import Node, Query
-from taikit.apps.operations.apps import AppDocument, OneApp, Reference, mounted, revised, shown
+from taikit.apps.operations.apps import OneApp, Reference, mounted
+from taikit.apps.saving import revised
+from taikit.apps.showing import AppDocument, shown
 from taikit.apps.stored import HISTORY, KEPT_VERSIONS
 from taikit.context import Context
 from taikit.core.clock import moment

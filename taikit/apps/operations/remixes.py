@@ -6,9 +6,9 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from taikit.apps import baselines, building, checking, levels, slots, stored
-from taikit.apps.operations import apps
-from taikit.apps.operations.apps import AppDocument, AppSeed, EditResult, FailedInstruction, OneApp, Words, mounted
+from taikit.apps.operations.apps import EditResult, FailedInstruction, OneApp, Words, mounted
 from taikit.apps.operations.baselines import Component
+from taikit.apps.showing import AppDocument, AppSeed, require_built, seed_of, shown
 from taikit.apps.slots import SlotName
 from taikit.apps.stored import Lineage, StoredApp
 from taikit.audit import trail
@@ -56,10 +56,10 @@ def seed(ctx: Context, request: Seed) -> AppDocument:
             else:
                 building.require_agent(ctx)
                 app.progress.wishes = words = [request.instruction]
-                claim = building.begin(ctx, app, apps.build_of(ctx, app, baseline.design, lineage, words))
+                claim = building.begin(ctx, app, building.build_of(ctx, app, baseline.design, lineage, words))
         if request.slot:
             slots.place(ctx.db, ctx.principal, request.slot, app.id)
-    return apps.shown(ctx, building.set_going(ctx, app, claim) if claim else app)
+    return shown(ctx, building.set_going(ctx, app, claim) if claim else app)
 
 
 @mounted("apps.reseed", "POST /api/apps/{id}/reseed", batched=True)
@@ -71,15 +71,15 @@ def reseed(ctx: Context, request: OneApp) -> EditResult:
     with trail.change(ctx):
         app = _remix(ctx, request.id)
         building.require_idle(app, None)
-        baseline, before = baselines.find(ctx.db, app.component or ""), apps.require_built(ctx, app).lineage
+        baseline, before = baselines.find(ctx.db, app.component or ""), require_built(ctx, app).lineage
         if words := before.instructions if before else []:
             building.require_agent(ctx)
-        build = apps.build_of(ctx, app, baseline.design, Lineage(baseline.design.digest), words)
+        build = building.build_of(ctx, app, baseline.design, Lineage(baseline.design.digest), words)
         claim = building.begin(ctx, app, replace(build, is_replay=True, note="reseeded"))
     after = building.see_through(ctx, app, claim)
     failed = [FailedInstruction(instruction=each, reason=why) for each, why in after.progress.unapplied.items()]
     failed += [BY_HAND] if before and before.by_hand else []
-    return EditResult(app=apps.shown(ctx, after), version=after.version, failed=failed)
+    return EditResult(app=shown(ctx, after), version=after.version, failed=failed)
 
 
 @mounted("apps.props", "POST /api/apps/{id}/props")
@@ -95,7 +95,7 @@ def set_props(ctx: Context, request: SetProps) -> AppSeed:
     app.progress.passed = [name for name in declared if name in request.props]
     checking.check_props(app.progress.props)
     stored.save(ctx.db, app)
-    return apps.seed_of(app, app.latest)
+    return seed_of(app, app.latest)
 
 
 def _remix(ctx: Context, reference: str) -> StoredApp:

@@ -3,7 +3,8 @@
 from typing import Annotated, Any
 
 from taikit.apps import levels, opening, sealing
-from taikit.apps.operations.apps import OneApp, mounted, reason_of
+from taikit.apps.operations.apps import OneApp, mounted
+from taikit.apps.showing import reason_of
 from taikit.apps.stored import Snapshot, StoredApp
 from taikit.apps.surface import OpenSurface
 from taikit.context import Context

@@ -6,7 +6,8 @@ from msgspec import UNSET, Meta, UnsetType
 
 from taikit.apps import levels, sealing, slots, stored
 from taikit.apps.document import Label
-from taikit.apps.operations.apps import OneApp, mounted, reason_of
+from taikit.apps.operations.apps import OneApp, mounted
+from taikit.apps.showing import reason_of
 from taikit.apps.slots import MAX_SLOTS, SLOT, SlotName
 from taikit.apps.stored import Status
 from taikit.context import Context

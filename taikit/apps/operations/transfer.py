@@ -7,7 +7,9 @@ import msgspec
 
 from taikit.apps import levels
 from taikit.apps.document import Design, is_binding
-from taikit.apps.operations.apps import AppDocument, CreateApp, OneApp, added, design_of, mounted, require_built, shown
+from taikit.apps.operations.apps import CreateApp, OneApp, design_of, mounted
+from taikit.apps.saving import added
+from taikit.apps.showing import AppDocument, require_built, shown
 from taikit.context import Context
 from taikit.core import archives
 from taikit.core.documents import parse_body

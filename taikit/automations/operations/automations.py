@@ -18,7 +18,7 @@ from taikit.core.errors import Conflict, Invalid
 from taikit.core.fields import About, Argument, Deleted, Name, Option, Record, Request, Timestamp, given_for
 from taikit.core.operation import Handler, Needs, operation
 from taikit.core.page import Page, PageRequest
-from taikit.guard.operations.approvals import ApprovalRequest, requests
+from taikit.guard.requests import ApprovalRequest, requests
 from taikit.guard.withdrawal import withdraw_consent
 
 COLUMNS = ("id", "name", "owner", "when", "armed", "nextRunAt", "lastRun")

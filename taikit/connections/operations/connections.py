@@ -2,18 +2,16 @@
 
 from typing import Annotated, Any
 
-import msgspec
-from msgspec import UNSET, Meta, UnsetType
-from msgspec.structs import replace
+from msgspec import Meta
 
 from taikit.access import principals, tokens
-from taikit.audit import trail
 from taikit.connections import connectors, oauth, stored
-from taikit.connections.connectors import Connector, Kind, Placement, Scopes, SubService
+from taikit.connections.connectors import Connector, Kind
+from taikit.connections.fields import Address, SecretText, Toolkit
 from taikit.connections.stored import Status, StoredConnection
 from taikit.context import Context
 from taikit.core.clock import moment
-from taikit.core.errors import Forbidden, Invalid, NotFound, Unauthorized, Upstream, in_use
+from taikit.core.errors import Forbidden, Invalid, NotFound, in_use
 from taikit.core.fields import (
     About,
     Argument,
@@ -23,20 +21,15 @@ from taikit.core.fields import (
     Record,
     Request,
     Secret,
-    Shaped,
     Timestamp,
-    given_for,
 )
-from taikit.core.operation import Content, operation
+from taikit.core.operation import operation
 from taikit.core.outbound import origin_of
-from taikit.core.page import Page, PageRequest, page_of
+from taikit.core.page import Page, PageRequest
 from taikit.store import mentions
 from taikit.tools import sources
 from taikit.tools.sources import Source
 
-Address = Annotated[str, Meta(max_length=2048), Shaped(r"https?://[!-\[\]-~]+", "an http:// or https:// address")]
-SecretText = Annotated[str, Meta(min_length=1, max_length=16_384)]
-Toolkit = Annotated[Name, Argument("The source's name.", metavar="SOURCE")]
 SubServices = Annotated[list[Name], Meta(max_length=256)]
 
 
@@ -73,29 +66,6 @@ class Disconnect(OneConnection, kw_only=True):
     force: Annotated[bool, Option("Though something relies on it.")] = False
 
 
-class Configure(Request, kw_only=True):
-    toolkit: Toolkit
-    auth: Annotated[Placement | UnsetType | None, Option("Where an API key goes, such as header:X-Api-Key.")] = UNSET
-    required: Annotated[bool | UnsetType, Option("Send no call without a connection.")] = UNSET
-    client_id: Annotated[Name | UnsetType | None, Option("The OAuth client that you have registered there.")] = UNSET
-    client_secret: Annotated[SecretText | None, Secret("That client's secret, if it has one.")] = None
-    authorize_url: Annotated[Address | UnsetType, Option("By default the document's.", metavar="URL")] = UNSET
-    token_url: Annotated[Address | UnsetType, Option("By default the document's.", metavar="URL")] = UNSET
-    scopes: Annotated[Scopes | UnsetType, Option("An OAuth scope that every connection asks for.", "--oauth-scope")] = (
-        UNSET
-    )
-    sub_services: Annotated[
-        Annotated[list[SubService], Meta(max_length=256)] | UnsetType, Option("A list of {name, scopes, tools}.")
-    ] = UNSET
-
-
-class Callback(Request, kw_only=True, forbid_unknown_fields=False):
-    """A provider may add parameters of its own."""
-
-    state: Annotated[SecretText, Option("As it was sent.")]
-    code: Annotated[SecretText | None, Option("Unless the person declined.")] = None
-
-
 class Connection(Record, kw_only=True):
     """A credential for a source. It is never shown."""
 
@@ -115,21 +85,8 @@ class Initiated(Connection, kw_only=True):
     ]
 
 
-class Connectable(Record, kw_only=True):
-    toolkit: str
-    connector: Annotated[Kind | None, About("The first of `connectors`.")]
-    connectors: list[Kind]
-    auth: Annotated[str | None, About("Where an API key goes.")]
-    required: bool
-    sub_services: list[SubService]
-
-
 class ConnectionPage(Page, kw_only=True):
     data: list[Connection]
-
-
-class ConnectablePage(Page, kw_only=True):
-    data: list[Connectable]
 
 
 @operation("connections.initiate", "POST /api/connections/initiate", needs="connections:write", creates=True)
@@ -163,54 +120,6 @@ def list_connections(ctx: Context, request: PageRequest) -> ConnectionPage:
     """
     found, meta = stored.page(ctx.db, request, None if ctx.caller.is_admin else ctx.principal)
     return ConnectionPage(data=[Connection(**_shown(each)) for each in found], meta=meta)
-
-
-@operation(
-    "connections.catalog",
-    "GET /api/connections/catalog",
-    needs="tools:read",
-    columns=("toolkit", "connectors", "auth", "required"),
-)
-def catalog(ctx: Context, request: PageRequest) -> ConnectablePage:
-    """List the sources that can be connected to, and how.
-
-    Example: taikit connections catalog
-    """
-    offered = (_connectable(source, connectors.get(ctx.db, source.name)) for source in sources.every(ctx.db))
-    found, meta = page_of(request, [each for each in offered if each.connectors])
-    return ConnectablePage(data=found, meta=meta)
-
-
-@operation("connections.configure", "PUT /api/connections/catalog/{toolkit}", needs="tools:write")
-def configure(ctx: Context, request: Configure) -> Connectable:
-    """Say how a source is connected to. What is not given stays as it is.
-
-    Example: taikit connections configure self --auth header:x-api-key --required
-    """
-    source, before = sources.find(ctx.db, request.toolkit), connectors.get(ctx.db, request.toolkit)
-    ctx.target = source.name
-    given = given_for(request, Connector)
-    if given.get("auth") != before.auth and (given.get("auth") or "").startswith("env:") and not ctx.caller.is_operator:
-        raise Forbidden("choosing a command's variable is local only: run it on the server's machine, as the operator")
-    connector = replace(before, **given)
-    if connector.client_id:
-        connector.authorize_url = connector.authorize_url or source.declared.authorize_url
-        connector.token_url = connector.token_url or source.declared.token_url
-        connector.required = given.get("required", before.required or not before.client_id)
-        if not origin_of(connector.authorize_url or "") or not origin_of(connector.token_url or ""):
-            raise Invalid.field(
-                "tokenUrl", "and authorizeUrl are needed, since the source declares no code flow", "required"
-            )
-    moved = (connector.token_url, connector.client_id) != (before.token_url, before.client_id)
-    if moved:
-        # What one provider issued is never sent to another.
-        connector.public_only = not ctx.caller.is_admin
-        ctx.db.update("connections", {"status": "expired"}, source=source.name, kind="oauth2", status="active")
-        ctx.db.run("DELETE FROM tokens WHERE family IN (SELECT id FROM connections WHERE source = ?)", source.name)
-    connectors.save(ctx.db, source.name, connector)
-    if request.client_secret or moved:
-        connectors.set_client_secret(ctx.db, ctx.settings, source.name, (request.client_secret or "").strip())
-    return _connectable(source, connector)
 
 
 @operation("connections.show", "GET /api/connections/{id}", needs="tools:read")
@@ -279,47 +188,6 @@ def disconnect(ctx: Context, request: Disconnect) -> Deleted:
     return Deleted(id=connection.id, deleted=True)
 
 
-@operation(
-    "connections.callback",
-    f"GET {oauth.CALLBACK}",
-    needs=None,
-    mutates=True,
-    http_only=True,
-    batched=True,
-    redirects=True,
-    media_type="text/plain",
-)
-def callback(ctx: Context, request: Callback) -> Content:
-    """Receive a person back from a provider, and send them on to the callbackUrl with `connection` and `status`.
-
-    Example: curl -L "$REDIRECT_URL"
-    """
-    with ctx.db.transaction():
-        state = tokens.spend(ctx.db, "state", request.state)
-    found = stored.select(ctx.db, "id = ?", state.family) if state else []
-    if not state or not found:
-        raise Unauthorized("that attempt to connect is used, expired or unknown: start again")
-    ctx.caller, ctx.target = replace(ctx.caller, principal=state.principal_id, credential="link"), state.family
-    flow, secrets, told = msgspec.convert(state.details, oauth.Flow), None, "the provider did not give its consent"
-    try:
-        secrets = oauth.redeem(ctx, found[0].source, flow, request.state, request.code) if request.code else None
-    except Upstream as error:
-        told = error.message
-    with trail.change(ctx):
-        for connection in stored.select(ctx.db, "id = ?", state.family):
-            source = sources.find(ctx.db, connection.source)
-            if secrets and source.recipient == flow.recipient:
-                connection.activate(ctx.settings, source, "oauth2", secrets)
-                connection.sub_services, told = flow.sub_services, ""
-            elif not connection.sealed:
-                connection.status = "failed"
-            stored.save(ctx.db, connection)
-    text = f"It is not connected: {told}.\n" if told else "It is connected. You can close this page.\n"
-    if flow.callback_url is None:
-        return Content(text.encode(), "text/plain; charset=utf-8")
-    return Content.redirect(flow.callback_url, {"connection": state.family, "status": "failed" if told else "active"})
-
-
 def _connect(
     ctx: Context, source: Source, connection: StoredConnection, kind: Kind, request: Connecting, chosen: list[str]
 ) -> Initiated:
@@ -362,18 +230,6 @@ def _require_say_over(ctx: Context, connection: StoredConnection, *, deleting: b
         raise Forbidden("a shared connection needs tools:write")
     if connection.owner not in (None, ctx.principal) and not deleting:
         raise Forbidden("only its owner can change a connection")
-
-
-def _connectable(source: Source, connector: Connector) -> Connectable:
-    kinds = connector.kinds(source)
-    return Connectable(
-        toolkit=source.name,
-        connector=next(iter(kinds), None),
-        connectors=kinds,
-        auth=connector.placement(source),
-        required=connector.required,
-        sub_services=connector.sub_services,
-    )
 
 
 def _shown(connection: StoredConnection) -> dict[str, Any]:

@@ -1,27 +1,26 @@
 """Decide the calls that wait for a person."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from msgspec import UNSET, Meta, UnsetType
 
-from taikit.access import keys, principals
 from taikit.context import Context
-from taikit.core.caller import CHAT, Caller, Door
-from taikit.core.clock import DURATION, moment, now, seconds
-from taikit.core.errors import Conflict, Forbidden, NotFound
-from taikit.core.fields import About, Argument, Name, Option, Record, Request, Revoked, Shaped, Timestamp
+from taikit.core.caller import CHAT
+from taikit.core.clock import DURATION, now, seconds
+from taikit.core.errors import Conflict
+from taikit.core.fields import About, Argument, Name, Option, Record, Request, Revoked, Shaped
 from taikit.core.ids import new_id
 from taikit.core.operation import operation
 from taikit.core.page import Page, PageRequest, page_of
-from taikit.guard import approvals, consequences, grants
+from taikit.guard import approvals, grants
 from taikit.guard.approvals import State, StoredApproval
-from taikit.guard.call import Outcome, Presence, may_call
-from taikit.guard.consequences import Consequence
+from taikit.guard.call import Outcome
+from taikit.guard.deciders import refusal_to_decide, require_may_decide, sees, visible
 from taikit.guard.grants import StoredGrant
+from taikit.guard.requests import ApprovalRequest, requests
 from taikit.inbox import asks
 from taikit.store.database import among
 from taikit.tools import stored
-from taikit.tools.definition import Risk
 
 STANDING = "standing"
 FOR_EVER = 1e11
@@ -57,29 +56,6 @@ class ShowApproval(OneApproval, kw_only=True):
     skip_impact: Annotated[bool, Option("Leave its impact out, and so look at no file.")] = False
 
 
-class ApprovalRequest(Record, kw_only=True):
-    """A call that was parked for a person."""
-
-    id: str
-    tool: str
-    description: str
-    risk: Risk
-    args: dict[str, Any]
-    principal: Annotated[str, About("The caller's name.")]
-    principal_id: str
-    key: str | None
-    via: Annotated[str | None, About("The OAuth client or automation that made it.")]
-    via_name: str | None
-    grant_set_id: Annotated[str | None, About("Set if it asks for a standing grant. Deciding that id decides the set.")]
-    door: Door
-    presence: Presence
-    reason: Annotated[str, About("Why the guard asks.")]
-    summary: Annotated[str, About("The tool and its impact, in one line.")]
-    impact: Annotated[list[Consequence], About("Of its identifier-like arguments, within the reader's lanes.")]
-    created_at: Timestamp
-    expires_at: Timestamp
-
-
 class Approval(Record, kw_only=True):
     id: str
     state: Annotated[State, About("`pending` with no request means that it is approved, and running.")]
@@ -110,7 +86,7 @@ def list_approvals(ctx: Context, request: ListApprovals) -> ApprovalPage:
     rows = ctx.db.rows(
         f"SELECT a.id, a.owner, a.tool FROM {approvals.SOURCE} WHERE {where} ORDER BY asks.position", now(), theirs
     )
-    ids, meta = page_of(request, [row[0] for row in rows if _sees(ctx.caller, row[1], row[2])])
+    ids, meta = page_of(request, [row[0] for row in rows if sees(ctx.caller, row[1], row[2])])
     found = approvals.select(ctx.db, "a.id IN ? ORDER BY asks.position", among(ids))
     return ApprovalPage(data=requests(ctx, found, with_impact=not request.skip_impact), meta=meta)
 
@@ -121,7 +97,7 @@ def show_approval(ctx: Context, request: ShowApproval) -> Approval:
 
     Example: taikit approvals show "$(taikit approvals list --jq .data[0].id)"
     """
-    found = _visible(ctx, request.id)
+    found = visible(ctx, request.id)
     waiting = requests(ctx, [found], with_impact=not request.skip_impact)[0] if found.is_waiting else UNSET
     refusal = (found.is_waiting and refusal_to_decide(ctx, found.id)) or UNSET
     return Approval(id=found.id, state=found.state, request=waiting, refusal=refusal, outcome=found.outcome or UNSET)
@@ -145,9 +121,9 @@ def decide(ctx: Context, request: Decide) -> Decided:
         if all(at.startswith("apr_") for at in ids)
         else None
     )
-    made, found = [], [_visible(ctx, each) for each in ids]
+    made, found = [], [visible(ctx, each) for each in ids]
     for approval in found:
-        _require_may_decide(ctx, approval)
+        require_may_decide(ctx, approval)
         if not approval.is_waiting:
             raise Conflict(
                 f"{approval.id} is {'expired' if approval.approved is None else 'decided already'}, so none was decided"
@@ -167,21 +143,13 @@ def revoke_denial(ctx: Context, request: OneApproval) -> Revoked:
 
     Example: taikit approvals revoke "$(taikit approvals list --denials --jq .data[0].id)"
     """
-    approval = _visible(ctx, request.id)
+    approval = visible(ctx, request.id)
     ctx.target = approval.id
-    _require_may_decide(ctx, approval)
+    require_may_decide(ctx, approval)
     if approval.state != "declined":
         raise Conflict("only a denial can be revoked")
     ctx.db.update("approvals", {"denies_until": None}, id=approval.id)
     return Revoked(id=approval.id)
-
-
-def refusal_to_decide(ctx: Context, approval_id: str) -> str | None:
-    try:
-        _require_may_decide(ctx, _visible(ctx, approval_id))
-    except (Forbidden, NotFound) as error:
-        return error.message
-    return None
 
 
 def _approve(ctx: Context, approval: StoredApproval, remember: Remember | None) -> list[str]:
@@ -226,80 +194,3 @@ def _members(ctx: Context, named: str) -> list[str]:
     return [each.id for each in approvals.select(ctx.db, f"a.grant_set = ? AND {asks.WAITING}", named, now())] or [
         named
     ]
-
-
-def _sees(caller: Caller, owner: str, tool: str) -> bool:
-    return owner == caller.principal or (caller.may("approvals:decide") and caller.power.reaches(tool))
-
-
-def _visible(ctx: Context, approval_id: str) -> StoredApproval:
-    found = approvals.get(ctx.db, approval_id)
-    if found is None or not _sees(ctx.caller, found.owner, found.tool):
-        raise NotFound("no approval of yours has that id: see `taikit approvals list`")
-    return found
-
-
-def _require_may_decide(ctx: Context, approval: StoredApproval) -> None:
-    caller, asker = ctx.caller, approval.parked.standing.key
-    if caller.is_operator:
-        return
-    if asker and caller.key and asker in keys.lineage(ctx.db, caller.key) and not _set_its_asker_up(ctx, approval):
-        raise Forbidden("a call is never decided by the key that made it, or by one that this minted: ask a person")
-    # A service that may mint keys could ask with one and decide with another.
-    principal = principals.get(ctx.db, ctx.principal)
-    is_person = principal is not None and principal.kind == "human"
-    if not caller.may("approvals:decide") and not (is_person and caller.credential == "login"):
-        raise Forbidden("deciding needs approvals:decide, or the call's owner, who is a human, signed in")
-    is_own = approval.owner == caller.principal or (asker and caller.key in keys.lineage(ctx.db, asker))
-    if is_own and not (is_person or caller.is_admin):
-        raise Forbidden("a service never decides its own call, or that of a key that it minted: ask a person")
-    if not may_call(caller, approval.tool, approval.parked.risk):
-        raise Forbidden("a caller cannot decide a call that it could not make itself")
-
-
-def _set_its_asker_up(ctx: Context, approval: StoredApproval) -> bool:
-    """An agent that holds a key could set up a client or an automation, so this takes an admin's key or a person's."""
-    caller, asker = ctx.caller, approval.parked.standing
-    if (asker.principal, asker.key) != (caller.principal, caller.key):
-        return False
-    is_apart = caller.credential == "login" if asker.door == "automation" else bool(asker.via)
-    if asker.door == CHAT and principals.find(ctx.db, ctx.principal).kind != "human":
-        # Talking to the agent takes nobody's consent, as allowing a client does.
-        return False
-    return is_apart and caller.credential != "token" and (caller.is_admin or keys.is_personal(ctx.db, asker.key or ""))
-
-
-def requests(ctx: Context, found: list[StoredApproval], *, with_impact: bool = True) -> list[ApprovalRequest]:
-    subjects = {
-        at.id: consequences.subjects_of(at.parked.args if with_impact and at.parked.risk != "read" else {})
-        for at in found
-    }
-    impact = consequences.of_subjects(ctx, [subject for listed, _ in subjects.values() for subject in listed])
-    shown = []
-    for approval in found:
-        (listed, more), parked = subjects[approval.id], approval.parked
-        own = [impact[subject] for subject in listed if subject in impact]
-        told = [each.summary for each in own] + ["more arguments were not looked up"] * (more or len(own) < len(listed))
-        shown.append(
-            ApprovalRequest(
-                id=approval.id,
-                tool=approval.tool,
-                description=parked.description,
-                risk=parked.risk,
-                args=parked.args,
-                principal=principals.name_of(ctx.db, approval.owner),
-                principal_id=approval.owner,
-                key=parked.standing.key,
-                via=parked.standing.via,
-                via_name=parked.standing.via_name,
-                grant_set_id=parked.grant_set,
-                door=parked.standing.door,
-                presence=parked.presence,
-                reason=parked.reason,
-                summary=f"{approval.tool} {'; '.join(told)}".strip(),
-                impact=own,
-                created_at=moment(approval.created_at),
-                expires_at=moment(approval.expires_at),
-            )
-        )
-    return shown

@@ -10,10 +10,11 @@ from taikit.core.page import Page, PageRequest, page_of
 from taikit.core.wording import acting
 from taikit.guard import approvals
 from taikit.guard.approvals import StoredApproval
-from taikit.guard.operations.approvals import ApprovalRequest, refusal_to_decide, requests
+from taikit.guard.deciders import refusal_to_decide
+from taikit.guard.requests import ApprovalRequest, requests
 from taikit.inbox import asks, questions
-from taikit.inbox.operations.interactions import Interaction, shown
 from taikit.inbox.questions import StoredQuestion
+from taikit.inbox.showing import Interaction, shown
 
 
 class Waiting(Record, kw_only=True):

@@ -1,35 +1,32 @@
 """Answer the questions that scripts, agents and automations ask."""
 
 from typing import Annotated, Any
-from urllib.parse import quote
 
 import msgspec
-from msgspec import UNSET, Meta, UnsetType
+from msgspec import UNSET, Meta
 
 from taikit.access import principals, tokens
 from taikit.access.tokens import Token
 from taikit.audit import trail
 from taikit.connections import cipher
 from taikit.context import Context
-from taikit.core.clock import moment, now, optional_moment, seconds
+from taikit.core.clock import now, seconds
 from taikit.core.errors import Conflict, Forbidden, Invalid, NotFound, RateLimited
-from taikit.core.fields import About, Argument, Expression, Name, Option, Record, Request, Shaped, Timestamp
+from taikit.core.fields import Argument, Expression, Name, Option, Request, Shaped
 from taikit.core.operation import operation
 from taikit.core.page import Page, PageRequest
 from taikit.core.settings import Span
-from taikit.core.wording import acting
 from taikit.inbox import answers, asks, media, notices, questions
 from taikit.inbox.answers import Reaction
-from taikit.inbox.media import Attachment, NewAttachment
-from taikit.inbox.questions import PERSON_KIND, Format, Question, State, StoredQuestion
+from taikit.inbox.media import NewAttachment
+from taikit.inbox.questions import PERSON_KIND, Format, Question, StoredQuestion
+from taikit.inbox.showing import PLACEHOLDER, Interaction, callback_url_of, shown
 from taikit.resources import texts
 from taikit.resources.texts import Text
 from taikit.store.database import as_text
 
 MAX_WAITING = 100
 LONGEST = "90d"
-CALLBACK = "/api/interactions/callback/"
-PLACEHOLDER = "{callbackUrl}"
 
 _ON_REACT = Expression(
     label="form",
@@ -76,28 +73,6 @@ class ListInteractions(PageRequest, kw_only=True):
     all: Annotated[bool, Option("Those that are settled too.")] = False
 
 
-class Interaction(Record, kw_only=True):
-    """A question for a person."""
-
-    id: str
-    state: State
-    question: str
-    format: Format
-    options: list[str]
-    schema: dict[str, Any] | None
-    link: str | None
-    attachments: list[Attachment]
-    asked_by: str
-    to: str | None
-    default: Any = UNSET
-    answer: Annotated[Any, About("Once it is answered; or its default, once it has expired.")] = UNSET
-    answered_by: Annotated[str | None, About("Null for a default, and for an answer by callback.")]
-    created_at: Timestamp
-    expires_at: Timestamp
-    answered_at: Timestamp | None
-    callback_url: Annotated[str, About("It is shown this once.")] | UnsetType = UNSET
-
-
 class InteractionPage(Page, kw_only=True):
     data: list[Interaction]
 
@@ -138,7 +113,7 @@ def ask(ctx: Context, request: Ask) -> Interaction:
             told,
             about=ask_id,
         )
-    asked.callback_url = _callback_url(ctx, ticket) if ticket else UNSET
+    asked.callback_url = callback_url_of(ctx, ticket) if ticket else UNSET
     return asked
 
 
@@ -210,32 +185,6 @@ def cancel(ctx: Context, request: OneInteraction) -> Interaction:
     return shown(ctx, _visible(ctx, found.id))
 
 
-def shown(ctx: Context, found: StoredQuestion) -> Interaction:
-    question, db, link = found.question, ctx.db, found.question.link
-    if link and question.ticket and found.state == "pending":
-        ticket = cipher.unseal(ctx.settings, found.id, question.ticket).decode()
-        link = link.replace(PLACEHOLDER, quote(_callback_url(ctx, ticket), safe=""))
-    asker = principals.name_of(db, found.owner)
-    return Interaction(
-        id=found.id,
-        state=found.state,
-        question=question.text,
-        format=question.format,
-        options=question.options,
-        schema=question.schema,
-        link=link,
-        attachments=question.attachments,
-        asked_by=acting(asker, question.via_name),
-        to=found.recipient and principals.name_of(db, found.recipient),
-        default=question.default,
-        answer=found.answer,
-        answered_by=found.answered_by and principals.name_of(db, found.answered_by),
-        created_at=moment(found.created_at),
-        expires_at=moment(found.expires_at),
-        answered_at=optional_moment(found.answered_at),
-    )
-
-
 def question_of(ctx: Context, request: Ask) -> Question:
     suggested: Format = (
         "external" if request.link else "form" if request.schema else "select" if request.options else "text"
@@ -270,10 +219,6 @@ def question_of(ctx: Context, request: Ask) -> Question:
     if request.default is not UNSET:
         answers.check(ctx, question, request.default, "default")
     return question
-
-
-def _callback_url(ctx: Context, ticket: str) -> str:
-    return ctx.public_url + CALLBACK + ticket
 
 
 def _visible(ctx: Context, question_id: str) -> StoredQuestion:

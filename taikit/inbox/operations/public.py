@@ -15,8 +15,8 @@ from taikit.core.operation import FORM, HTML, JSON, Content, operation
 from taikit.core.payloads import read_payload
 from taikit.inbox import answers, media, questions
 from taikit.inbox.media import MEDIA_ID_PATTERN, MEDIA_ROUTE_PREFIX
-from taikit.inbox.operations.interactions import CALLBACK
 from taikit.inbox.questions import StoredQuestion
+from taikit.inbox.showing import CALLBACK
 
 
 class Ticketed(Sent, kw_only=True):
