@@ -3,32 +3,29 @@
 import functools
 import sys
 import time
-from typing import Any
 
 import click
 
 from taikit.commands import output
-from taikit.commands.generated import example, group_for
-from taikit.commands.invocation import Invocation, shared_options
+from taikit.commands.generated import group_for, own_command
+from taikit.commands.invocation import Invocation
 from taikit.commands.polling import Poll
 from taikit.core.page import MAX_LIMIT
 
 WAIT_SECONDS = 120
 
 
-def _decide(approve: bool, ids: tuple[str, ...], remember: str | None, duration: str | None, **shared: Any) -> int:
+def _decide(
+    approve: bool, invocation: Invocation, ids: tuple[str, ...], remember: str | None, duration: str | None
+) -> int:
     if duration and not remember:
         raise click.UsageError("--for goes with --remember.")
     remembered = remember and {"reach": remember} | ({"duration": duration} if duration else {})
-    with Invocation(**shared) as invocation:
-        reply = invocation.send(
-            "approvals.decide", {"ids": ids, "decision": {"approve": approve, "remember": remembered}}
-        )
-        if invocation.wants_json or not approve:
-            return invocation.show("approvals.decide", reply)
-        output.notices(f"It is remembered as {grant}." for grant in reply["data"]["grants"])
-        return max(_outcome_of(invocation, each) for each in reply["data"]["ids"])
-    return invocation.failure
+    reply = invocation.send("approvals.decide", {"ids": ids, "decision": {"approve": approve, "remember": remembered}})
+    if invocation.wants_json or not approve:
+        return invocation.show("approvals.decide", reply)
+    output.notices(f"It is remembered as {grant}." for grant in reply["data"]["grants"])
+    return max(_outcome_of(invocation, each) for each in reply["data"]["ids"])
 
 
 def _outcome_of(invocation: Invocation, approval_id: str) -> int:
@@ -40,27 +37,25 @@ def _outcome_of(invocation: Invocation, approval_id: str) -> int:
     return invocation.show("approvals.show", reply)
 
 
-def _watch(**shared: Any) -> int:
+def _watch(invocation: Invocation) -> int:
     from taikit.commands.render.tools import request_lines
 
-    with Invocation(**shared) as invocation:
-        poll, seen = Poll(invocation), set[str]()
-        asks = sys.stdin.isatty() and sys.stdout.isatty() and not invocation.wants_json
-        waiting = invocation.send("approvals.list", {"limit": MAX_LIMIT, "skipImpact": True})["data"]
-        while True:
-            for new in (each["id"] for each in waiting if each["id"] not in seen):
-                for request in filter(None, [(poll.send("approvals.show", {"id": new}) or {}).get("request")]):
-                    if invocation.wants_json:
-                        invocation.print_json({"data": request})
-                    else:
-                        output.write(request_lines(request))
-                    if asks:
-                        ask_to_decide(invocation, new)
-            seen = {each["id"] for each in waiting}
-            if poll.reader_has_left():
-                return 0
-            waiting = poll.send("approvals.list", {"limit": MAX_LIMIT, "skipImpact": True}) or []
-    return invocation.failure
+    poll, seen = Poll(invocation), set[str]()
+    asks = sys.stdin.isatty() and sys.stdout.isatty() and not invocation.wants_json
+    waiting = invocation.send("approvals.list", {"limit": MAX_LIMIT, "skipImpact": True})["data"]
+    while True:
+        for new in (each["id"] for each in waiting if each["id"] not in seen):
+            for request in filter(None, [(poll.send("approvals.show", {"id": new}) or {}).get("request")]):
+                if invocation.wants_json:
+                    invocation.print_json({"data": request})
+                else:
+                    output.write(request_lines(request))
+                if asks:
+                    ask_to_decide(invocation, new)
+        seen = {each["id"] for each in waiting}
+        if poll.reader_has_left():
+            return 0
+        waiting = poll.send("approvals.list", {"limit": MAX_LIMIT, "skipImpact": True}) or []
 
 
 def decision_asked() -> bool | None:
@@ -89,9 +84,7 @@ def _deciding(name: str, summary: str, remembering: str, sample: str) -> click.C
         ),
     ]
     callback = functools.partial(_decide, name == "approve")
-    return click.Command(
-        name, callback=callback, params=parameters + shared_options(), help=summary, epilog=example(sample)
-    )
+    return own_command(name, callback, parameters, summary, sample)
 
 
 command = group_for("approvals", {})
@@ -108,12 +101,12 @@ for _each in (
         "Deny the whole tool, or this exact call, for a time.",
         "taikit approvals deny ID",
     ),
-    click.Command(
+    own_command(
         "watch",
-        callback=_watch,
-        params=shared_options(),
-        help="Print each call that waits, as it comes. A terminal is asked to decide it.",
-        epilog=example("taikit approvals watch"),
+        _watch,
+        [],
+        "Print each call that waits, as it comes. A terminal is asked to decide it.",
+        "taikit approvals watch",
     ),
 ):
     command.add_command(_each)

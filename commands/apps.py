@@ -8,8 +8,8 @@ import click
 
 from taikit.commands import output
 from taikit.commands.files import read_bytes
-from taikit.commands.generated import Run, example, group_for, require
-from taikit.commands.invocation import Invocation, shared_options
+from taikit.commands.generated import Run, group_for, own_command, require
+from taikit.commands.invocation import Invocation
 from taikit.table import table
 
 PAUSE_SECONDS = 0.5
@@ -37,22 +37,20 @@ def _export(invocation: Invocation, data: dict[str, Any]) -> int:
     return 0
 
 
-def _import(path: str, **shared: Any) -> int:
-    with Invocation(**shared) as invocation:
-        invocation.check_filter()
-        return invocation.show("apps.import", invocation.session.import_app(read_bytes(path)))
-    return invocation.failure
+def _import(invocation: Invocation, path: str) -> int:
+    invocation.check_filter()
+    return invocation.show("apps.import", invocation.session.import_app(read_bytes(path)))
 
 
 command = group_for(
     "apps", {"apps.create": _built("apps.create"), "apps.seed": _built("apps.seed"), "apps.export": _export}
 )
 command.add_command(
-    click.Command(
+    own_command(
         "import",
-        callback=_import,
-        params=[click.Argument(["path"], type=click.Path(readable=False, allow_dash=True)), *shared_options()],
-        help="Make an app of your own from a .taikitapp file. - is stdin.",
-        epilog=example("taikit apps import memory.taikitapp"),
+        _import,
+        [click.Argument(["path"], type=click.Path(readable=False, allow_dash=True))],
+        "Make an app of your own from a .taikitapp file. - is stdin.",
+        "taikit apps import memory.taikitapp",
     )
 )

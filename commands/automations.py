@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from taikit.commands.generated import example, group_for
-from taikit.commands.invocation import Invocation, shared_options
+from taikit.commands.generated import group_for, own_command
+from taikit.commands.invocation import Invocation
 from taikit.commands.runs import starting
 from taikit.core.errors import Invalid
 from taikit.table import table
@@ -16,22 +16,18 @@ from taikit.table import table
 SUFFIXES = (".yaml", ".yml", ".json")
 
 
-def _apply(folder: str, label: str | None, dry_run: bool, **shared: Any) -> int:
-    with Invocation(**shared) as invocation:
-        found = [(path, draft) for path in _files(folder) for draft in _drafts(path)]
-        data = {
-            "folder": label or os.path.realpath(folder),
-            "automations": [draft for _, draft in found],
-            "dryRun": dry_run,
-        }
-        try:
-            return invocation.run("automations.apply", data)
-        except Invalid as error:
-            error.message = re.sub(
-                r"\bautomations\.(\d+)(?:\.|: )", lambda at: f"{found[int(at[1])][0]}: ", error.message
-            )
-            raise
-    return invocation.failure
+def _apply(invocation: Invocation, folder: str, label: str | None, dry_run: bool) -> int:
+    found = [(path, draft) for path in _files(folder) for draft in _drafts(path)]
+    data = {
+        "folder": label or os.path.realpath(folder),
+        "automations": [draft for _, draft in found],
+        "dryRun": dry_run,
+    }
+    try:
+        return invocation.run("automations.apply", data)
+    except Invalid as error:
+        error.message = re.sub(r"\bautomations\.(\d+)(?:\.|: )", lambda at: f"{found[int(at[1])][0]}: ", error.message)
+        raise
 
 
 def _files(folder: str) -> list[Path]:
@@ -64,19 +60,18 @@ _entry = table().entry("automations.apply")
 
 command = group_for("automations", {"automations.run": starting("automations.run")})
 command.add_command(
-    click.Command(
+    own_command(
         "apply",
-        callback=_apply,
-        params=[
+        _apply,
+        [
             click.Argument(["folder"], type=click.Path(readable=False), metavar="DIR"),
             click.Option(["--dry-run"], is_flag=True, help="Show the plan, and change nothing."),
             click.Option(
                 ["--as", "label"], metavar="NAME", help="What the folder is known by. [default: its real path]"
             ),
-            *shared_options(),
         ],
-        short_help=_entry.summary,
-        help=f"{_entry.summary}\n\n{_entry.description}",
-        epilog=example(_entry.example),
+        _entry.summary,
+        _entry.example,
+        _entry.description,
     )
 )

@@ -11,8 +11,8 @@ import click
 
 from taikit.commands import files, output
 from taikit.commands.approvals import decision_asked
-from taikit.commands.generated import example
-from taikit.commands.invocation import Invocation, shared_options
+from taikit.commands.generated import own_command
+from taikit.commands.invocation import Invocation
 from taikit.commands.render.speech import DrawnSpeech, PlainSpeech
 from taikit.commands.render.threads import call_line, result_line
 from taikit.commands.render.tools import request_lines
@@ -118,26 +118,24 @@ class _Chat:
                 time.sleep(0.2)
 
 
-def _chat(words: tuple[str, ...], thread: str | None, attach: tuple[str, ...], **shared: Any) -> int:
-    with Invocation(**shared) as invocation:
-        invocation.check_filter()
-        chat, text = _Chat(invocation, thread), " ".join(words)
-        if not sys.stdin.isatty() and "-" not in attach:
-            from taikit.core.text import require_text
+def _chat(invocation: Invocation, words: tuple[str, ...], thread: str | None, attach: tuple[str, ...]) -> int:
+    invocation.check_filter()
+    chat, text = _Chat(invocation, thread), " ".join(words)
+    if not sys.stdin.isatty() and "-" not in attach:
+        from taikit.core.text import require_text
 
-            text = "\n\n".join(filter(None, [text, require_text(sys.stdin.buffer.read(), "stdin")]))
-            if not text.strip() and not thread:
-                raise click.UsageError("Missing the QUESTION: give it as an argument, or on stdin.")
-        if thread and attach:
-            invocation.session.send("threads.show", {"id": thread})
-        uploaded = [files.upload(invocation, path)["data"] for path in attach]
-        attached = [{"type": "file", "url": each["url"], "mediaType": each["mediaType"]} for each in uploaded]
-        if not text.strip():
-            return _converse(invocation, chat, attached) if sys.stdin.isatty() else chat.catch_up()
-        status = chat.say(text, attached)
-        output.notices([f"Go on with --thread {chat.thread}"] * (not thread and not invocation.wants_json))
-        return status
-    return invocation.failure
+        text = "\n\n".join(filter(None, [text, require_text(sys.stdin.buffer.read(), "stdin")]))
+        if not text.strip() and not thread:
+            raise click.UsageError("Missing the QUESTION: give it as an argument, or on stdin.")
+    if thread and attach:
+        invocation.session.send("threads.show", {"id": thread})
+    uploaded = [files.upload(invocation, path)["data"] for path in attach]
+    attached = [{"type": "file", "url": each["url"], "mediaType": each["mediaType"]} for each in uploaded]
+    if not text.strip():
+        return _converse(invocation, chat, attached) if sys.stdin.isatty() else chat.catch_up()
+    status = chat.say(text, attached)
+    output.notices([f"Go on with --thread {chat.thread}"] * (not thread and not invocation.wants_json))
+    return status
 
 
 def _converse(invocation: Invocation, chat: _Chat, attached: list[dict[str, Any]]) -> int:
@@ -163,17 +161,16 @@ def _converse(invocation: Invocation, chat: _Chat, attached: list[dict[str, Any]
             return 0
 
 
-command = click.Command(
+command = own_command(
     "chat",
-    callback=_chat,
-    params=[
+    _chat,
+    [
         click.Argument(["words"], nargs=-1, metavar="[QUESTION]"),
         click.Option(["--thread"], metavar="THREAD", help="Go on in this thread."),
         click.Option(["--attach"], multiple=True, metavar="PATH", help="Upload a file for it; - is stdin. Repeatable."),
-        *shared_options(),
     ],
-    short_help="Talk to the agent, which has your tools, files and memory.",
-    help="Talk to the agent, which has your tools, files and memory.\n\nWith a QUESTION, stdin, or both, it answers"
-    " once. A pipe gets the answer alone, and with --json each event. It exits 3 if the turn fails or has to wait.",
-    epilog=example('taikit chat "What would break if I moved port 5432?"'),
+    "Talk to the agent, which has your tools, files and memory.",
+    'taikit chat "What would break if I moved port 5432?"',
+    "With a QUESTION, stdin, or both, it answers once. A pipe gets the answer alone, and with --json each event."
+    " It exits 3 if the turn fails or has to wait.",
 )

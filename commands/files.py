@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 from taikit.commands import output
-from taikit.commands.generated import example, group_for, require
-from taikit.commands.invocation import Invocation, shared_options
+from taikit.commands.generated import group_for, own_command, require
+from taikit.commands.invocation import Invocation
 from taikit.core.errors import Invalid, TooLarge
 from taikit.table import table
 
@@ -30,11 +30,9 @@ def upload(invocation: Invocation, path: str, name: str | None = None) -> Any:
     return invocation.session.upload(name or ("stdin" if path == "-" else os.path.basename(path)), read_bytes(path))
 
 
-def _upload(path: str, name: str | None, **shared: Any) -> int:
-    with Invocation(**shared) as invocation:
-        invocation.check_filter()
-        return invocation.show("files.upload", upload(invocation, path, name))
-    return invocation.failure
+def _upload(invocation: Invocation, path: str, name: str | None) -> int:
+    invocation.check_filter()
+    return invocation.show("files.upload", upload(invocation, path, name))
 
 
 def _download(invocation: Invocation, data: dict[str, Any]) -> int:
@@ -48,15 +46,14 @@ def _download(invocation: Invocation, data: dict[str, Any]) -> int:
 
 command = group_for("files", {"files.download": _download})
 command.add_command(
-    click.Command(
+    own_command(
         "upload",
-        callback=_upload,
-        params=[
+        _upload,
+        [
             click.Argument(["path"], type=click.Path(readable=False, allow_dash=True)),
             click.Option(["--name"], help="What to call it. [default: its own name]"),
-            *shared_options(),
         ],
-        help="Store a file, for the agent to read. - is stdin.",
-        epilog=example("taikit files upload examples/homelab/compose.yaml"),
+        "Store a file, for the agent to read. - is stdin.",
+        "taikit files upload examples/homelab/compose.yaml",
     )
 )

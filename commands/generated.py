@@ -88,6 +88,26 @@ def command_for(
     )
 
 
+def own_command(
+    name: str, run: Run, parameters: Sequence[click.Parameter], summary: str, sample: str, more_help: str = ""
+) -> click.Command:
+    """A command whose input is no operation's. `run` is given the Invocation, and each parameter by name."""
+
+    def callback(as_json: bool, jq: str | None, url: str | None, **values: Any) -> int:
+        with Invocation(as_json=as_json, jq=jq, url=url) as invocation:
+            return run(invocation, **values)
+        return invocation.failure
+
+    return click.Command(
+        name,
+        callback=callback,
+        params=[*parameters, *shared_options()],
+        short_help=summary if more_help else None,
+        help=f"{summary}\n\n{more_help}".strip(),
+        epilog=example(sample),
+    )
+
+
 def require(entry: Entry, data: dict[str, Any]) -> None:
     if missing := next((field for field in entry.fields if field.required and field.name not in data), None):
         raise click.UsageError(f"Missing {missing.flags[0] if missing.flags else _metavar(missing)}.")

@@ -33,6 +33,11 @@ def shared_options() -> list[click.Parameter]:
     ]
 
 
+def given_url(url: str | None) -> str | None:
+    """`--url` may also stand before the command."""
+    return url or click.get_current_context().find_root().params.get("url")
+
+
 class Invocation:
     """A context that prints a TaikitError raised inside it, and leaves the exit status in `failure`."""
 
@@ -41,7 +46,7 @@ class Invocation:
         self._as_json = as_json
         self._filter = jq
         self._lenient = False
-        self._url = url or click.get_current_context().find_root().params.get("url")
+        self._url = given_url(url)
         self._resources = contextlib.ExitStack()
 
     def __enter__(self) -> Self:

@@ -9,6 +9,7 @@ import click
 
 from taikit.commands import output
 from taikit.commands.generated import example, group_for
+from taikit.commands.invocation import given_url
 from taikit.core.errors import Invalid
 from taikit.core.fields import SLUG
 from taikit.core.sources import Sources
@@ -22,7 +23,7 @@ _server_option = click.option("--server", "slug", metavar="SLUG", help="Only the
 
 def _sources(url: str | None, slug: str | None, agent: str | None) -> Sources:
     """`--as` names a key of this home, so it wins over a url in the settings, whose key may be a person's."""
-    url = url or click.get_current_context().find_root().params.get("url")
+    url = given_url(url)
     if url and agent:
         raise click.UsageError("--as contradicts --url, where the agent is the key in TAIKIT_API_KEY.")
     if slug is not None and not re.fullmatch(SLUG, slug):

@@ -6,7 +6,7 @@ import click
 
 from taikit.commands import output
 from taikit.commands.generated import example
-from taikit.commands.invocation import Invocation, shared_options
+from taikit.commands.invocation import Invocation, given_url, shared_options
 
 _FILE = click.Path(readable=False)
 
@@ -36,7 +36,7 @@ def command(files: tuple[str, ...], out: str | None, bundle: bool, check: bool, 
         raise click.UsageError("Give only one of --out, --check and --diff, and no --bundle with --diff.")
     if len(files) not in ((1, 2) if diff else (0, 1) if check else (0,)):
         raise click.UsageError("--diff takes OLD [NEW], --check takes [FILE], and --out names a file to write.")
-    server = shared["url"] or click.get_current_context().find_root().params.get("url")
+    server = given_url(shared["url"])
     if server and (check or bundle):
         raise click.UsageError("--check and --bundle are about this installed version, so they take no --url.")
     with Invocation(**shared) as invocation:

@@ -9,8 +9,8 @@ import click
 from msgspec import UNSET
 
 from taikit.commands import output
-from taikit.commands.generated import command_for, example, group_for, read_secret, require
-from taikit.commands.invocation import Invocation, shared_options
+from taikit.commands.generated import command_for, group_for, own_command, read_secret, require
+from taikit.commands.invocation import Invocation
 from taikit.table import table
 
 _SETTINGS = [
@@ -57,24 +57,22 @@ def _consents(invocation: Invocation, data: dict[str, Any]) -> bool:
     return click.confirm("Go ahead?", err=True)
 
 
-def _build(folder: str, out: str | None, **shared: Any) -> int:
+def _build(invocation: Invocation, folder: str, out: str | None) -> int:
     from taikit.packs import files, installing, records
 
-    with Invocation(**shared) as invocation:
-        archive = files.archive_at(folder)
-        pack = files.opened(archive, folder)
-        manifest = pack.manifest
-        defaults = {name: each.default for name, each in manifest.settings.items() if each.default is not UNSET}
-        for part in pack.parts:
-            with installing.naming(part.key):
-                records.check_shape(table(), part.filled(defaults))
-        path = out or f"{manifest.name}-{manifest.version}.zip".replace("/", "-")
-        output.save(path, archive)
-        entry = {"name": manifest.name, "version": str(manifest.version), "description": manifest.description}
-        entry |= {"url": os.path.basename(path), "sha256": pack.sha256}
-        invocation.print_json({"data": entry} if invocation.wants_json else entry)
-        return 0
-    return invocation.failure
+    archive = files.archive_at(folder)
+    pack = files.opened(archive, folder)
+    manifest = pack.manifest
+    defaults = {name: each.default for name, each in manifest.settings.items() if each.default is not UNSET}
+    for part in pack.parts:
+        with installing.naming(part.key):
+            records.check_shape(table(), part.filled(defaults))
+    path = out or f"{manifest.name}-{manifest.version}.zip".replace("/", "-")
+    output.save(path, archive)
+    entry = {"name": manifest.name, "version": str(manifest.version), "description": manifest.description}
+    entry |= {"url": os.path.basename(path), "sha256": pack.sha256}
+    invocation.print_json({"data": entry} if invocation.wants_json else entry)
+    return 0
 
 
 def _uninstall(invocation: Invocation, data: dict[str, Any]) -> int:
@@ -86,17 +84,16 @@ command = group_for("packs", {"packs.uninstall": _uninstall})
 for _name in ("packs.preview", "packs.install", "packs.update"):
     command.add_command(_command(_name))
 command.add_command(
-    click.Command(
+    own_command(
         "build",
-        callback=_build,
-        params=[
+        _build,
+        [
             click.Argument(["folder"], type=click.Path(readable=False), metavar="DIR"),
             click.Option(
                 ["--out"], type=click.Path(readable=False), help="Where to write it. [default: NAME-VERSION.zip]"
             ),
-            *shared_options(),
         ],
-        help="Make a pack's zip file, which is the same on any machine, and print its entry for an index.",
-        epilog=example("taikit packs build examples/packs/daily-digest"),
+        "Make a pack's zip file, which is the same on any machine, and print its entry for an index.",
+        "taikit packs build examples/packs/daily-digest",
     )
 )

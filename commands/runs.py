@@ -5,8 +5,8 @@ from typing import Any
 import click
 
 from taikit.commands import output
-from taikit.commands.generated import Run, example, group_for, require
-from taikit.commands.invocation import Invocation, shared_options
+from taikit.commands.generated import Run, group_for, own_command, require
+from taikit.commands.invocation import Invocation
 from taikit.commands.polling import Poll
 from taikit.commands.render.automations import RunView, call_line
 from taikit.table import table
@@ -44,19 +44,17 @@ def starting(name: str) -> Run:
     return start
 
 
-def _follow(run_id: str, **shared: Any) -> int:
-    with Invocation(**shared) as invocation:
-        return follow(invocation, run_id, through_waits=True)
-    return invocation.failure
+def _follow(invocation: Invocation, run_id: str) -> int:
+    return follow(invocation, run_id, through_waits=True)
 
 
 command = group_for("runs", {name: starting(name) for name in ("runs.rerun", "runs.resume")})
 command.add_command(
-    click.Command(
+    own_command(
         "follow",
-        callback=_follow,
-        params=[click.Argument(["run_id"], metavar="RUN"), *shared_options()],
-        help="Print a run's calls as they happen, until it ends. With --json, print the run when it has.",
-        epilog=example('taikit runs follow "$(taikit runs list --jq .data[0].id)"'),
+        _follow,
+        [click.Argument(["run_id"], metavar="RUN")],
+        "Print a run's calls as they happen, until it ends. With --json, print the run when it has.",
+        'taikit runs follow "$(taikit runs list --jq .data[0].id)"',
     )
 )

@@ -4,10 +4,8 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-import msgspec
-
 from taikit.commands.output import NOT_DONE, SAID_NO
-from taikit.commands.render.view import LinesView, cell
+from taikit.commands.render.view import LinesView, cell, exactly, shortened
 
 MAX_OUTPUT = 200
 
@@ -16,12 +14,12 @@ class AutomationView(LinesView):
     def lines(self) -> Iterable[str]:
         for name, value in self.data.items():
             if name == "task" and "steps" not in value:
-                yield f"task: {_json(value)}"
+                yield f"task: {exactly(value)}"
             elif name == "task":
                 yield "steps:"
-                yield from (f"  {_json(step)}" for step in value["steps"])
+                yield from (f"  {exactly(step)}" for step in value["steps"])
             elif value is not None and name not in ("ownerId", "missing", "grantSetId"):
-                yield f"{name}: {_json(value) if name == 'when' else cell(value)}"
+                yield f"{name}: {exactly(value) if name == 'when' else cell(value)}"
 
 
 class SavedView(LinesView):
@@ -70,7 +68,7 @@ class AppliedView(LinesView):
 class PlanView(LinesView):
     def lines(self) -> Iterable[str]:
         for each in self.data["steps"]:
-            args = "-" if each["args"] is None else _json(each["args"])
+            args = "-" if each["args"] is None else exactly(each["args"])
             yield "\t".join([_named(each), each["tool"], each["decision"], args, cell(each["reason"])])
 
     def notices(self) -> Iterable[str]:
@@ -93,8 +91,8 @@ class RunView(LinesView):
 
     def lines(self) -> Iterable[str]:
         yield self.headline
-        yield f"trigger: {_json(self.data['trigger'])}"
-        yield f"event: {_json(self.data['event'])[: 5 * MAX_OUTPUT]}"
+        yield f"trigger: {exactly(self.data['trigger'])}"
+        yield f"event: {exactly(self.data['event'])[: 5 * MAX_OUTPUT]}"
         yield from map(call_line, self.data["steps"])
 
     def notices(self) -> Iterable[str]:
@@ -129,8 +127,8 @@ class LinkView(LinesView):
 
 
 def call_line(call: dict[str, Any]) -> str:
-    told = call.get("error") or call.get("waitingFor") or (_json(call["output"]) if "output" in call else "")
-    short = told if len(told) <= MAX_OUTPUT else told[: MAX_OUTPUT - 1] + "…"
+    told = call.get("error") or call.get("waitingFor") or (exactly(call["output"]) if "output" in call else "")
+    short = shortened(told, MAX_OUTPUT)
     return "\t".join([_named(call), call["tool"], call["status"], cell(short) if short else ""]).rstrip()
 
 
@@ -142,7 +140,3 @@ def _missing(data: dict[str, Any]) -> Iterable[str]:
     if data["missing"]:
         tools = ", ".join(each["tool"] for each in data["missing"])
         yield f"Its runs wait at {tools} until a person grants them: `taikit approvals approve {data['grantSetId']}`"
-
-
-def _json(value: Any) -> str:
-    return msgspec.json.encode(value).decode()

@@ -3,10 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-import msgspec
-
 from taikit.commands.output import NOT_DONE, SAID_NO
-from taikit.commands.render.view import LinesView, cell
+from taikit.commands.render.view import LinesView, cell, exactly
 
 
 class AskedView(LinesView):
@@ -62,4 +60,4 @@ def question_lines(question: dict[str, Any]) -> Iterable[str]:
 def _spelled(answer: Any) -> str:
     if isinstance(answer, bool):
         return "yes" if answer else "no"
-    return answer if isinstance(answer, str) else msgspec.json.encode(answer).decode()
+    return answer if isinstance(answer, str) else exactly(answer)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from taikit.commands.output import NOT_DONE, harmless
-from taikit.commands.render.view import View, cell
+from taikit.commands.render.view import View, cell, exactly
 
 if TYPE_CHECKING:
     from rich.console import Console, RenderableType
@@ -155,7 +155,7 @@ def _command(node: Node, app_id: str) -> str:
         place[name] = {"number": 0, "checkbox": field.get("value") is True}.get(
             field.get("kind"), field.get("value", "…")
         )
-    given = ["--args", msgspec.json.encode(args).decode()] if args else []
+    given = ["--args", exactly(args)] if args else []
     return shlex.join(["taikit", "apps", "call", app_id, node["tool"], *given])
 
 

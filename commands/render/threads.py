@@ -3,9 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-import msgspec
-
-from taikit.commands.render.view import LinesView, cell
+from taikit.commands.render.view import LinesView, cell, exactly, shortened
 
 MAX_SHOWN = 160
 
@@ -54,5 +52,4 @@ def _part_lines(part: dict[str, Any]) -> Iterable[str]:
 
 
 def _short(value: Any) -> str:
-    text = cell(value if isinstance(value, str) else msgspec.json.encode(value).decode())
-    return text if len(text) <= MAX_SHOWN else text[: MAX_SHOWN - 1] + "…"
+    return shortened(cell(value if isinstance(value, str) else exactly(value)), MAX_SHOWN)

@@ -8,7 +8,7 @@ from typing import Any
 
 from taikit.commands.output import NOT_DONE, SAID_NO, as_json
 from taikit.commands.render.impact import shown_text
-from taikit.commands.render.view import LinesView, View, cell
+from taikit.commands.render.view import LinesView, View, cell, exactly
 from taikit.core.wording import acting, counted
 
 _STATUSES = {"ok": 0, "blocked": SAID_NO}
@@ -71,7 +71,7 @@ class ApprovalView(LinesView):
 class ApprovalsView(View):
     def __init__(self, envelope: dict[str, Any]) -> None:
         super().__init__(
-            envelope | {"data": [at | {"args": _exactly(at["args"])} for at in envelope["data"]]},
+            envelope | {"data": [at | {"args": exactly(at["args"])} for at in envelope["data"]]},
             ("id", "principal", "risk", "args", "summary"),
         )
 
@@ -111,7 +111,7 @@ def request_lines(request: dict[str, Any]) -> Iterable[str]:
     yield cell("{id}: {who} wants {tool} ({risk}), until {expiresAt}".format_map(request | {"who": who}))
     yield from [f"  {cell(request['reason'])}"] if request["grantSetId"] else []
     yield f"  {cell(request['description'][:300])}"
-    yield f"  arguments: {_exactly(request['args'])}"
+    yield f"  arguments: {exactly(request['args'])}"
     yield from (f"  {line}" for line in consequences(request["impact"]))
 
 
@@ -119,10 +119,3 @@ def consequences(impact: list[dict[str, Any]]) -> Iterable[str]:
     for each in impact:
         yield cell(each["summary"])
         yield from (cell(f"  {hit['path']}:{hit['line'] or 0}: {shown_text(hit)}") for hit in each["hits"])
-
-
-def _exactly(args: dict[str, Any]) -> str:
-    """As JSON, so that no value can pass for another argument."""
-    import msgspec
-
-    return msgspec.json.encode(args).decode()

@@ -75,4 +75,13 @@ def cell(value: Any) -> str:
         return "; ".join(map(cell, value))
     if isinstance(value, dict):
         return ", ".join(f"{name} {cell(item)}" for name, item in value.items())
+    return exactly(value)
+
+
+def exactly(value: Any) -> str:
+    """As JSON on one line, so that no value can pass for another."""
     return msgspec.json.encode(value).decode()
+
+
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
