@@ -193,3 +193,10 @@ def test_a_read_does_not_wait_for_a_writer(db, server, admin):
     with db.transaction():
         assert server.get("/api/docs", admin).status == 200
         assert db.value("SELECT last_used_at FROM keys") is None
+
+
+def test_a_command_gives_addresses_on_the_port_that_the_server_was_started_on(kit, server):
+    here = f"http://127.0.0.1:{server.port}"
+
+    assert kit.call("keys.invite", name="ana")["data"]["url"].startswith(f"{here}/login#")
+    assert kit.call("mcp.servers.add", slug="memory", tools=["recall"])["data"]["url"] == f"{here}/api/mcp/memory"

@@ -166,7 +166,7 @@ def invite(ctx: Context, request: Invite) -> Invitation:
     minting.draft(ctx, ctx.caller, person, terms)
     ttl = minting.lifetime(request.ttl, LONGEST_INVITATION)
     token, expires_at = credentials.issue_under(ctx, "claim", person.id, ttl, terms=terms)
-    url = f"{ctx.settings.public_url}/login#{token}"
+    url = f"{ctx.public_url}/login#{token}"
     return Invitation(url=url, token=token, role=role, expires_at=moment(expires_at), principal=Principal.of(person))
 
 

@@ -93,11 +93,11 @@ def remove_server(ctx: Context, request: OneServer) -> RemovedServer:
 
 
 def _shown(ctx: Context, found: list[StoredServer]) -> list[McpServer]:
-    names = [each.name for each in stored.summaries(ctx)]
+    base, names = ctx.public_url, [each.name for each in stored.summaries(ctx)]
     return [
         McpServer(
             slug=server.slug,
-            url=addresses.url(ctx.settings, server.slug),
+            url=base + addresses.path(server.slug),
             description=server.description,
             tools=server.tools,
             matched=sum(matches(server.tools, name) for name in names),
