@@ -85,7 +85,8 @@ def _computed(ctx: Context, question: Question, event: str, field: str | None, v
 def _searches(ctx: Context, pattern: str, text: str) -> bool:
     """In a worker, since whoever asks chooses the pattern, and one can run for ever."""
     try:
-        return ctx.jq.run(". as [$pattern, $text] | $text | test($pattern)", [pattern, text]) == [True]
+        program = ". as [$pattern, $text] | $text | test($pattern)"
+        return ctx.jq.run(program, [pattern, text], ctx.settings.jq_timeout) == [True]
     except JqError:
         raise Invalid.field("schema", "has a pattern that is not valid, or takes too long", "pattern") from None
 

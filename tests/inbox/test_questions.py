@@ -177,3 +177,14 @@ def test_the_inbox_takes_answers_at_a_terminal(kit, box):
     screen = in_terminal("inbox", typed=b"3\n2\n\n10\n5\ny\n")
     assert [shown(kit, each).get("answer") for each in asked] == ["us", None, {"region": "10", "n": 5}]
     assert ("\x1b]0" in screen, len(kit.call("grants.list")["data"])) == (False, 1)
+
+
+def test_a_reloaded_jq_timeout_holds_for_a_forms_patterns(kit):
+    schema = {"type": "object", "properties": {"host": {"type": "string", "pattern": "^[a-z]+$"}}}
+    kit.call("ask", question="Where?", schema=schema)
+
+    kit.call("config.set", name="jq_timeout", value="0.000001")
+    kit.call("config.reload")
+
+    with pytest.raises(Invalid, match="takes too long"):
+        kit.call("ask", question="Where?", schema=schema)
