@@ -4,11 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from taikit.core.fields import (
-    Argument,
-    Name,
-    Shaped,
-)
+from taikit.core.fields import Argument, Name, Shaped
 
 Address = Annotated[str, Meta(max_length=2048), Shaped(r"https?://[!-\[\]-~]+", "an http:// or https:// address")]
 SecretText = Annotated[str, Meta(min_length=1, max_length=16_384)]

@@ -9,13 +9,7 @@ from msgspec.structs import replace
 from taikit.apps import baselines, building, levels, stored
 from taikit.apps.document import Description, Design, Node, Queries
 from taikit.apps.saving import added, revised
-from taikit.apps.showing import (
-    AppDocument,
-    AppSummary,
-    require_built,
-    shown,
-    summary_of,
-)
+from taikit.apps.showing import AppDocument, AppSummary, require_built, shown, summary_of
 from taikit.apps.stored import Lineage, StoredApp
 from taikit.audit import trail
 from taikit.context import Context

@@ -9,12 +9,7 @@ from msgspec.structs import replace
 
 from taikit.audit import trail
 from taikit.catalog import changes
-from taikit.catalog.importing import (
-    ImportTools,
-    credential_of,
-    finish_import,
-    prepare_import,
-)
+from taikit.catalog.importing import ImportTools, credential_of, finish_import, prepare_import
 from taikit.catalog.installing import Bounded, CatalogChange, Changing, bounded, install, require_reaching_all
 from taikit.connections import stored as connections
 from taikit.context import Context

@@ -11,10 +11,7 @@ from taikit.connections import oauth, stored
 from taikit.connections.fields import SecretText
 from taikit.context import Context
 from taikit.core.errors import Unauthorized, Upstream
-from taikit.core.fields import (
-    Option,
-    Request,
-)
+from taikit.core.fields import Option, Request
 from taikit.core.operation import Content, operation
 from taikit.tools import sources
 

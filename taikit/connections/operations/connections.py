@@ -12,17 +12,7 @@ from taikit.connections.stored import Status, StoredConnection
 from taikit.context import Context
 from taikit.core.clock import moment
 from taikit.core.errors import Forbidden, Invalid, NotFound, in_use
-from taikit.core.fields import (
-    About,
-    Argument,
-    Deleted,
-    Name,
-    Option,
-    Record,
-    Request,
-    Secret,
-    Timestamp,
-)
+from taikit.core.fields import About, Argument, Deleted, Name, Option, Record, Request, Secret, Timestamp
 from taikit.core.operation import operation
 from taikit.core.outbound import origin_of
 from taikit.core.page import Page, PageRequest

@@ -10,15 +10,7 @@ from taikit.connections.connectors import Connector, Kind, Placement, Scopes, Su
 from taikit.connections.fields import Address, SecretText, Toolkit
 from taikit.context import Context
 from taikit.core.errors import Forbidden, Invalid
-from taikit.core.fields import (
-    About,
-    Name,
-    Option,
-    Record,
-    Request,
-    Secret,
-    given_for,
-)
+from taikit.core.fields import About, Name, Option, Record, Request, Secret, given_for
 from taikit.core.operation import operation
 from taikit.core.outbound import origin_of
 from taikit.core.page import Page, PageRequest, page_of
