@@ -22,8 +22,11 @@ def _decide(
         raise click.UsageError("--for goes with --remember.")
     remembered = remember and {"reach": remember} | ({"duration": duration} if duration else {})
     reply = invocation.send("approvals.decide", {"ids": ids, "decision": {"approve": approve, "remember": remembered}})
-    if invocation.wants_json or not approve:
+    if invocation.wants_json:
         return invocation.show("approvals.decide", reply)
+    if not approve:
+        output.write(f"{each}: declined" for each in reply["data"]["ids"])
+        return 0
     output.notices(f"It is remembered as {grant}." for grant in reply["data"]["grants"])
     return max(_outcome_of(invocation, each) for each in reply["data"]["ids"])
 

@@ -20,7 +20,7 @@ def _call(invocation: Invocation, data: dict[str, Any]) -> int:
         if ruling["decision"] == "ask" or (ruling["decision"] == "approval" and ruling["impact"]):
             from taikit.commands.render.tools import consequences
 
-            told = [f"{data['name']} ({ruling['risk']}): {ruling['reason']}", *consequences(ruling["impact"])]
+            told = [f"{data['name']} ({ruling['risk']}): {ruling['reason']}", *consequences(ruling)]
             output.notices(told)
             if not click.confirm("Run it?", err=True):
                 return SAID_NO

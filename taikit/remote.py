@@ -129,7 +129,12 @@ class Remote(Session):
             return envelope
         if "error" in envelope and "code" in envelope:
             raise from_envelope(reply.status, envelope, reply.headers)
-        raise Unavailable(f"{self.url} answered {reply.status}, but not as taikit does: check the address")
+        fix = (
+            "a proxy says so when the server behind it is down"
+            if reply.status in (502, 503, 504)
+            else "check the address"
+        )
+        raise Unavailable(f"{self.url} answered {reply.status}, but not as taikit does: {fix}")
 
 
 def _plugin_routes(openapi: bytes) -> dict[str, tuple[Route, bool]]:

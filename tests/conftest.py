@@ -128,9 +128,11 @@ def new_key(kit):
 
 @pytest.fixture
 def serve(tmp_path):
+    """A server has TEST_WORKERS workers unless its test says. With one, a run does not depend on who accepts."""
     started = []
 
     def start(*arguments, **variables):
+        variables = {"TAIKIT_WORKERS": os.environ.get("TEST_WORKERS", "1")} | variables
         started.append(Server(tmp_path / f"server{len(started)}.log", *arguments, **variables))
         return started[-1]
 

@@ -165,6 +165,7 @@ def test_every_example_in_help_runs(embedder, model, carrier, shell, serve, tmp_
     order |= {"apps.approve-in-client": 0.2, "apps.baselines.set": -0.5, "apps.seed": -0.4, "apps.edit": 0.3}
     # The draft's goal names the work log, which is also the name of the app in the pack that is uninstalled.
     order |= {"apps.import": 0.4, "automations.draft": 0.6}
+    needs["packs.search"] = "export TAIKIT_PACK_INDEX=$PWD/examples/packs/index.json"
     needs["apps.approve-in-client"] = "taikit apps share Search admin editor"
     model.otherwise = [saying("Hello", "Memory")]
     needs["runs.stop"] = "taikit automations apply examples/automations"

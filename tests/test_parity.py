@@ -82,7 +82,7 @@ def test_the_command_line_answers_as_python_does(door, script, expected, serve, 
 
 
 def compare(door, script, expected, serve, kit):
-    server = serve() if door != "cli" else None
+    server = serve("--workers", "2") if door != "cli" else None
     call = {
         "cli": through_cli,
         "http": lambda: through_http(server),

@@ -80,7 +80,7 @@ class RulingView(LinesView):
     def lines(self) -> Iterable[str]:
         yield cell(f"{self.data['decision']}: {self.data['reason']}")
         yield from (f"{step['step']}\t{cell(step['reason'])}" for step in self.data["steps"])
-        yield from consequences(self.data["impact"])
+        yield from consequences(self.data)
 
     def status(self) -> int:
         return SAID_NO if self.data["decision"] == "block" else 0
@@ -112,10 +112,12 @@ def request_lines(request: dict[str, Any]) -> Iterable[str]:
     yield from [f"  {cell(request['reason'])}"] if request["grantSetId"] else []
     yield f"  {cell(request['description'][:300])}"
     yield f"  arguments: {exactly(request['args'])}"
-    yield from (f"  {line}" for line in consequences(request["impact"]))
+    yield from (f"  {line}" for line in consequences(request))
 
 
-def consequences(impact: list[dict[str, Any]]) -> Iterable[str]:
-    for each in impact:
+def consequences(call: dict[str, Any]) -> Iterable[str]:
+    if call["impactIsPartial"]:
+        yield "Not all of its arguments were looked up. They may have dependents."
+    for each in call["impact"]:
         yield cell(each["summary"])
         yield from (cell(f"  {hit['path']}:{hit['line'] or 0}: {shown_text(hit)}") for hit in each["hits"])

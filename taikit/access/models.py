@@ -121,6 +121,7 @@ class Key(Record, kw_only=True):
     status: Annotated[Status, About("It is `disabled` while its owner is.")]
     hint: Annotated[str, About("The first characters of the secret, to tell which key a client holds.")]
     principal: Owner
+    minted_by: Annotated[str | None, About("The key that made it. Null for the operator.")]
     created_at: Timestamp
     expires_at: Timestamp | None
     last_used_at: Annotated[Timestamp | None, About("Accurate to a minute.")]
@@ -150,6 +151,7 @@ def shown_key(stored: StoredKey, kind: type[Shown], **more: Any) -> Shown:
         status=stored.status,
         hint=stored.hint,
         principal=Owner(id=owner.id, name=owner.name, kind=owner.kind, role=owner.role),
+        minted_by=stored.minted_by,
         created_at=moment(stored.created_at),
         expires_at=optional_moment(stored.expires_at),
         last_used_at=optional_moment(stored.last_used_at),

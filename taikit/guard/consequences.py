@@ -15,6 +15,9 @@ from taikit.impact.models import Hit, Verdict
 MAX_SUBJECTS = 8
 MAX_HITS = 5
 
+UNFINISHED = "more arguments were not looked up"
+IsPartial = Annotated[bool, About("Some arguments were not looked up, and may have dependents.")]
+
 _IDENTIFIER = re.compile(r"(?=.*\w)[^\s\x00-\x1f]{2,200}")
 _SECRET_NAME = re.compile(r"(?i)pass(word|wd|phrase)|secret|token|api.?key|credential|authorization")
 

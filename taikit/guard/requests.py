@@ -10,7 +10,7 @@ from taikit.core.fields import About, Record, Timestamp
 from taikit.guard import consequences
 from taikit.guard.approvals import StoredApproval
 from taikit.guard.call import Presence
-from taikit.guard.consequences import Consequence
+from taikit.guard.consequences import Consequence, IsPartial
 from taikit.tools.definition import Risk
 
 
@@ -33,6 +33,7 @@ class ApprovalRequest(Record, kw_only=True):
     reason: Annotated[str, About("Why the guard asks.")]
     summary: Annotated[str, About("The tool and its impact, in one line.")]
     impact: Annotated[list[Consequence], About("Of its identifier-like arguments, within the reader's lanes.")]
+    impact_is_partial: IsPartial
     created_at: Timestamp
     expires_at: Timestamp
 
@@ -47,7 +48,8 @@ def requests(ctx: Context, found: list[StoredApproval], *, with_impact: bool = T
     for approval in found:
         (listed, more), parked = subjects[approval.id], approval.parked
         own = [impact[subject] for subject in listed if subject in impact]
-        told = [each.summary for each in own] + ["more arguments were not looked up"] * (more or len(own) < len(listed))
+        is_partial = more or len(own) < len(listed)
+        told = [each.summary for each in own] + [consequences.UNFINISHED] * is_partial
         shown.append(
             ApprovalRequest(
                 id=approval.id,
@@ -66,6 +68,7 @@ def requests(ctx: Context, found: list[StoredApproval], *, with_impact: bool = T
                 reason=parked.reason,
                 summary=f"{approval.tool} {'; '.join(told)}".strip(),
                 impact=own,
+                impact_is_partial=is_partial,
                 created_at=moment(approval.created_at),
                 expires_at=moment(approval.expires_at),
             )

@@ -22,9 +22,10 @@ def of(ctx: Context, going: Sequence[Installed], own: Sequence[Installed]) -> tu
     subjects = [subject for part in going for subject in _subjects(ctx, part)]
     question = ImpactOfMany(subjects=subjects, exact=True, removed=True, limit=MAX_LIMIT)
     page: ImpactPage = ctx.invoke("impact.many", question)
-    found = [
-        hit.typed_id if hit.source_type != "doc" else f"{hit.source}/{hit.path}:{hit.line or 0}" for hit in page.data
-    ]
+    # A record knows an app by its id, and its name may be any plain words.
+    names = {part.name for part in going if part.kind == "app"} - {part.name for part in going if part.kind != "app"}
+    hits = [hit for hit in page.data if hit.source_type == "doc" or hit.subject not in names]
+    found = [hit.typed_id if hit.source_type != "doc" else f"{hit.source}/{hit.path}:{hit.line or 0}" for hit in hits]
     found += [holder for part in going for holder in _holders(ctx, part)]
     ours = typed_ids(ctx, own)
     doubts = [reason.message for reason in page.meta.reasons if reason.code != "nothing-to-search"]

@@ -185,7 +185,7 @@ def list_packs(ctx: Context, request: PageRequest) -> PackPage:
 def search(ctx: Context, request: SearchPacks) -> OfferedPackPage:
     """Find packs in the index that pack_index names.
 
-    Example: TAIKIT_PACK_INDEX=$PWD/examples/packs/index.json taikit packs search docker
+    Example: taikit packs search docker
     """
     words, installed = request.query.casefold().split(), {pack.name: pack.version for pack in stored.every(ctx.db)}
     found = [

@@ -99,7 +99,7 @@ def test_every_jq_field_is_annotated_with_a_sample_like_the_real_input(kit, new_
         for name, schema in component["properties"].items()
         if name.lower().endswith(("condition", "conditions")) and component["title"] not in others
     ]
-    assert len(fields) == 12
+    assert len(fields) == 13
     for field in fields:
         note = field["x-tai42-expression"]
         assert (note["language"], [key["name"] for key in note["keys"]]) == ("jq", list(real))

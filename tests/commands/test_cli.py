@@ -5,8 +5,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
 from support.processes import TAIKIT, in_terminal, taikit, without_colour
+from taikit.commands.main import cli
 from taikit.table import table
 
 HOSTILE = "5432 \x1b]0;title\x07 \x1b[2J \x9b1m \u202e \r[link=x]"
@@ -23,7 +25,8 @@ def test_every_help_has_an_example():
     commands |= {"approvals.approve", "approvals.deny", "approvals.watch"}
     names = {*commands, *table().groups, "serve", ""} - {"doctor.fix", "impact.many", "impact.scan"}
     for name in names:
-        example = taikit(*filter(None, name.split(".")), "--help").out.partition("Example:\n    ")[2]
+        shown = CliRunner().invoke(cli, [*filter(None, name.split(".")), "--help"])
+        example = shown.output.partition("Example:\n    ")[2]
         assert example.removeprefix('echo "$KEY" | ').startswith("taikit "), name
 
 

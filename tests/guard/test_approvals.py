@@ -229,3 +229,13 @@ def test_a_grant_for_longer_than_the_calendar_is_still_listed(kit, box, agent):
     decision = YES | {"remember": {"reach": "tool", "duration": "9999999y"}}
     kit.call("approvals.decide", ids=[call(agent)["approvalId"]], decision=decision)
     assert [grant["tool"] for grant in kit.call("grants.list")["data"]] == ["box_remove"]
+
+
+@pytest.mark.databases("sqlite")
+def test_whoever_decides_is_told_that_not_every_argument_was_looked_up(kit):
+    kit.call("tools.add", name="stop", command=["true"], input_schema={"type": "object"})
+    args = {"names": [f"name-{number}" for number in range(9)]}
+    parked = kit.call("tools.call", name="stop", args=args)["data"]["approvalId"]
+    for command in (["approvals", "show", parked], ["guard", "explain", "stop", "--args", json.dumps(args)]):
+        assert "Not all of its arguments were looked up" in taikit(*command).out
+    assert taikit("approvals", "deny", parked).out == f"{parked}: declined\n"

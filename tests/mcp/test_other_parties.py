@@ -118,7 +118,7 @@ def test_with_a_remote_issuer_its_jwts_are_checked_and_our_own_endpoints_are_gon
 @pytest.mark.databases("sqlite")
 def test_an_issuers_new_key_is_fetched_and_its_outage_is_503(serve, issuer, new_key):
     new_key(name="person")
-    settings = {"TAIKIT_MCP_REMOTE_AS": f"{issuer.url}/realm", "TAIKIT_FAILURE_RATE": "999/s"}
+    settings = {"TAIKIT_MCP_REMOTE_AS": f"{issuer.url}/realm", "TAIKIT_FAILURE_RATE": "999/s", "TAIKIT_WORKERS": "1"}
     server, lost = serve(**settings), serve(**settings, TAIKIT_MCP_REMOTE_JWKS=f"{issuer.url}/none")
     tools = Door(server, signed(issuer, server)).tools
     assert ("recall" in tools, "facts_add" in tools, Door(lost, signed(issuer, lost)).status) == (True, False, 503)

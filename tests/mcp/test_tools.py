@@ -84,7 +84,8 @@ def test_a_guarded_call_says_where_to_decide_and_a_retry_gives_the_outcome(kit, 
     assert door.call("box_remove", name="db")["content"][0]["text"].startswith("Blocked: it was denied")
 
 
-def test_every_call_is_audited_in_order_and_rules_can_name_the_door(kit, box, server, admin):
+def test_every_call_is_audited_in_order_and_rules_can_name_the_door(kit, box, serve, admin):
+    server = serve("--workers", "1")
     door = Door(server, admin)
     kit.call("rules.add", action="block", doors=["mcp"], tools=["box_show"])
     door.call("box_list"), door.call("facts_add", fact="x"), door.call("box_show", name="a"), door.call("brief")

@@ -12,7 +12,10 @@ from playwright.sync_api import sync_playwright
 @contextlib.contextmanager
 def chromium():
     program = shutil.which("chromium") or shutil.which("chromium-browser") or pytest.skip("no chromium on PATH")
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program) as browser:
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=program, args=["--disable-gpu"]) as browser,
+    ):
         yield browser.new_page()
 
 

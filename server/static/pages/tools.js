@@ -7,7 +7,7 @@ import { schemaForm } from "../form/form.js";
 import { action, editAction, formAction } from "../ui/actions.js";
 import { json } from "../ui/code.js";
 import { confirm } from "../ui/dialog.js";
-import { consequences } from "../ui/hits.js";
+import { impactOf } from "../ui/approval.js";
 import { list, twoLines } from "../ui/list.js";
 import { page, recordPage } from "../ui/page.js";
 import { badge, button, card, code, disclosure, notice, padded, properties, prose, quiet } from "../ui/parts.js";
@@ -51,7 +51,7 @@ export default async function tools(route) {
   );
 }
 
-function rulingView({ decision, step, reason, steps, impact }) {
+function rulingView({ decision, step, reason, steps, ...call }) {
   const passed = steps.filter(each => each.step !== step);
   return card(
     ["The guard's decision", badge(decision)],
@@ -61,7 +61,7 @@ function rulingView({ decision, step, reason, steps, impact }) {
         passed.map(each => h("li", h("span", label(each.step)), quiet(prose(each.reason)))),
         h("li.decides", h("strong", label(step)), h("span", prose(reason))),
       ),
-      consequences(impact),
+      impactOf(call),
     ),
   );
 }

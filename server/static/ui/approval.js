@@ -22,12 +22,9 @@ const DURATIONS = [
   ["standing", "until revoked"],
 ];
 
-// Only the summary says so.
-const UNFINISHED = "more arguments were not looked up";
-
-const impactOf = ({ impact, summary }) => [
+export const impactOf = ({ impact, impactIsPartial }) => [
   consequences(impact),
-  summary.endsWith(UNFINISHED) && notice("warn", "Not all of its arguments were looked up. They may have dependents."),
+  impactIsPartial && notice("warn", "Not all of its arguments were looked up. They may have dependents."),
 ];
 
 export function approvalCard(asked, onDecided) {

@@ -9,7 +9,7 @@ from taikit.core.fields import About, Argument, Name, NoInput, Option, Record, R
 from taikit.core.operation import operation
 from taikit.guard import consequences, rules
 from taikit.guard.call import Call
-from taikit.guard.consequences import Consequence
+from taikit.guard.consequences import Consequence, IsPartial
 from taikit.guard.decision import Guard, StepName
 from taikit.tools import stored
 from taikit.tools.definition import Risk
@@ -47,6 +47,7 @@ class Ruling(Record, kw_only=True):
     risk: Risk
     steps: list[GuardStep]
     impact: Annotated[list[Consequence], About("For a call that is no read, and would wait for a person.")]
+    impact_is_partial: IsPartial
 
 
 @operation("guard.explain", "POST /api/guard/explain", needs="tools:read", mutates=False)
@@ -64,14 +65,16 @@ def explain(ctx: Context, request: Explain) -> Ruling:
     steps = Guard(ctx, Call(caller, tool, request.args, "away" if request.away else "present")).decide()
     last = steps[-1]
     waits = last.verdict == "ask" or (last.approval is not None and last.approval.is_waiting)
-    subjects = consequences.subjects_of(request.args)[0] if waits and tool.risk != "read" else []
+    subjects, more = consequences.subjects_of(request.args if waits and tool.risk != "read" else {})
+    impact = list(consequences.of_subjects(ctx, subjects).values())
     return Ruling(
         decision=last.verdict or "block",
         step=last.name,
         reason=last.reason,
         risk=tool.risk,
         steps=[GuardStep(step=step.name, reason=step.reason) for step in steps],
-        impact=list(consequences.of_subjects(ctx, subjects).values()),
+        impact=impact,
+        impact_is_partial=more or len(impact) < len(subjects),
     )
 
 
