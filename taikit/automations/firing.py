@@ -17,6 +17,8 @@ from taikit.core.fields import About, Record
 from taikit.store.database import as_text
 
 BATCH = 50
+# As in cron, a clock that goes back by less than this repeats no slot, and a longer step is a correction.
+CORRECTION = 3 * 3600
 
 OVERLAPPED = "an earlier run had not ended"
 UNTENDED = "nothing was there to fire it in time"
@@ -47,6 +49,14 @@ def fire_due(ctx: Context) -> int:
                         _miss(ctx, automation, UNTENDED, automation.next_at or 0, due.earlier, due.last_earlier)
                     fired += _fire_slot(ctx, automation, due.latest, cause, verdict)
     return fired
+
+
+def realign(ctx: Context) -> None:
+    """Inside a transaction, once the clock has been set back. No schedule stays silent until it has caught up."""
+    for automation in stored.select(ctx.db, "next_at > ?", now()):
+        first = schedule.first_after(automation.definition, now())
+        if first and (automation.next_at or 0) - first > (CORRECTION if automation.definition.when.cron else 0):
+            ctx.db.update("automations", {"next_at": first}, id=automation.id)
 
 
 def judged(ctx: Context, automation: StoredAutomation, event: Any, cause: Trigger) -> Verdict:

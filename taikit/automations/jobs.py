@@ -1,8 +1,9 @@
 """Runs as jobs, and what an automation does when a lower feature has news for it."""
 
-from taikit.automations import arming, engine, stored, waiting
+from taikit.automations import arming, engine, firing, stored, waiting
 from taikit.automations.runs import Segment
 from taikit.context import Context
+from taikit.core.fields import NoInput
 from taikit.core.job import job
 from taikit.guard import approvals
 from taikit.inbox import notices
@@ -18,6 +19,11 @@ def run(ctx: Context, payload: Segment) -> None:
 @job("wake-run", attempts=100)
 def wake_run(ctx: Context, payload: Segment) -> None:
     waiting.wake(ctx, payload)
+
+
+@job("clock-set-back", inline=True)
+def clock_set_back(ctx: Context, payload: NoInput) -> None:
+    firing.realign(ctx)
 
 
 @job("grant-asked", inline=True)

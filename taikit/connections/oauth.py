@@ -12,7 +12,7 @@ from taikit.connections import cipher, connectors, stored
 from taikit.connections.connectors import Connector
 from taikit.connections.stored import Secrets, StoredConnection
 from taikit.context import Context
-from taikit.core.clock import now
+from taikit.core.clock import SLACK, now
 from taikit.core.errors import Upstream
 from taikit.core.late import base64, hashlib, hmac
 from taikit.core.outbound import Limits, NoReply, Outbound
@@ -89,8 +89,10 @@ def current(ctx: Context, source: Source, connection: StoredConnection, *, refus
         if connection.status != "active" or is_good:
             return secrets.access if connection.status == "active" else None
         with ctx.db.transaction(durable=False):
-            sql = "UPDATE connections SET refreshing_until = ? WHERE id = ? AND sealed = ? AND refreshing_until < ?"
-            is_ours = ctx.db.run(sql, now() + 2 * TIMEOUT, connection.id, connection.sealed, now())
+            sql = "UPDATE connections SET refreshing_until = ? WHERE id = ? AND sealed = ?"
+            sql += " AND refreshing_until NOT BETWEEN ? AND ?"
+            until = now() + 2 * TIMEOUT
+            is_ours = ctx.db.run(sql, until, connection.id, connection.sealed, now(), until + SLACK)
         if is_ours:
             return _refresh(ctx, source, connection, secrets)
         time.sleep(0.05)

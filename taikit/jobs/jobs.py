@@ -1,7 +1,7 @@
 """Retention: each table's own rule, from its declaration."""
 
 from taikit.context import Context
-from taikit.core.clock import now, seconds
+from taikit.core.clock import seconds, trusted_now
 from taikit.core.fields import NoInput
 from taikit.core.job import job
 from taikit.store.database import among
@@ -13,12 +13,11 @@ BATCH = 2000
 
 @job("retention", every="1h")
 def prune(ctx: Context, payload: NoInput) -> None:
+    at = trusted_now()
     for table in reversed(TABLES):
         if rule := table.retention:
-            cutoff, old = (
-                now() - seconds(rule.keep(ctx.settings)),
-                f"{rule.column} < ? AND {rule.condition.format(now=now())}",
-            )
+            cutoff = at - seconds(rule.keep(ctx.settings))
+            old = f"{rule.column} < ? AND {rule.condition.format(now=at)}"
             while rows := ctx.db.rows(f"SELECT {table.key} FROM {table.name} WHERE {old} LIMIT {BATCH}", cutoff):
                 with ctx.db.transaction(durable=False):
                     keys = among(row[0] for row in rows)

@@ -9,7 +9,8 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from taikit.context import Context
-from taikit.core.clock import now, seconds
+from taikit.core.clock import LEAP, SLACK, leapt_within, now, seconds
+from taikit.core.fields import NoInput
 from taikit.core.job import JobKind, Pool
 from taikit.core.settings import Settings
 from taikit.store.database import Database, among, as_text
@@ -101,6 +102,7 @@ def recover(ctx: Context) -> None:
 def schedule(ctx: Context) -> None:
     """See that each recurring job is in the queue, and that no job is held by a dead process."""
     recover(ctx)
+    _follow_clock_back(ctx)
     ctx.table.load_plugins()
     for name in (name for name, (_, recurs) in ctx.table.queued.items() if recurs):
         sql = "SELECT 1 FROM jobs WHERE kind = ? AND dedupe_key IN ('', ?) AND state <> 'failed'"
@@ -112,10 +114,12 @@ def claim(
     ctx: Context, *, due_by: float | None = None, only: Collection[int] | None = None, pool: Pool | None = None
 ) -> Claim | None:
     """Take the job that has been due longest, among the kinds that this version knows."""
-    db = ctx.db
-    sql = _DUE + ("" if only is None else " AND id IN ?") + " ORDER BY due_at, id LIMIT 1"
+    db, due_by = ctx.db, due_by or now()
+    # A leap of the clock ends every lease at once, so their holders are given the time to renew them.
+    sql = _DUE + (" AND state = 'queued'" if leapt_within(LEASE) > LEAP else "")
+    sql += ("" if only is None else " AND id IN ?") + " ORDER BY due_at, id LIMIT 1"
     kinds = among(name for name, (own, _) in ctx.table.queued.items() if pool in (None, own))
-    parameters = (due_by or now(), kinds, db.machine, *([] if only is None else [among(only)]))
+    parameters = (due_by, kinds, db.machine, *([] if only is None else [among(only)]))
     # An idle worker only reads. A claim or an end that a power cut loses leaves the job due, as a crash does.
     while due := db.row(sql, *parameters):
         # A kind's feature is loaded only once one of its jobs is due.
@@ -157,6 +161,20 @@ def finish(ctx: Context, job: Claim, error: str | None) -> None:
             db.run(f"UPDATE jobs SET due_at = created_at WHERE id = ({_FIRST_IN_LINE}) AND due_at = ?", line, IN_LINE)
         if ended and kind.every:
             enqueue(ctx, kind.name, delay=seconds(kind.every), dedupe_key=_recurring_key(db, kind))
+
+
+def _follow_clock_back(ctx: Context) -> None:
+    """What was queued before the clock was set back waits its own delay, and not until the clock has caught up."""
+    db, at = ctx.db, now()
+    ahead = "created_at > ? OR (state = 'running' AND due_at > ?) OR (attempts > 0 AND due_at > ?)"
+    limits = at + SLACK, at + LEASE + SLACK, at + LAST_RETRY + SLACK
+    if db.row(f"SELECT 1 FROM jobs WHERE {ahead} LIMIT 1", *limits):
+        with db.transaction(durable=False):
+            sql = f"SELECT id, attempts, due_at, created_at FROM jobs WHERE {ahead}"
+            for job_id, attempts, due_at, created_at in db.rows(sql, *limits):
+                due = IN_LINE if due_at == IN_LINE else at + (LEASE if attempts else due_at - created_at)
+                db.update("jobs", {"due_at": due, "created_at": min(at, created_at)}, id=job_id)
+            start(ctx, "clock-set-back", NoInput())
 
 
 def _update(db: Database, job: Claim, **values: Any) -> int:

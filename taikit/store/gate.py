@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from taikit.core.clock import now
+from taikit.core.clock import SLACK, now
 from taikit.core.errors import Reloading, Unavailable
 from taikit.store.database import Database, as_text
 
@@ -28,7 +28,7 @@ class State(Struct, frozen=True):
 
     @property
     def is_shut(self) -> bool:
-        return self.shut_until > now()
+        return 0 < self.shut_until - now() <= LEASE + SLACK
 
     @property
     def shared(self) -> Shared:

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from taikit.core.clock import now
+from taikit.core.clock import SLACK, now
 from taikit.store.database import Database, as_text
 
 HEARTBEAT = 5
@@ -40,7 +40,7 @@ def as_servers(reports: list[Server]) -> list[Server]:
 
 
 def workers(db: Database) -> list[Server]:
-    rows = db.rows("SELECT report FROM servers WHERE seen_at > ?", now() - SILENCE)
+    rows = db.rows("SELECT report FROM servers WHERE seen_at BETWEEN ? AND ?", now() - SILENCE, now() + SLACK)
     return sorted((msgspec.json.decode(row[0], type=Server) for row in rows), key=lambda server: server.started_at)
 
 
