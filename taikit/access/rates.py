@@ -3,7 +3,7 @@
 import math
 
 from taikit.core.caller import Caller
-from taikit.core.clock import now, seconds
+from taikit.core.clock import SLACK, now, seconds
 from taikit.core.errors import RateLimited
 from taikit.store.database import Database
 
@@ -37,8 +37,8 @@ def refund(db: Database, caller: Caller) -> None:
 
 def wait_for(db: Database, name: str, rate: str) -> int:
     """The seconds until a call would be let through: 0 if now."""
-    sql = "SELECT ends_at FROM rates WHERE name = ? AND ends_at > ? AND spent >= ?"
-    ends_at = db.value(sql, f"{name} {rate}", now(), parse(rate)[0])
+    sql = "SELECT ends_at FROM rates WHERE name = ? AND ends_at BETWEEN ? AND ? AND spent >= ?"
+    ends_at = db.value(sql, f"{name} {rate}", *_open_window(rate), parse(rate)[0])
     return max(1, math.ceil(ends_at - now())) if ends_at else 0
 
 
@@ -47,10 +47,16 @@ def spend(db: Database, name: str, rate: str, refusal: str) -> None:
     if not (wait := wait_for(db, name, rate)):
         with db.transaction(durable=False):
             if not (wait := wait_for(db, name, rate)):
-                db.run("DELETE FROM rates WHERE name = ? AND ends_at <= ?", f"{name} {rate}", now())
+                sql = "DELETE FROM rates WHERE name = ? AND ends_at NOT BETWEEN ? AND ?"
+                db.run(sql, f"{name} {rate}", *_open_window(rate))
                 sql = "INSERT INTO rates VALUES (?, 1, ?) ON CONFLICT (name) DO UPDATE SET spent = rates.spent + 1"
                 db.run(sql, f"{name} {rate}", now() + parse(rate)[1])
                 return
     error = RateLimited(f"{refusal} ({rate}): try again in {wait} s")
     error.headers = {"Retry-After": str(wait)}
     raise error
+
+
+def _open_window(rate: str) -> tuple[float, float]:
+    """When one can end. A later one was opened before the clock was set back."""
+    return now(), now() + parse(rate)[1] + SLACK

@@ -77,8 +77,8 @@ def record_failure(ctx: Context, error: TaikitError) -> None:
     """Strangers, and a key past its rate, get one row a second for each operation, so none can fill the disk."""
     is_stranger = ctx.caller.principal is None and not isinstance(error, Unverified)
     if (is_stranger or isinstance(error, RateLimited)) and ctx.db.row(
-        "SELECT 1 FROM audit WHERE at > ? AND operation = ? AND outcome = ? AND coalesce(key_id, '') = ? LIMIT 1",
-        *(now() - 1, ctx.operation, error.code, ctx.caller.key or ""),
+        "SELECT 1 FROM audit WHERE at BETWEEN ? AND ? AND operation = ? AND outcome = ? AND coalesce(key_id, '') = ?",
+        *(now() - 1, now() + 1, ctx.operation, error.code, ctx.caller.key or ""),
     ):
         return
     with ctx.db.transaction(durable=False):

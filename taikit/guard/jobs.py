@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from taikit.audit import trail
 from taikit.context import Context
-from taikit.core.clock import now
+from taikit.core.clock import now, trusted_now
 from taikit.core.fields import NoInput
 from taikit.core.job import job
 from taikit.guard import approvals, grants, running
@@ -36,6 +36,5 @@ def tidy_grants(ctx: Context, payload: NoInput) -> None:
     gone = "key_id IN (SELECT id FROM keys WHERE revoked_at IS NOT NULL)"
     gone += " OR owner IN (SELECT id FROM principals WHERE deleted_at IS NOT NULL)"
     with ctx.db.transaction(durable=False):
-        grants.revoke(
-            ctx.db, [row[0] for row in ctx.db.rows(f"SELECT id FROM grants WHERE expires_at < ? OR {gone}", now())]
-        )
+        rows = ctx.db.rows(f"SELECT id FROM grants WHERE expires_at < ? OR {gone}", trusted_now())
+        grants.revoke(ctx.db, [row[0] for row in rows])

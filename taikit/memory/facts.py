@@ -6,7 +6,7 @@ from typing import Any, Literal
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from taikit.core.clock import now
+from taikit.core.clock import now, trusted_now
 from taikit.core.errors import NotFound
 from taikit.core.late import hashlib
 from taikit.core.page import PageMeta, PageRequest
@@ -155,7 +155,7 @@ def delete(db: Database, fact_id: int) -> bool:
 
 def retire_expired(db: Database) -> None:
     """Every reader leaves these out already. This spares them the work."""
-    while ids := [row[0] for row in db.rows(f"{_just_expired('id')} LIMIT 200", now())]:
+    while ids := [row[0] for row in db.rows(f"{_just_expired('id')} LIMIT 200", trusted_now())]:
         with db.transaction(durable=False):
             for fact in by_ids(db, ids):
                 index(db, fact)
