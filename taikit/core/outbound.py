@@ -12,6 +12,7 @@ from msgspec import Struct
 from urllib3.exceptions import ConnectTimeoutError, HTTPError, NewConnectionError, ProtocolError, ReadTimeoutError
 from urllib3.util import Url, parse_url
 
+from taikit.core import punctual
 from taikit.core.errors import Unavailable
 
 CONNECT_TIMEOUT = 10
@@ -46,7 +47,9 @@ class Limits(Struct, frozen=True):
 
 class Outbound:
     def __init__(self) -> None:
+        self._streams = urllib3.PoolManager(retries=False)
         self._pools = urllib3.PoolManager(num_pools=64, retries=False, maxsize=16)
+        self._pools.pool_classes_by_scheme = punctual.POOLS
 
     def send(self, method: str, url: str, headers: Mapping[str, str], body: bytes | None, limits: Limits) -> Reply:
         """Headers and a body go to the first origin alone. Only a GET is ever sent twice."""
@@ -74,7 +77,7 @@ class Outbound:
         self, method: str, url: str, headers: Mapping[str, str], body: bytes | None, timeout: float
     ) -> tuple[int, Mapping[str, str], Iterator[bytes]]:
         """The status, the headers, and the lines of a reply as they come. `timeout` is for each."""
-        reply = self._begin(method, url, headers, body, Limits(timeout), time.monotonic() + timeout)
+        reply = self._begin(self._streams, method, url, headers, body, Limits(timeout), time.monotonic() + timeout)
 
         def lines() -> Iterator[bytes]:
             try:
@@ -93,18 +96,26 @@ class Outbound:
 
     def close(self) -> None:
         self._pools.clear()
+        self._streams.clear()
 
     def _exchange(
         self, method: str, url: str, headers: Mapping[str, str], body: bytes | None, limits: Limits, deadline: float
     ) -> Reply:
-        reply = self._begin(method, url, headers, body, limits, deadline)
+        reply = self._begin(self._pools, method, url, headers, body, limits, deadline)
         try:
             return Reply(reply.status, reply.headers, _read(reply, limits.max_bytes, deadline, url))
         except HTTPError as error:
             raise _no_reply(error, url) from None
 
     def _begin(
-        self, method: str, url: str, headers: Mapping[str, str], body: bytes | None, limits: Limits, deadline: float
+        self,
+        pools: urllib3.PoolManager,
+        method: str,
+        url: str,
+        headers: Mapping[str, str],
+        body: bytes | None,
+        limits: Limits,
+        deadline: float,
     ) -> urllib3.BaseHTTPResponse:
         parts = _parsed(url)
         if parts is None:
@@ -114,10 +125,10 @@ class Outbound:
             # The connection goes to the very address that was judged, so a second lookup cannot give another.
             pinned = {"server_hostname": host} if parts.scheme == "https" else {}
             headers, host = {**headers, "Host": parts.netloc or ""}, _public_address(host)
-        pool = self._pools.connection_from_host(host, parts.port, parts.scheme, pinned)
+        pool = pools.connection_from_host(host, parts.port, parts.scheme, pinned)
         for last in (method != "GET", True):
             left = max(0.001, deadline - time.monotonic())
-            timeout = urllib3.Timeout(connect=min(CONNECT_TIMEOUT, left), read=left)
+            timeout = urllib3.Timeout(connect=min(CONNECT_TIMEOUT, left), total=left)
             try:
                 return pool.urlopen(
                     method, parts.request_uri, body, headers, timeout=timeout, redirect=False, preload_content=False
