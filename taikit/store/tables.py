@@ -6,6 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from taikit.core.caller import Condition
+from taikit.core.clock import seconds
 from taikit.core.settings import Settings
 
 
@@ -48,10 +49,19 @@ class Table(Struct, frozen=True, kw_only=True):
 
 
 SLOT_DECAY = "30d"
+CLIENT_DECAY = "1y"
+KEPT_VERSIONS = 100
 
 _ORPHANED = "owner IN (SELECT id FROM principals WHERE deleted_at IS NOT NULL)"
 _OF_WHO_HAS_GONE = "owner IN (SELECT id FROM principals WHERE deleted_at IS NOT NULL OR expires_at < {now})"
 _DENIES_NOTHING = "NOT EXISTS (SELECT 1 FROM approvals a WHERE a.id = asks.id AND a.denies_until > {now})"
+_SUPERSEDED = f"""number <= (
+    SELECT max(number) FROM versions later WHERE later.kind = versions.kind AND later.record_id = versions.record_id
+) - {KEPT_VERSIONS}"""
+# An editor registers afresh whenever it has lost its tokens, and never removes what it registered before.
+_OUT_OF_USE = f"""(consented_at IS NULL OR consented_at < {{now}} - {seconds(CLIENT_DECAY)}
+    AND NOT EXISTS (SELECT 1 FROM tokens WHERE via = mcp_clients.id)
+    AND NOT EXISTS (SELECT 1 FROM grants WHERE via = mcp_clients.id))"""
 _VERSIONED = {"role": "roles", "fact": "facts", "app": "apps"}
 
 _OWNED = (
@@ -182,6 +192,7 @@ _OWNED = (
         serial=True,
         identities=("kind record_id number",),
         parent=lambda row: (_VERSIONED.get(row["kind"], ""), "record_id"),
+        retention=Retention("created_at", lambda settings: settings.audit_retention, _SUPERSEDED),
     ),
     Table(
         name="mentions",
@@ -240,7 +251,7 @@ _OWNED = (
         name="mcp_clients",
         columns="id body secret_hash fresh_until created_at consented_at",
         identities=(),
-        retention=Retention("created_at", lambda settings: "7d", "consented_at IS NULL"),
+        retention=Retention("created_at", lambda settings: "7d", _OUT_OF_USE),
     ),
     Table(
         name="mcp_servers",
@@ -293,6 +304,7 @@ _OWNED = (
         columns="position id owner title taken_by channel readers created_at updated_at",
         serial=True,
         identities=(),
+        retention=Retention("updated_at", lambda settings: settings.run_retention, _ORPHANED),
     ),
     Table(name="messages", columns="position thread_id id body", serial=True, identities=()),
     Table(
