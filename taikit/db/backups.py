@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from taikit.audit import trail
 from taikit.context import Context
 from taikit.core.errors import Conflict, Invalid
+from taikit.core.files import locked
 from taikit.core.settings import SQLITE
 from taikit.db.files import writing
 from taikit.docs import roots
@@ -52,12 +53,14 @@ def restore(ctx: Context, path: str, *, force: bool) -> tuple[dict[str, int], st
 @contextlib.contextmanager
 def _opened(ctx: Context, path: str) -> Iterator[Database]:
     """A sound and migrated copy of a backup, which itself is only read."""
-    os.makedirs(ctx.settings.home, mode=0o700, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=ctx.settings.home) as folder, _store_at(ctx, f"{folder}/backup.db") as store:
+    with locked(ctx.settings.home):
+        scratch = tempfile.TemporaryDirectory(dir=ctx.settings.home)
+    with scratch as folder, _store_at(ctx, f"{folder}/backup.db") as store:
         try:
             shutil.copyfile(path, store.address)
         except OSError as error:
-            raise Invalid(f"cannot read {path}: {error.strerror or 'it is not a file'}") from None
+            unreadable = Invalid(f"cannot read {path}: {error.strerror or 'it is not a file'}")
+            raise as_fault(error) or unreadable from None
         if not _is_sound(store):
             raise Invalid(
                 f"{path} is not a backup of taikit's, or is damaged. A file from `taikit export` takes `import`"
@@ -74,7 +77,7 @@ def _is_sound(store: Store) -> bool:
                 and not db.damage()
             )
     except Exception as error:
-        if as_fault(error) is None:
+        if not isinstance(as_fault(error), sqlite.Damaged):
             raise
         return False
 
@@ -90,9 +93,10 @@ def _is_damaged(ctx: Context) -> bool:
 
 def _set_aside(ctx: Context, path: str) -> None:
     ctx.store.close()
-    for suffix in ("", "-wal", "-shm"):
-        with contextlib.suppress(FileNotFoundError):
-            shutil.move(ctx.store.address + suffix, path + suffix)
+    with locked(os.path.dirname(ctx.store.address)):
+        for suffix in ("", "-wal", "-shm"):
+            with contextlib.suppress(FileNotFoundError):
+                shutil.move(ctx.store.address + suffix, path + suffix)
 
 
 def _store_at(ctx: Context, path: str) -> contextlib.closing[Store]:

@@ -1,11 +1,12 @@
 """The files that backups and exports are written to."""
 
 import contextlib
+import errno
 import os
 from collections.abc import Iterator
 
 from taikit.context import Context
-from taikit.core.errors import Conflict, Invalid
+from taikit.core.errors import Conflict, Invalid, Unavailable
 from taikit.core.files import replacing
 
 
@@ -21,4 +22,5 @@ def writing(ctx: Context, path: str, *, force: bool) -> Iterator[str]:
         with replacing(real) as draft:
             yield draft
     except OSError as error:
-        raise Invalid(f"cannot write {path}: {error.strerror}") from None
+        kind = Unavailable if error.errno in (errno.ENOSPC, errno.EDQUOT) else Invalid
+        raise kind(f"cannot write {path}: {error.strerror}") from None

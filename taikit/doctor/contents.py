@@ -15,6 +15,7 @@ from taikit.doctor import memory, sharing
 from taikit.doctor.finding import Result, ok, problem
 from taikit.store.database import Database
 from taikit.store.migrations import VERSION
+from taikit.store.sqlite import Damaged
 from taikit.store.store import as_fault
 
 UNUSED_AFTER = "90d"
@@ -30,12 +31,14 @@ def check_contents(ctx: Context) -> Iterator[Result]:
         if ctx.store.exists():
             with ctx.store.inspect() as db, db.snapshot():
                 results = list(_check_all(ctx, db)) if db.version else results
-    except TaikitError as error:
-        results = [problem("fail", "database-unreachable", error.message, "check the server, and database_url")]
     except Exception as error:
-        if as_fault(error) is None:
+        if (fault := error if isinstance(error, TaikitError) else as_fault(error)) is None:
             raise
-        results = [problem("fail", "database-damaged", f"the database cannot be read: {error}", _RESTORE)]
+        if isinstance(fault, Damaged):
+            results = [problem("fail", "database-damaged", "the database cannot be read: it is damaged", _RESTORE)]
+        else:
+            fix = "check the server, and database_url" if ctx.store.is_shared else "nothing has to be restored"
+            results = [problem("fail", "database-unreachable", fault.message, fix)]
     yield from results
 
 

@@ -1,7 +1,9 @@
 """Checks that need no database: settings, file modes, jq, the contract and the bind address."""
 
+import contextlib
 import functools
 import os
+import shutil
 import stat
 from collections.abc import Iterator
 
@@ -10,10 +12,11 @@ from taikit.connections.cipher import KEY_FILE
 from taikit.context import Context
 from taikit.core.errors import TaikitError, some
 from taikit.core.jq.pool import JqError
-from taikit.core.settings import is_loopback
+from taikit.core.settings import MIB, is_loopback
 from taikit.doctor.finding import Result, ok, problem
 
 MIN_ADMIN_TOKEN = 24
+MIN_FREE_BYTES = 16 * MIB
 
 _PRIVATE_FILES = ("config.toml", "taikit.db", "taikit.db-wal", "taikit.db-shm", OPERATOR_KEY, KEY_FILE)
 
@@ -44,8 +47,19 @@ def check_modes(ctx: Context) -> Iterator[Result]:
             f"chmod {wanted[path]:o} {path}",
             functools.partial(os.chmod, path, wanted[path]),
         )
+    # SQLite gives the database's mode to the two files beside it, and they keep it when that is mended.
+    for path in filter(lambda path: "taikit.db" in os.path.basename(path) and not os.access(path, os.W_OK), modes):
+        mend = functools.partial(os.chmod, path, wanted[path])
+        yield problem("fail", "file-unwritable", f"{path} cannot be written", f"own it, and chmod 600 {path}", mend)
     if not loose:
         yield ok("modes", "only its owner can open the home" if modes else f"{home} will be created on first use")
+
+
+def check_space(ctx: Context) -> Iterator[Result]:
+    with contextlib.suppress(OSError):
+        if (free := shutil.disk_usage(ctx.settings.home).free) < MIN_FREE_BYTES:
+            message = f"the disk of the home has {free // 1024:,} KiB free, and nothing is saved once it is full"
+            yield problem("warn", "disk-full", message, "free some space")
 
 
 def check_jq(ctx: Context) -> Iterator[Result]:

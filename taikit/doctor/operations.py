@@ -15,6 +15,7 @@ from taikit.store import servers
 CHECKS = (
     installation.check_settings,
     installation.check_modes,
+    installation.check_space,
     contents.check_contents,
     installation.check_jq,
     installation.check_contract,

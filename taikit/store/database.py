@@ -97,6 +97,11 @@ class Database(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
+    @property
+    def is_replaced(self) -> bool:
+        """Whether its address now leads to another database, as after a restore."""
+        return False
+
     def row(self, sql: str, *parameters: Any) -> Row | None:
         rows = self.rows(sql, *parameters)
         return rows[0] if rows else None

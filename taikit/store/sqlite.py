@@ -1,8 +1,11 @@
 """SQLite, in WAL mode: one file, and one connection for each thread."""
 
+import collections
 import contextlib
+import errno
 import os
 import sqlite3
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Annotated, Any
 
@@ -14,23 +17,33 @@ from taikit.core.files import locked
 from taikit.store import migrations
 from taikit.store.database import BUSY_TIMEOUT, Database, Kind, Row
 
-_CORRUPT = "the database is damaged: run `taikit doctor`"
+# How often reads look whether the file has been replaced. Each durable write does.
+RECHECK_SECONDS = 0.5
+# The log grows with the largest transaction, and SQLite would never give that space back.
+LOG_BYTES = 64 * 1024 * 1024
+
+_REMOVED = "the database's file has been removed: run `taikit restore BACKUP`, or restart to begin with an empty one"
 _FAULTS = {
     sqlite3.SQLITE_BUSY: "another process is holding the database: try again",
     sqlite3.SQLITE_FULL: "the disk of the home is full: free some space",
-    sqlite3.SQLITE_READONLY: "the database cannot be written: check the home's owner and mode",
-    sqlite3.SQLITE_CANTOPEN: "the database cannot be opened: check its path, owner and mode",
-    sqlite3.SQLITE_IOERR: "the disk of the home failed a read or a write: check its health and free space",
-    sqlite3.SQLITE_CORRUPT: _CORRUPT,
-    sqlite3.SQLITE_NOTADB: _CORRUPT,
+    sqlite3.SQLITE_READONLY: "the database cannot be written: check its files' owner and mode with `taikit doctor`",
+    sqlite3.SQLITE_CANTOPEN: "the database cannot be opened: check its path, owner and mode, and the free space",
+    sqlite3.SQLITE_IOERR: "the disk of the home failed a read or a write: check its free space and health",
 }
 _AMONG = " IN (SELECT value FROM json_each(?))"
 
 
+class Damaged(Unavailable):
+    """Of all faults, only this one is a reason to replace a database."""
+
+
 def as_fault(error: BaseException) -> Unavailable | None:
     """What to tell a user, if `error` comes from the state of the database and not from a bug."""
-    message = _FAULTS.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
-    return Unavailable(message) if message else None
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    is_garbled = isinstance(error, sqlite3.OperationalError) and str(error).startswith("Could not decode to UTF-8")
+    if is_garbled or code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+        return Damaged("the database is damaged: run `taikit doctor`")
+    return Unavailable(_FAULTS[code]) if code in _FAULTS else None
 
 
 class Sqlite:
@@ -38,6 +51,7 @@ class Sqlite:
 
     def __init__(self, path: str) -> None:
         self._path = path
+        self._was_opened = False
 
     def exists(self) -> bool:
         return os.path.lexists(self._path)
@@ -48,7 +62,7 @@ class Sqlite:
         if not self.exists():
             with locked(folder):
                 self._create()
-        database = _Connection(self._path)
+        database, self._was_opened = _Connection(self._path), True
         try:
             if database.version != migrations.VERSION:
                 with locked(folder):
@@ -56,6 +70,7 @@ class Sqlite:
             database.run("PRAGMA foreign_keys = ON")
             # Deleted text is overwritten, so that it does not linger in free pages.
             database.run("PRAGMA secure_delete = ON")
+            database.run(f"PRAGMA journal_size_limit = {LOG_BYTES}")
         except BaseException:
             database.close()
             raise
@@ -68,13 +83,28 @@ class Sqlite:
             yield database
 
     def close(self) -> None:
-        pass
+        self._was_opened = False
 
     def _create(self) -> None:
         # Closing any descriptor of a database drops the locks that SQLite holds on it in this process,
         # so a file that another thread has just made is not opened here.
-        if not self.exists():
-            os.close(os.open(self._path, os.O_CREAT | os.O_WRONLY, 0o600))
+        if self.exists():
+            return
+        if self._was_opened:
+            raise Unavailable(_REMOVED)
+        # A process may still hold these, for the file that was removed.
+        for suffix in ("-wal", "-shm"):
+            with contextlib.suppress(FileNotFoundError):
+                os.unlink(self._path + suffix)
+        os.close(os.open(self._path, os.O_CREAT | os.O_WRONLY, 0o600))
+
+
+def _identity(path: str) -> tuple[int, int] | None:
+    try:
+        found = os.stat(path)
+    except OSError:
+        return None
+    return found.st_dev, found.st_ino
 
 
 def duplicate(source: str, target: str) -> None:
@@ -83,8 +113,14 @@ def duplicate(source: str, target: str) -> None:
         contextlib.closing(sqlite3.connect(source, timeout=BUSY_TIMEOUT)) as original,
         contextlib.closing(sqlite3.connect(target)) as copy,
     ):
-        original.backup(copy)
-        copy.execute("PRAGMA journal_mode = DELETE")
+        try:
+            original.backup(copy)
+            copy.execute("PRAGMA journal_mode = DELETE")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_FULL:
+                raise
+            # It is the target's disk, which need not be the home's.
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)) from None
 
 
 def column_types() -> dict[str, Any]:
@@ -123,6 +159,20 @@ class _Connection(Database):
     def __init__(self, path: str) -> None:
         self._connection = sqlite3.connect(path, timeout=BUSY_TIMEOUT, isolation_level=None, check_same_thread=False)
         self._durable: bool | None = None
+        self._path, self._file = path, _identity(path)
+        self._trusted_until = time.monotonic() + RECHECK_SECONDS
+
+    @property
+    def is_replaced(self) -> bool:
+        if time.monotonic() < self._trusted_until or self._connection.in_transaction:
+            return False
+        return self._has_moved()
+
+    def _has_moved(self) -> bool:
+        """With a write-ahead log, SQLite itself goes on using a file that no longer has its name."""
+        has_moved = _identity(self._path) != self._file
+        self._trusted_until = 0 if has_moved else time.monotonic() + RECHECK_SECONDS
+        return has_moved
 
     def each(self, sql: str, *parameters: Any) -> Iterator[Row]:
         return self._connection.execute(sql.replace(" IN ?", _AMONG), parameters)
@@ -162,6 +212,8 @@ class _Connection(Database):
         self.run(begin)
         try:
             yield
+            if begin != "BEGIN" and self._durable and self._has_moved():
+                raise Unavailable("the database's file has been replaced or removed: try again")
             self._connection.commit()
         except BaseException:
             self._connection.rollback()
@@ -193,7 +245,17 @@ class _Connection(Database):
     def damage(self) -> list[str]:
         pages = [row[0] for row in self.rows("PRAGMA quick_check(5)") if row[0] != "ok"]
         orphans = {f"rows of {row[0]} refer to nothing" for row in self.rows("PRAGMA foreign_key_check")}
-        return pages + sorted(orphans)
+        return pages + sorted(orphans) or list(self._garbled())
+
+    def _garbled(self) -> Iterator[str]:
+        """SQLite's own checks do not look inside a text."""
+        for (table,) in self.rows("SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage"):
+            try:
+                collections.deque(self.each(f'SELECT * FROM "{table}"'), maxlen=0)
+            except sqlite3.OperationalError as error:
+                if not isinstance(as_fault(error), Damaged):
+                    raise
+                yield f"text in {table} is garbled"
 
     def erase_deleted(self, tables: Sequence[str]) -> None:
         # The write-ahead log still holds the earlier state of each changed page.

@@ -1,6 +1,7 @@
 """A home's database, of either kind, with a connection for each thread."""
 
 import contextlib
+import errno
 import re
 import threading
 import weakref
@@ -11,6 +12,12 @@ from taikit.core.settings import SQLITE, Settings, without_password
 from taikit.store import sqlite
 from taikit.store.backend import Backend
 from taikit.store.database import Database
+
+_EXHAUSTED = {
+    **dict.fromkeys((errno.ENOSPC, errno.EDQUOT), "free some space on the disks of the home and of temporary files"),
+    **dict.fromkeys((errno.EMFILE, errno.ENFILE), "try again, or raise the limit with `ulimit -n`"),
+    errno.EROFS: "mount it for writing, or set TAIKIT_HOME to another folder",
+}
 
 
 class Store:
@@ -43,7 +50,7 @@ class Store:
     def database(self) -> Database:
         """This thread's connection."""
         database: Database | None = getattr(self._local, "database", None)
-        if database is None:
+        if database is None or database.is_replaced:
             database = self._local.database = self._chosen().connect()
             self._open.add(database)
         return database
@@ -67,7 +74,9 @@ class Store:
 
 
 def as_fault(error: BaseException) -> Unavailable | None:
-    """What to tell a user, if `error` comes from the state of the database and not from a bug."""
+    """What to tell a user, if `error` comes from the state of the database or the machine, and not from a bug."""
+    if isinstance(error, OSError) and error.errno in _EXHAUSTED:
+        return Unavailable(f"{error.strerror}: {_EXHAUSTED[error.errno]}")
     return error if isinstance(error, Unavailable) else sqlite.as_fault(error)
 
 
