@@ -19,6 +19,9 @@ from taikit.server.board import Seat
 
 PATIENCE = 0.005
 WATCHFUL_FOR = 0.1
+# Requests that have used next to no processor for this long are waiting on something, such as a silent upstream.
+STALL = 0.25
+MOST_STALLED = 128
 
 
 class Task(Protocol):
@@ -29,8 +32,9 @@ class Crew:
     def __init__(
         self, size: int, seat: Seat, poll: Callable[[float], None], interrupt_poll: Callable[[], None]
     ) -> None:
-        """At most `size` requests run at once. One more thread goes on polling meanwhile."""
-        self._size = size
+        """At most `size` requests run at once, unless they all stall. One more thread goes on polling meanwhile."""
+        self._size = self._usual_size = size
+        self._stalled_since = self._worked = 0.0
         self._seat = seat
         self._poll = poll
         self._interrupt_poll = interrupt_poll
@@ -97,7 +101,9 @@ class Crew:
     def watch(self) -> None:
         """Wait a moment, or while there are no requests up to a second. Then relieve a leader that is held up."""
         with self._lock:
-            self._is_watched = self._is_serving or time.monotonic() - self._began_at < WATCHFUL_FOR
+            self._make_room()
+            is_busy = self._is_serving or self._running >= self._size
+            self._is_watched = is_busy or time.monotonic() - self._began_at < WATCHFUL_FOR
         try:
             self._calls.get(timeout=PATIENCE if self._is_watched else 1)
         except Empty:
@@ -110,6 +116,22 @@ class Crew:
         """Requests that are still running are left behind."""
         self._stopping = True
         self._interrupt_poll()
+
+    def _make_room(self) -> None:
+        """So that calls which hang leave the rest of the server answering."""
+        if self._running < self._usual_size:
+            self._size = self._usual_size
+        if not self._tasks or self._running < self._size:
+            self._stalled_since = 0
+            return
+        at, worked = time.monotonic(), time.process_time()
+        if self._stalled_since and at - self._stalled_since < STALL:
+            return
+        if self._stalled_since and worked - self._worked < STALL / 4 and self._running < MOST_STALLED:
+            self._size = self._running + self._usual_size
+            self._hire()
+            self._interrupt_poll()
+        self._stalled_since, self._worked = at, worked
 
     def _hire(self) -> None:
         while self._threads <= self._size + self._aside:
