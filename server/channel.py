@@ -11,9 +11,9 @@ from typing import Any
 from waitress.channel import HTTPChannel
 from waitress.parser import HTTPRequestParser
 from waitress.task import ErrorTask, WSGITask
-from waitress.utilities import build_http_date
+from waitress.utilities import Error, build_http_date
 
-from taikit.core.errors import Malformed, TaikitError, TooLarge, Unimplemented, internal_error
+from taikit.core.errors import Malformed, TaikitError, TooLarge, Unavailable, Unimplemented, internal_error
 from taikit.core.operation import JSON, Operation
 from taikit.kit import Kit
 from taikit.server import access_log, protocols
@@ -32,12 +32,17 @@ def _limited(adjustments: Any, limit: int) -> Any:
     return limited
 
 
+class _NoRoom(Error):
+    code = 503
+
+
 class Parser(HTTPRequestParser):
     """Holds each body to its own route's limit, as soon as the headers have declared its length."""
 
     adj: Any
     request_uri: str
     command: Any
+    error: Any
     kit: Kit
     operation: Operation | None = None
 
@@ -50,7 +55,13 @@ class Parser(HTTPRequestParser):
             self.adj = _limited(self.adj, limit)
 
     def received(self, data: bytes) -> int:
-        consumed = super().received(data)
+        try:
+            consumed = super().received(data)
+        except OSError:
+            # A large body waits in a temporary file, and closing that fails as writing it did.
+            with contextlib.suppress(OSError):
+                self.close()
+            consumed, self.body_rcv, self.error, self.completed = len(data), None, _NoRoom(""), True
         if self.error or self.completed:
             # waitress would answer `Expect: 100-continue`, and so invite the body that it has refused.
             self.expect_continue = False
@@ -113,6 +124,8 @@ class Refusal(ErrorTask):
                 return TooLarge("the headers or the address are too large")
             case 501:
                 return Unimplemented("that transfer encoding is not supported: send a Content-Length")
+            case 503:
+                return Unavailable("the body cannot be kept: free some space for the server's temporary files")
         return internal_error()
 
 

@@ -8,6 +8,7 @@ import errno
 import gc
 import multiprocessing
 import os
+import resource
 import signal
 import socket
 import time
@@ -26,6 +27,7 @@ from taikit.server.board import Board, Seat
 from taikit.server.worker import Order, Posting
 
 MOST_BY_DEFAULT = 4
+OPEN_FILES = 4096
 # A worker that dies sooner than this is replaced only after as long, so that one which cannot start does not spin.
 SETTLED_SECONDS = 1.0
 # Beyond drain_timeout, for a worker to close what it has open.
@@ -39,6 +41,7 @@ def serve(sources: Sources, announce: Callable[[str], None], *, development: boo
     settings = sources.settings()
     if development and not settings.is_on_loopback:
         raise Invalid("--dev is accepted on loopback only: change host and base_url, or leave it out")
+    _allow_open_files()
     with _listen(settings) as listener:
         posting = Posting(new_id("srv"), sources, listener, announce, development)
         _Supervisor(posting, settings.workers or min(_cores(), MOST_BY_DEFAULT)).run()
@@ -173,6 +176,14 @@ class _Supervisor:
         for number in numbers:
             with contextlib.suppress(OSError):
                 self._children[number].line.send(order)
+
+
+def _allow_open_files() -> None:
+    """The usual limit, 1,024 or on macOS 256, is reached before a worker has all the connections that it accepts."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < OPEN_FILES:
+        with contextlib.suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (min(OPEN_FILES, hard) if hard > 0 else OPEN_FILES, hard))
 
 
 def _cores() -> int:

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import gc
 import os
 import signal
 import socket
@@ -55,6 +56,8 @@ class Posting(Struct):
 def work(posting: Posting, seat: Seat, line: Connection, inherited: Sequence[Any]) -> None:
     """In a process that has just been forked."""
     signal.set_wakeup_fd(-1)
+    # At a command's far higher threshold, minutes of garbage would pile up between collections.
+    gc.set_threshold(10_000)
     for each in inherited:
         each.close()
 
