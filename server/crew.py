@@ -22,6 +22,7 @@ WATCHFUL_FOR = 0.1
 # Requests that have used next to no processor for this long are waiting on something, such as a silent upstream.
 STALL = 0.25
 MOST_STALLED = 128
+KEPT_IDLE = 4
 
 
 class Task(Protocol):
@@ -149,6 +150,11 @@ class Crew:
                     self._lead(me)
                 except Exception:
                     logging.getLogger("taikit").exception("unexpected error in the server's loop")
+            with self._lock:
+                # Those that were hired for a crowd of streams or a stall go again, with their database connections.
+                if self._threads > self._size + self._aside + 1 + KEPT_IDLE:
+                    self._threads -= 1
+                    return
 
     def _lead(self, me: int) -> None:
         self._poll(0 if self._tasks and self._running < self._size else 1)

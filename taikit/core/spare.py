@@ -1,10 +1,11 @@
-"""Threads for work that goes on behind an answer. They are kept, since each has a connection to the database."""
+"""Threads for work that goes on behind an answer. A few are kept, since each has a connection to the database."""
 
 import threading
 from collections.abc import Callable
 from queue import SimpleQueue
 
 CLOSING_SECONDS = 2
+KEPT_IDLE = 4
 
 
 class Spare:
@@ -43,3 +44,6 @@ class Spare:
             with self._changed:
                 self._busy -= 1
                 self._changed.notify_all()
+                if self._threads - self._busy > KEPT_IDLE:
+                    self._threads -= 1
+                    return
