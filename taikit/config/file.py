@@ -11,7 +11,7 @@ from taikit.core.errors import Invalid
 from taikit.core.files import locked, write_private
 from taikit.core.settings import Settings
 from taikit.core.sources import CONFIG_FILE, Sources, contradiction, normal
-from taikit.core.text import read_text
+from taikit.core.text import read_text, with_line_feeds
 
 
 def change(sources: Sources, name: str, value: Any) -> None:
@@ -45,8 +45,8 @@ def _write(path: str, name: str, value: Any) -> bool:
 
 
 def _read(path: str) -> tomlkit.TOMLDocument:
-    lines = read_text(path).splitlines() if os.path.lexists(path) else []
+    text = with_line_feeds(read_text(path)) if os.path.lexists(path) else ""
     try:
-        return tomlkit.parse("".join(f"{line}\n" for line in lines))
+        return tomlkit.parse(text and text.removesuffix("\n") + "\n")
     except (TOMLKitError, RecursionError) as error:
         raise Invalid(f"{path} is not valid TOML ({error}): correct it in an editor") from None

@@ -1,5 +1,6 @@
 """JSON and YAML 1.2 as plain JSON data, within limits of depth and size."""
 
+import math
 import warnings
 from typing import Any
 
@@ -62,7 +63,7 @@ def _load_yaml(text: str, name: str) -> Any:
     try:
         with warnings.catch_warnings(action="ignore"):
             return reader.load(text)
-    except (YAMLError, ValueError, TypeError, LookupError, AssertionError) as error:
+    except (YAMLError, ValueError, TypeError, LookupError, AssertionError, OverflowError) as error:
         # The library's own message quotes the text, which may hold a secret.
         mark = getattr(error, "problem_mark", None)
         where = f" (line {mark.line + 1}, column {mark.column + 1})" if mark else ""
@@ -70,7 +71,7 @@ def _load_yaml(text: str, name: str) -> Any:
 
 
 def _plain(document: Any, name: str) -> Any:
-    """A copy with string keys. Counting values as it goes stops aliases that multiply."""
+    """A copy with string keys, and null for NaN and infinity. Counting values stops aliases that multiply."""
     budget = MAX_VALUES
 
     def copy(value: Any, depth: int) -> Any:
@@ -79,12 +80,22 @@ def _plain(document: Any, name: str) -> Any:
         if budget < 0 or depth > MAX_DEPTH:
             raise Invalid(f"{name} has more than {MAX_VALUES:,} values or {MAX_DEPTH} levels")
         if isinstance(value, dict):
-            return {_key(key): copy(item, depth + 1) for key, item in value.items()}
+            return {_whole(_key(key), name): copy(item, depth + 1) for key, item in value.items()}
         if isinstance(value, list | tuple | set):
             return [copy(item, depth + 1) for item in value]
-        return value
+        if isinstance(value, str):
+            return _whole(value, name)
+        return None if isinstance(value, float) and not math.isfinite(value) else value
 
     return copy(document, 0)
+
+
+def _whole(text: str, name: str) -> str:
+    """The YAML library leaves the two escapes of one character, such as `\\ud83d\\ude00`, as two halves."""
+    try:
+        return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16")
+    except UnicodeError:
+        raise Invalid(f"{name} has a \\u escape that is half of a character: remove it") from None
 
 
 def _key(key: Any) -> str:

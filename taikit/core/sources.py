@@ -52,12 +52,12 @@ class Sources:
             return {}
         import tomllib
 
-        from taikit.core.text import read_text
+        from taikit.core.text import read_text, with_line_feeds
 
         try:
-            values = tomllib.loads("\n".join(read_text(path).splitlines()))
+            values = tomllib.loads(with_line_feeds(read_text(path)))
             return self._checked({f"{name} in {path}": (name, value) for name, value in values.items()})
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
+        except (ValueError, RecursionError) as error:
             self.problems.append(f"{path} is not valid TOML: {error}")
         except Invalid as error:
             self.problems.append(error.message)

@@ -66,6 +66,11 @@ def read_text(path: str) -> str:
         raise Invalid(f"cannot read {path}: {error.strerror}") from None
 
 
+def with_line_feeds(text: str) -> str:
+    """`splitlines` would also break at characters that a quoted value may hold."""
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
 def read_lines(path: str) -> Iterator[str]:
     """A file of any size that the user named."""
     try:
