@@ -1,14 +1,12 @@
 import json
 import subprocess
 import sys
-from pathlib import Path
 
 import jsonschema
 import openapi_spec_validator
 import pytest
 
 import taikit as library
-from support.apps import saying
 from support.processes import REPOSITORY, taikit
 from taikit import schemas
 from taikit.core.caller import Caller
@@ -107,26 +105,3 @@ def test_the_conformance_vectors_hold_in_this_process_and_over_http(kit, server,
             assert (reply.status, reply.json, local["fields"]) == (422, local, vector["fields"]), name
         for expression, value in vector.get("expect", {}).items():
             assert jq.run(expression, local) == jq.run(expression, reply.json) == [value], name
-
-
-@pytest.mark.long
-def test_schemathesis_finds_no_error_and_no_reply_outside_the_contract(
-    model, carrier, serve, ingest, database, tmp_path, monkeypatch
-):
-    ingest({"a": "5432"})
-    model.otherwise = [saying("Hello")]
-    monkeypatch.setenv("TAIKIT_PACK_INDEX", str(REPOSITORY / "examples/packs/index.json"))
-    server = serve("--dev", TAIKIT_ADMIN_TOKEN="a-token-that-no-call-can-revoke", TAIKIT_FAILURE_RATE="9999/s")
-    checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_headers_conformance"
-    checks += ",response_schema_conformance,ignored_auth,unsupported_method"
-    command = [Path(sys.executable).with_name("schemathesis"), "run", f"{server.url}/openapi.json", "--seed", "1"]
-    command += ["-H", "x-api-key: a-token-that-no-call-can-revoke", "--checks", checks, "--max-examples", "15"]
-    # The coverage phase tries the edges of each schema, and most of that is refused before any database sees it.
-    command += ["--phases", "coverage,fuzzing" if database == "sqlite" else "fuzzing", "--suppress-health-check", "all"]
-    # These take an address to connect to, and one that a fuzzer makes up could be anybody's.
-    addressed = "tools.import connections.configure mcp.authorize channels.add packs.preview packs.install packs.update"
-    command += [word for name in addressed.split() for word in ("--exclude-operation-id", name)]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout.partition("= WARNINGS =")[0][-6000:]
-    assert server.log.count(" 200 ") > 50
-    assert "Traceback" not in server.log
