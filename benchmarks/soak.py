@@ -2,8 +2,8 @@
 
     python benchmarks/soak.py [MINUTES]
 
-It needs the extra [test], for the tests' stand-ins of a model and an upstream, and Linux, for /proc. Each figure is a sum
-over the server and all its descendants. The first fifth of the time warms caches and pools up, and is not judged.
+It needs the extra [test], for the tests' stand-ins of a model and an upstream, and Linux, for /proc. Each figure is a
+sum over the server and all its descendants. Pools and caches grow with the busiest moment so far, so a rush is first.
 """
 
 import collections
@@ -16,18 +16,18 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
+import taikit
 from support import apps, automations
 from support.door import Door
 from support.model import Call, Model, talk, thread_of
 from support.processes import Server
 from support.upstream import Upstream
-
-import taikit
 
 SAMPLES = 120
 # Records are deleted once there are this many newer ones, so that a larger database is not taken for a leak.
@@ -139,12 +139,23 @@ class Work:
     def rates(self) -> dict[Callable[[int], None], float]:
         """Rounds a second."""
         often = {self.reads: 5, self.writes: 2, self.mcp: 2, self.tools: 2.0}
-        once = dict.fromkeys((self.impact, self.recall, self.automations, self.apps, self.expressions, self.refusals), 1)
+        once = dict.fromkeys(
+            (self.impact, self.recall, self.automations, self.apps, self.expressions, self.refusals), 1
+        )
         return often | once | {self.approvals: 0.5, self.chat: 0.5}
+
+
+def rush(work: Work, numbers: Iterator[int]) -> None:
+    """Takes each pool and cache to its limit, beyond which nothing may grow."""
+    with ThreadPoolExecutor(32) as clients:
+        for step in work.rates():
+            count = 4000 if step == work.expressions else 64
+            list(clients.map(step, itertools.islice(numbers, count)))
 
 
 def soak(work: Work, seconds: float) -> tuple[list[Usage], collections.Counter[str], list[str]]:
     rounds, failures, over = collections.Counter[str](), [], threading.Event()
+    rush(work, itertools.count(1_000_000))
     started = time.monotonic()
 
     def repeat(step: Callable[[int], None], rate: float) -> None:

@@ -16,6 +16,7 @@ from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 TAIKIT = str(Path(sys.executable).with_name("taikit"))
+UNPRIVILEGED = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
 
 
 @dataclass
@@ -33,10 +34,14 @@ class Ran:
         return self.out.splitlines()
 
 
-def taikit(*arguments, stdin=b"", cwd=None, unprivileged=False, **variables):
-    """`unprivileged` makes file modes bind root too."""
-    drop = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if unprivileged and os.geteuid() == 0 else []
-    command = [*drop, TAIKIT, *(each if isinstance(each, bytes) else str(each) for each in arguments)]
+def taikit(*arguments, stdin=b"", cwd=None, unprivileged=False, under=(), **variables):
+    """`unprivileged` makes file modes bind root too. `under` is a command that runs it."""
+    command = [
+        *under,
+        *UNPRIVILEGED * unprivileged,
+        TAIKIT,
+        *(each if isinstance(each, bytes) else str(each) for each in arguments),
+    ]
     done = subprocess.run(command, input=stdin, capture_output=True, cwd=cwd, env=os.environ | variables, timeout=120)
     assert b"Traceback" not in done.stderr, done.stderr.decode()
     return Ran(done.returncode, done.stdout.decode(), done.stderr.decode())
@@ -78,11 +83,11 @@ class Reply:
 
 
 class Server:
-    def __init__(self, log, *arguments, **variables):
+    def __init__(self, log, *arguments, under=(), **variables):
         self._log = log
         self.home = Path(variables.get("TAIKIT_HOME", os.environ["TAIKIT_HOME"]))
         with log.open("w") as stream:
-            command = [TAIKIT, "serve", "--port", "0", *arguments]
+            command = [*under, TAIKIT, "serve", "--port", "0", *arguments]
             self.process = subprocess.Popen(command, stderr=stream, env=os.environ | variables)
         wait_until(lambda: "listening" in self.log or self.process.poll() is not None)
         assert self.process.poll() is None, self.log
