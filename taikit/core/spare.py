@@ -5,7 +5,7 @@ from collections.abc import Callable
 from queue import SimpleQueue
 
 CLOSING_SECONDS = 2
-KEPT_IDLE = 4
+KEPT_IDLE = 8
 
 
 class Spare:

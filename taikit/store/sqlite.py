@@ -267,3 +267,8 @@ class _Connection(Database):
 
     def close(self) -> None:
         self._connection.close()
+
+    def __del__(self) -> None:
+        # The driver's connection refers to itself, so an ended thread's would wait for a full collection.
+        with contextlib.suppress(AttributeError):
+            self.close()

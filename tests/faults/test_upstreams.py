@@ -93,7 +93,7 @@ def test_the_threads_of_a_crowd_of_turns_end_with_it(model, serve, admin):
         assert len(os.listdir(threads)) > before + 40
         model.gate.set()
     assert {kinds(turn.result())[-1] for turn in turns} == {"finish"}
-    wait_until(lambda: len(os.listdir(threads)) <= before + 10, 20)
+    wait_until(lambda: len(os.listdir(threads)) <= before + 14, 20)
 
 
 def test_a_run_ends_with_the_cause(hanging, import_box, kit):

@@ -3,6 +3,7 @@ import random
 import re
 import sqlite3
 import stat
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -125,3 +126,13 @@ def test_a_home_of_the_first_format_opens_whole(home, serve):
     assert taikit("recall", "5432").out == "doc:etc/exports#chunk0\t1\tdb:5432\n"
     assert [line.split("\t")[1] for line in taikit("principals", "list").lines] == ["operator", "ci"]
     assert [each["operation"] for each in taikit("activity", "--json").json["data"]] == ["docs.upload", "keys.create"]
+
+
+@pytest.mark.databases("sqlite")
+def test_a_threads_connection_is_closed_when_the_thread_ends(kit, db):
+    drivers = []
+    thread = threading.Thread(target=lambda: drivers.append(kit.store.database()._connection))
+    thread.start()
+    thread.join()
+    with pytest.raises(sqlite3.ProgrammingError, match="closed"):
+        drivers[0].execute("SELECT 1")
