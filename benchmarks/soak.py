@@ -10,6 +10,7 @@ import collections
 import contextlib
 import itertools
 import os
+import re
 import statistics
 import sys
 import tempfile
@@ -206,7 +207,7 @@ def main(minutes: str = "10") -> int:
             samples, rounds, failures = soak(Work(server, model, upstream, Path(folder, "root")), float(minutes) * 60)
         finally:
             server.stop()
-        failures += ["the server's log holds a traceback"] * ("Traceback" in server.log)
+        failures += re.findall(r"^Traceback.*\n(?: .*\n)*.*", server.log, re.MULTILINE)
     print(f"{rounds.total():,} rounds:", ", ".join(f"{count:,} {name}" for name, count in rounds.most_common()))
     print(f"{len(failures)} failures", *list(dict.fromkeys(failures))[:10], sep="\n")
     return 1 if grown(samples) or failures else 0
