@@ -67,7 +67,17 @@ def _load_yaml(text: str, name: str) -> Any:
         # The library's own message quotes the text, which may hold a secret.
         mark = getattr(error, "problem_mark", None)
         where = f" (line {mark.line + 1}, column {mark.column + 1})" if mark else ""
-        raise Invalid(f"{name} is not valid JSON or YAML{where}") from None
+        raise Invalid(f"{name} is not valid JSON or YAML{where}{_unseen(text, mark.line if mark else None)}") from None
+
+
+def _unseen(text: str, line: int | None) -> str:
+    """A cause that an editor does not show. The library may stop a line after it."""
+    for each in text.split("\n")[max(0, line - 1) : line + 1] if line is not None else ():
+        if "\xa0" in each:
+            return ": there is a no-break space near it, so put a plain one in its place"
+        if each.lstrip(" ").startswith("\t") and not text.lstrip().startswith(("{", "[")):
+            return ": indent with spaces, not tabs"
+    return ""
 
 
 def _plain(document: Any, name: str) -> Any:

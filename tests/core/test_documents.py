@@ -29,3 +29,9 @@ def test_a_bad_document_is_refused_without_being_quoted(text, message):
 
 def test_depth_counts_containers():
     assert [deeper_than({"a": [[1]], "b": "[[[["}, limit) for limit in (2, 3)] == [True, False]
+
+
+@pytest.mark.parametrize(("text", "told"), [("a:\n\tb: 1\n", "not tabs"), ("a: 1\nb:\xa02\nc: 3\n", "no-break space")])
+def test_a_cause_that_cannot_be_seen_is_named(text, told):
+    with pytest.raises(Invalid, match=told):
+        parse_document(text, "it")
