@@ -71,6 +71,8 @@ class Sqlite:
             # Deleted text is overwritten, so that it does not linger in free pages.
             database.run("PRAGMA secure_delete = ON")
             database.run(f"PRAGMA journal_size_limit = {LOG_BYTES}")
+            # On macOS a plain fsync leaves the data in the drive's cache. Elsewhere this has no effect.
+            database.run("PRAGMA fullfsync = ON")
         except BaseException:
             database.close()
             raise
