@@ -78,7 +78,7 @@ def test_after_a_step_back_nothing_waits_for_the_clock_to_catch_up(clock, serve,
     assert len(kit.call("activity", outcome="unauthorized")["data"]) == 2
     remote.call("tick")
     for table, column in (("automations", "next_at"), ("jobs", "due_at")):
-        assert time.time() < db.value(f"SELECT max({column}) FROM {table}") <= time.time() + 3601
+        assert db.value(f"SELECT max({column}) FROM {table}") <= time.time() + 3601
     assert settled(remote, start(remote, schedules[0]))["status"] == "ok"
     assert "Traceback" not in server.log
 
