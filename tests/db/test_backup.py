@@ -6,7 +6,7 @@ import pytest
 
 import taikit as library
 from support.automations import add
-from support.processes import taikit
+from support.processes import REPOSITORY, taikit
 from taikit.store.tables import TABLES
 
 
@@ -33,6 +33,10 @@ def filled(kit, ingest, new_key, remember, box):
     kit.call("mcp.servers.add", slug="one", tools=["facts_*"])
     kit.call("resources.set", id="page", text="Port 5432")
     add(kit, when={"webhook": "shop"}, name="shop", webhook_secret="whsec_" + "hunter22" * 4)
+    kit.call("apps.baselines.set", component="card", view={"type": "text", "text": "A card"})
+    kit.call("apps.seed", component="card", slot="home")
+    kit.call("apps.share", id="card", principal="role:ops", level="viewer")
+    kit.call("packs.install", pack=str(REPOSITORY / "examples/packs/daily-digest"))
     kit.call("rules.add", action="ask"), kit.call("guard.freeze")
     return new_key(name="ci", role="ops")
 

@@ -26,10 +26,10 @@ def ctx(kit):
 def declare(kit, monkeypatch):
     """Declares the kind `note`, and gives the list of the notes that it is run with."""
     monkeypatch.setattr(kit.table, "job_names", {"note": __name__})
-    monkeypatch.setattr(kit.table, "queued", {"note": ("jobs", False)})
 
     def declare_with(work=lambda text: None, **options):
         ran = []
+        monkeypatch.setattr(kit.table, "queued", {"note": ("jobs", "every" in options)})
 
         @jobs.job("note", **options)
         def handle(ctx: Context, payload: Note) -> None:
