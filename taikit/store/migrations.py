@@ -72,7 +72,6 @@ CREATE TABLE roots (
     lane TEXT NOT NULL,
     project TEXT,
     ingested_at DOUBLE PRECISION,
-    revision BIGINT NOT NULL DEFAULT 0,
     owner TEXT NOT NULL REFERENCES principals
     sqlite: , UNIQUE (machine, path)
 );
@@ -692,7 +691,11 @@ CREATE TABLE baselines (component TEXT PRIMARY KEY, body TEXT NOT NULL);
 CREATE TABLE packs (name TEXT PRIMARY KEY, body TEXT NOT NULL);
 """
 
-MIGRATIONS = (_FIRST, _TEAMS, _MEMORY, _TOOLS, _MCP, _AUTOMATIONS, _CONVERSATIONS, _APPS)
+_WATCHER = """
+ALTER TABLE roots ADD COLUMN revision BIGINT NOT NULL DEFAULT 0;
+"""
+
+MIGRATIONS = (_FIRST, _TEAMS, _MEMORY, _TOOLS, _MCP, _AUTOMATIONS, _CONVERSATIONS, _APPS, _WATCHER)
 VERSION = len(MIGRATIONS)
 
 _WORDS: dict[Kind, dict[str, str]] = {
