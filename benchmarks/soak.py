@@ -43,8 +43,9 @@ class Usage(NamedTuple):
     processes: float
 
 
-# How far the last part of the run may lie above the first. Pools grow and shrink by a thread or a connection.
-ALLOWED = Usage(mebibytes=4, threads=2, descriptors=4, processes=1)
+# How far the last part of the run may lie above the first. Pools grow and shrink by a thread or a connection,
+# and the page cache of each connection fills slowly, up to SQLite's 2 MiB.
+ALLOWED = Usage(mebibytes=8, threads=2, descriptors=4, processes=1)
 
 
 def family(process: int) -> Iterator[int]:
