@@ -130,7 +130,7 @@ def test_json_with_comments_is_edited_whenever_it_parses():
             assert str(jsonc.parse(changed)) == str(before | {"new": [1]})
             assert str(jsonc.parse(jsonc.without(changed, ["new"]))) == str(before)
 
-    holds(edit, ['{\n  // a\n  "a": {"b": [1, "//",],}, /* c */\n  "d": true\n}\n', "{ }"], 2000, ())
+    holds(edit, ['{\n  // a\n  "a": {"b": [1, "//",],}, /* c */\n  "d": true\n}\n', "{ }", "{,}"], 2000, ())
 
 
 def test_no_damaged_signature_verifies_for_another_body():

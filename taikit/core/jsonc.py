@@ -13,10 +13,12 @@ Token = re.Match[str]
 def parse(text: str) -> Any:
     """Raises ValueError."""
     words = [token[0] for token in _tokens(text)]
-    following = [*words[1:], ""]
-    return json.loads(
-        " ".join(at for at, after in zip(words, following, strict=True) if at != "," or after not in ("}", "]"))
+    kept = (
+        at
+        for before, at, after in zip(["", *words], words, [*words[1:], ""], strict=False)
+        if at != "," or after not in ("}", "]") or before in ("{", "[")
     )
+    return json.loads(" ".join(kept))
 
 
 def has_value(text: str) -> bool:
