@@ -72,14 +72,16 @@ def test_a_running_server_follows_the_restore_of_its_damaged_database(home, save
     with (home / "taikit.db").open("r+b") as file:
         file.seek((page - 1) * PAGE)
         file.write(b"\xff" * PAGE)
-    server = serve()
+    server = serve("--workers", "1", TAIKIT_THREADS="1")
     for reply in (server.get("/api/facts", saved), server.post("/api/facts", {"fact": "Refused"}, saved)):
         assert (reply.status, "taikit doctor" in reply.json["error"]) == (503, True)
     assert taikit("restore", tmp_path / "backup.db", "--force").status == 0
-    wait_until(lambda: server.post("/api/facts", {"fact": "Saved after"}, saved).status == 201, 10)
+    # The old file could still take these, since its damage is in another table.
+    for _ in range(4):
+        wait_until(lambda: server.post("/api/sessions", {"summary": "Saved after"}, saved).status == 201, 10)
     server.stop()
     with library.open(home) as kit:
-        assert facts(kit) == {"Port 5432 is Postgres", "Saved after"}
+        assert (facts(kit), len(kit.call("sessions.list")["data"])) == ({"Port 5432 is Postgres"}, 4)
     assert ("Traceback" in server.log, taikit("doctor").status) == (False, 0)
 
 
