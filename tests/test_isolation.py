@@ -167,6 +167,7 @@ def on_namesakes(ada):
         ("tokens.create", {"subject": "user-42"}),
         ("brief", {"query": "5432"}),
         *((name, {}) for name in sorted(named("automations.list hooks.list apps.review-queue connections.catalog"))),
+        ("activity-counts", {}),
         ("docs.prune", {}),
         ("text.unlink", {}),
     ]
@@ -312,6 +313,8 @@ def test_nothing_of_anothers_is_read_or_changed(people, ada, db, box):
         ):
             wrong.append(f"{name} was not tried: {reply.body[:200]}")
     assert box.calls == []
+    counted = send(server, bobs, "activity-counts", {}).json["data"]["total"]
+    assert counted == send(server, bobs, "activity", {}).json["meta"]["available"]
 
     for name, data in on_things(ada):
         if is_refusal(reply := send(server, adas, name, data)) or reply.status in (400, 401, 422, 500):
