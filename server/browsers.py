@@ -6,7 +6,7 @@ from typing import Any
 from taikit.core.caller import LOGIN_COOKIE
 from taikit.core.clock import seconds
 from taikit.core.errors import Forbidden
-from taikit.core.operation import Operation
+from taikit.core.operation import Operation, essence
 from taikit.core.settings import Settings
 
 Headers = list[tuple[str, str]]
@@ -74,7 +74,7 @@ def login_cookie(settings: Settings, secret: str | None) -> tuple[str, str]:
 
 def require_json(environ: dict[str, Any]) -> None:
     """A page of another origin can send this type only after a preflight, which never allows cookies."""
-    media_type = environ.get("CONTENT_TYPE", "").partition(";")[0].strip().lower()
+    media_type = essence(environ.get("CONTENT_TYPE", ""))
     if environ["REQUEST_METHOD"] not in ("GET", "HEAD") and media_type != "application/json":
         raise Forbidden("a request that relies on the login cookie needs Content-Type: application/json")
 

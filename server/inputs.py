@@ -12,7 +12,7 @@ from taikit.core.documents import parse_body
 from taikit.core.errors import Invalid, Malformed, NotFound
 from taikit.core.fields import Request
 from taikit.core.index import Field
-from taikit.core.operation import FORM, Operation
+from taikit.core.operation import FORM, Operation, essence
 from taikit.core.placing import placing_of
 
 MAX_QUERY_FIELDS = 256
@@ -103,7 +103,7 @@ def _named_like(start: str, keys: tuple[str, ...]) -> list[tuple[str, str]]:
 
 
 def _form(environ: dict[str, Any]) -> str:
-    if environ.get("CONTENT_TYPE", "").partition(";")[0].strip().lower() != FORM:
+    if essence(environ.get("CONTENT_TYPE", "")) != FORM:
         raise Malformed(f"the body must be of type {FORM}")
     return str(environ["wsgi.input"].read().decode("latin-1"))
 

@@ -1,7 +1,5 @@
 """All that a plugin imports. These names last as long as the plugin interface does: see docs/plugins.md."""
 
-from typing import TYPE_CHECKING
-
 from taikit.context import Context
 from taikit.core.errors import (
     Conflict,
@@ -16,24 +14,12 @@ from taikit.core.errors import (
 from taikit.core.fields import About, Argument, Name, NoInput, Option, Record, Request, Secret, Shaped, Slug, Timestamp
 from taikit.core.job import job
 from taikit.core.operation import Content, operation
+from taikit.core.outbound import Limits, NoReply, Outbound
 from taikit.core.page import Page, PageRequest, page_meta, page_of
 from taikit.doctor.finding import Result, ok, problem
 from taikit.inbox.notices import Notification
 from taikit.jobs.queue import enqueue
 from taikit.plugins.points import Attempt, channel, doctor_check, sign_in_provider
-
-if TYPE_CHECKING:
-    from taikit.core.outbound import Limits, NoReply, Outbound
-else:
-
-    def __getattr__(name: str) -> type:
-        """urllib3 is slow to import, so only a plugin that makes requests waits for it."""
-        if name not in ("Limits", "NoReply", "Outbound"):
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from taikit.core import outbound
-
-        return getattr(outbound, name)
-
 
 __all__ = [
     "About", "Argument", "Attempt", "Conflict", "Content", "Context", "Forbidden", "Invalid", "Limits", "Name",

@@ -118,8 +118,7 @@ def save(db: Database, key: StoredKey) -> None:
     values = {name: getattr(key, name) for name in _PLAIN}
     values |= {"principal_id": key.owner.id, "lanes": as_text(key.lanes), "inherited": as_text(key.inherited)}
     values["tools"] = None if key.tools is None else as_text(key.tools)
-    if not db.update("keys", values, id=key.id):
-        db.insert("keys", values)
+    db.put("keys", values)
     mentions.write(db, key.mention)
 
 

@@ -45,8 +45,7 @@ def find(db: Database, component: str) -> StoredBaseline:
 
 def save(db: Database, baseline: StoredBaseline) -> None:
     """Its remixes follow it in whether they are reviewed, and in their props."""
-    db.run("DELETE FROM baselines WHERE component = ?", baseline.component)
-    db.insert("baselines", {"component": baseline.component, "body": as_text(baseline)})
+    db.put("baselines", {"component": baseline.component, "body": as_text(baseline)}, "component")
     mentions.write(db, baseline.mention)
     for app in stored.select(db, "component = ?", baseline.component):
         passed = {name: value for name, value in app.progress.props.items() if name in app.progress.passed}

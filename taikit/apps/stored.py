@@ -143,8 +143,7 @@ def save(db: Database, app: StoredApp) -> None:
     values = {name: getattr(app, name) for name in _PLAIN} | {"progress": as_text(app.progress)}
     values |= {"latest": app.latest and as_text(app.latest), "approval": app.approval and as_text(app.approval)}
     values["awaits_review"] = int(app.review_state == "waiting")
-    if not db.update("apps", values, id=app.id):
-        db.insert("apps", values)
+    db.put("apps", values)
     mentions.write(db, mention_of(db, app))
 
 

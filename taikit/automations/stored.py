@@ -150,8 +150,7 @@ def save(db: Database, automation: StoredAutomation) -> None:
         "definition": as_text(automation.definition),
     }
     values |= {"listens": automation.definition.when.listens, "uses": f" {' '.join(automation.uses)} "}
-    if not db.update("automations", values, id=automation.id):
-        db.insert("automations", values)
+    db.put("automations", values)
     mentions.write(db, automation.mention)
 
 

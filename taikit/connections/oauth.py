@@ -14,8 +14,9 @@ from taikit.connections.stored import Secrets, StoredConnection
 from taikit.context import Context
 from taikit.core.clock import SLACK, now
 from taikit.core.errors import Upstream
-from taikit.core.late import base64, hashlib, hmac
+from taikit.core.late import base64, hmac
 from taikit.core.outbound import Limits, NoReply, Outbound
+from taikit.core.pkce import challenge_of
 from taikit.core.settings import MIB, Settings
 from taikit.tools.sources import Source
 
@@ -52,9 +53,7 @@ def begin(
 ) -> str:
     """Gives the address at which the person consents. Until they have, the connection stays as it is."""
     connector = connectors.get(ctx.db, source.name)
-    flow = Flow(
-        chosen, connector.scopes_for(source, chosen), ctx.settings.public_url + CALLBACK, callback_url, source.recipient
-    )
+    flow = Flow(chosen, connector.scopes_for(source, chosen), ctx.public_url + CALLBACK, callback_url, source.recipient)
     tokens.retire(ctx.db, connection.id)
     state = tokens.issue(
         ctx.db, "state", Token(ctx.principal, connection.id, now() + CONSENT_SECONDS, 1, msgspec.to_builtins(flow))
@@ -64,7 +63,7 @@ def begin(
         "client_id": connector.client_id,
         "redirect_uri": flow.redirect_uri,
         "state": state,
-        "code_challenge": _base64url(hashlib.sha256(_verifier(ctx.settings, state).encode()).digest()),
+        "code_challenge": challenge_of(_verifier(ctx.settings, state)),
         "code_challenge_method": "S256",
     } | ({"scope": " ".join(flow.scopes)} if flow.scopes else {})
     url = connector.authorize_url or ""

@@ -1,25 +1,21 @@
 """All outbound HTTP: its timeouts, its cap on a reply, its redirects, and which addresses it may reach."""
 
-import ipaddress
-import socket
+from __future__ import annotations
+
 import time
 from collections.abc import Iterator, Mapping
 from typing import Literal
-from urllib.parse import urljoin
 
-import urllib3
 from msgspec import Struct
-from urllib3.exceptions import ConnectTimeoutError, HTTPError, NewConnectionError, ProtocolError, ReadTimeoutError
-from urllib3.util import Url, parse_url
 
-from taikit.core import punctual
 from taikit.core.errors import Unavailable
+from taikit.core.late import ipaddress, parse, socket, urllib3
 
 CONNECT_TIMEOUT = 10
 MAX_REDIRECTS = 5
 
 _PORTS = {"http": 80, "https": 443}
-_NAT64 = ipaddress.ip_network("64:ff9b::/96")
+_NAT64 = "64:ff9b::/96"
 
 
 class Reply(Struct, frozen=True):
@@ -47,6 +43,8 @@ class Limits(Struct, frozen=True):
 
 class Outbound:
     def __init__(self) -> None:
+        from taikit.core import punctual
+
         self._streams = urllib3.PoolManager(retries=False)
         self._pools = urllib3.PoolManager(num_pools=64, retries=False, maxsize=16)
         self._pools.pool_classes_by_scheme = punctual.POOLS
@@ -62,7 +60,7 @@ class Outbound:
             if not limits.redirects or reply.status not in (301, 302, 303, 307, 308) or "location" not in reply.headers:
                 return reply
             try:
-                following = urljoin(url, reply.headers["location"])
+                following = parse.urljoin(url, reply.headers["location"])
             except ValueError:
                 return reply
             same_origin = origin_of(following) == origin_of(url)
@@ -86,7 +84,7 @@ class Outbound:
                     *whole, rest = (rest + chunk).split(b"\n")
                     yield from whole
                 yield rest
-            except HTTPError as error:
+            except urllib3.exceptions.HTTPError as error:
                 raise _no_reply(error, url) from None
             finally:
                 reply.close()
@@ -104,7 +102,7 @@ class Outbound:
         reply = self._begin(self._pools, method, url, headers, body, limits, deadline)
         try:
             return Reply(reply.status, reply.headers, _read(reply, limits.max_bytes, deadline, url))
-        except HTTPError as error:
+        except urllib3.exceptions.HTTPError as error:
             raise _no_reply(error, url) from None
 
     def _begin(
@@ -133,9 +131,9 @@ class Outbound:
                 return pool.urlopen(
                     method, parts.request_uri, body, headers, timeout=timeout, redirect=False, preload_content=False
                 )
-            except HTTPError as error:
+            except urllib3.exceptions.HTTPError as error:
                 # A server that was restarted has dropped the connections that we kept.
-                if last or not isinstance(error, ProtocolError):
+                if last or not isinstance(error, urllib3.exceptions.ProtocolError):
                     raise _no_reply(error, url) from None
         raise AssertionError
 
@@ -153,7 +151,8 @@ def origin_of(url: str) -> str:
 def is_public(address: str) -> bool:
     found = ipaddress.ip_address(address.partition("%")[0])
     if isinstance(found, ipaddress.IPv6Address):
-        carried = ipaddress.IPv4Address(int(found) & 0xFFFF_FFFF) if found in _NAT64 or int(found) < 2**32 else None
+        is_carrier = found in ipaddress.ip_network(_NAT64) or int(found) < 2**32
+        carried = ipaddress.IPv4Address(int(found) & 0xFFFF_FFFF) if is_carrier else None
         found = found.ipv4_mapped or found.sixtofour or carried or found
     return found.is_global and not found.is_multicast and not getattr(found, "is_site_local", False)
 
@@ -168,10 +167,10 @@ def _public_address(host: str) -> str:
     return min(addresses, key=lambda address: ":" in address)
 
 
-def _parsed(url: str) -> Url | None:
+def _parsed(url: str) -> urllib3.util.Url | None:
     try:
-        parts = parse_url(url)
-    except HTTPError:
+        parts = urllib3.util.parse_url(url)
+    except urllib3.exceptions.HTTPError:
         return None
     return parts if parts.scheme in _PORTS and parts.host and not parts.auth else None
 
@@ -193,13 +192,13 @@ def _read(reply: urllib3.BaseHTTPResponse, max_bytes: int | None, deadline: floa
     return b"".join(chunks)
 
 
-def _no_reply(error: HTTPError, url: str) -> NoReply:
+def _no_reply(error: urllib3.exceptions.HTTPError, url: str) -> NoReply:
     """The library's own text may hold the query, and with it a credential."""
     start = f"no answer from {origin_of(url)}"
-    if isinstance(error, NewConnectionError | ConnectTimeoutError):
+    if isinstance(error, urllib3.exceptions.NewConnectionError | urllib3.exceptions.ConnectTimeoutError):
         cause = getattr(error.__cause__, "strerror", None) or "timed out"
         return NoReply("unreachable", f"{start} ({cause}): is the server running?")
-    if isinstance(error, ReadTimeoutError):
+    if isinstance(error, urllib3.exceptions.ReadTimeoutError):
         return NoReply("timeout", f"{start} (timed out)")
     cause = (
         "TLS failed: check its certificate"

@@ -54,8 +54,7 @@ def find(db: Database, name: str) -> StoredPack:
 
 
 def save(db: Database, pack: StoredPack) -> None:
-    delete(db, pack.name)
-    db.insert("packs", {"name": pack.name, "body": as_text(pack)})
+    db.put("packs", {"name": pack.name, "body": as_text(pack)}, "name")
 
 
 def delete(db: Database, name: str) -> None:

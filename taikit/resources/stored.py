@@ -50,8 +50,7 @@ def find(db: Database, resource_id: str) -> StoredResource:
 
 
 def save(db: Database, resource: StoredResource) -> None:
-    if not db.update("resources", asdict(resource), id=resource.id):
-        db.insert("resources", asdict(resource))
+    db.put("resources", asdict(resource))
     mentions.write(db, resource.mention)
 
 

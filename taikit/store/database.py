@@ -119,6 +119,11 @@ class Database(ABC):
         changes, tests = ", ".join(f"{name} = ?" for name in values), " AND ".join(f"{name} = ?" for name in where)
         return self.run(f"UPDATE {table} SET {changes} WHERE {tests}", *values.values(), *where.values())
 
+    def put(self, table: str, values: Mapping[str, Any], key: str = "id") -> None:
+        """Inside a transaction: change the row that has this key, or add it."""
+        if not self.update(table, values, **{key: values[key]}):
+            self.insert(table, values)
+
     def page(
         self,
         request: PageRequest,

@@ -81,8 +81,7 @@ def every(db: Database) -> list[Source]:
 
 
 def save(db: Database, source: Source) -> None:
-    if not db.update("sources", {"body": as_text(source)}, name=source.name):
-        db.insert("sources", {"name": source.name, "body": as_text(source)})
+    db.put("sources", {"name": source.name, "body": as_text(source)}, "name")
     mentions.write(db, source.mention)
 
 

@@ -183,7 +183,7 @@ def _connect(
 ) -> Initiated:
     connector = connectors.get(ctx.db, source.name)
     _require_offered(connector, chosen)
-    allowed = (ctx.settings.public_url, ctx.settings.host_origin or "", *ctx.settings.callback_origins)
+    allowed = (ctx.public_url, ctx.settings.host_origin or "", *ctx.settings.callback_origins)
     if request.callback_url and origin_of(request.callback_url) not in filter(None, map(origin_of, allowed)):
         raise Invalid.field("callbackUrl", "must be at this server, host_origin or one of callback_origins")
     if kind not in connector.kinds(source):
