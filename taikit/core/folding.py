@@ -1,8 +1,10 @@
 """The forms in which text is compared. The index and the matcher share them, so they cannot disagree."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from unicodedata import normalize
+
+import stringzilla
 
 from taikit.core.regex import regex
 
@@ -20,12 +22,21 @@ ESCAPE = regex(
     """,
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
+_STRETCH = 1024
+_LINES = regex(rf"(?s:.{{1,{_STRETCH}}}+).*+")
 
 
 def fold(text: str) -> str:
     """One form for every letter case and Unicode normal form. Line breaks stay where they are."""
     if text.isascii():
         return text.lower()
+    if len(text) > _STRETCH:
+        # Most of such a text is plain ASCII, and no folding reaches across a line break.
+        return "".join([each.lower() if each.isascii() else _fold_beyond_ascii(each) for each in _LINES.findall(text)])
+    return _fold_beyond_ascii(text)
+
+
+def _fold_beyond_ascii(text: str) -> str:
     folded = normalize("NFKD", normalize("NFKD", text).casefold())
     # Turkish pairs İ with i and I with ı, and other languages I with i.
     return folded.replace("i\u0307", "i").replace("\u0131", "i")
@@ -50,12 +61,39 @@ def unescape(text: str) -> str:
     return ESCAPE.sub(lambda escape: spelled(escape[0]), text)
 
 
+def escape_signs(needle: str) -> set[str]:
+    """Folded text holds one of these wherever an escape spells a character of the needle."""
+    signs = set()
+    for character in needle:
+        if not character.isascii():
+            signs |= {"%c", "%d", "%e", "%f", "\\u", "\\x"}
+        elif not character.isalnum():
+            code = f"{ord(character):02x}"
+            signs |= {f"\\{character}", f"%{code}", f"\\x{code}", f"\\u00{code}", f"\\{ord(character):03o}"}
+    return signs | {"[.]"} if "." in needle else signs
+
+
+def has_sign(folded: str, signs: Collection[str]) -> bool:
+    # Looking for one character is faster than looking for two.
+    present = {lead for lead in "\\%[" if lead in folded} if signs else ()
+    return any(sign[0] in present and holds(folded, sign) for sign in signs)
+
+
+def holds(text: str, piece: str) -> bool:
+    return _finder(text)(text, piece) >= 0
+
+
+def _finder(text: str) -> Callable[..., int]:
+    """`str.find` for this text. StringZilla's is several times faster, but counts in bytes."""
+    return stringzilla.find if text.isascii() else str.find
+
+
 def lines_holding(folded: str, needles: Sequence[str]) -> dict[int, slice]:
     """The index and extent of each line with one of the needles."""
-    lines = {}
+    lines, find = {}, _finder(folded)
     for needle in needles:
         index = end = 0
-        while (at := folded.find(needle, end)) >= 0:
+        while (at := find(folded, needle, end)) >= 0:
             index += folded.count("\n", end, at)
             start, end = folded.rfind("\n", end, at) + 1, folded.find("\n", at)
             end = len(folded) if end < 0 else end
@@ -63,17 +101,22 @@ def lines_holding(folded: str, needles: Sequence[str]) -> dict[int, slice]:
     return lines
 
 
+def plain_runs(needle: str) -> list[str]:
+    """Its runs that no escape can spell, and that every text with it therefore holds as they are."""
+    return re.findall("[a-z0-9]+", needle)
+
+
 def unescaped_part(needle: str) -> str:
-    """Its longest run that no escape can spell, and that every text with it therefore holds as it is."""
-    return max(re.findall("[a-z0-9]+", needle), key=len, default="")
+    return max(plain_runs(needle), key=len, default="")
 
 
 def index_terms(text: str) -> str:
     """Each distinct run of non-space characters, folded, both as written and with its escapes read.
 
-    Leaving out repeats makes the index a fraction of the text, and loses no piece of any subject.
+    Leaving out repeats makes the index a fraction of the text, and loses no piece of any subject. Sorted, the
+    words that stand together share their trigrams.
     """
     words = set(text.replace("\0", " ").split())
     escaped = " ".join([word for word in words if "\\" in word or "%" in word or "[.]" in word])
     words.update(unescape(escaped).split())
-    return fold(" ".join(words))
+    return fold(" ".join(sorted(words)))

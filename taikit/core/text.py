@@ -49,7 +49,7 @@ def unpadded(data: bytes) -> bytes:
 
 def _is_mostly_utf8(data: bytes) -> bool:
     """It has few NULs, and at least as many characters beyond ASCII as bytes that are not UTF-8."""
-    if data.count(0) * 4 > len(data) or data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+    if (0 in data and data.count(0) * 4 > len(data)) or data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
         return False
     if data.isascii():
         return True

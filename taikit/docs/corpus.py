@@ -1,13 +1,13 @@
 """Docs as a search reads them: from the index, or straight from the disk."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
 from msgspec import Struct
 
 from taikit.context import Context
-from taikit.core.folding import fold, unescaped_part
+from taikit.core.folding import escape_signs, fold, has_sign, holds, plain_runs, unescaped_part
 from taikit.core.settings import MIB
 from taikit.docs import index, roots, sync
 from taikit.docs.passage import Passage
@@ -16,16 +16,16 @@ from taikit.docs.roots import Root
 from taikit.docs.spans import span_terms, terms_around
 from taikit.docs.walk import Absence, Entry, survey
 from taikit.store.database import Database, Row, among
-from taikit.store.text_index import NAMES, TEXTS
+from taikit.store.text_index import ANY_ID, NAMES, TEXTS
 
 UNSEARCHABLE = ("unreadable", "undecodable")
 
 # The text that one search keeps at hand. Beyond this it reads a file again.
 KEPT_CHARACTERS = 256 * MIB
-# In a folder with fewer docs, looking at each beats asking the whole index.
-SMALL_FOLDER = 300
 
 _COLUMNS = "id, root_id, path, state, lane, link, title"
+_counts: dict[int, tuple[int, int]] = {}
+"""By id, a root's revision and its number of docs. No two databases have a revision in common by chance."""
 
 
 class Doc(Struct, eq=False):
@@ -50,6 +50,13 @@ class Doc(Struct, eq=False):
         return self.state in UNSEARCHABLE or (self.state == "large" and self.root.is_copy)
 
 
+Wanted = Callable[[Doc], bool]
+
+
+def _any(doc: Doc) -> bool:
+    return True
+
+
 class Corpus(ABC):
     """What there is to search. One file is always the same Doc object. Needles are folded."""
 
@@ -69,16 +76,16 @@ class Corpus(ABC):
         """The files whose text no lookup covers: the large ones, and those that could not be read."""
 
     @abstractmethod
-    def holding(self, needle: str, folder: str = "/") -> list[Doc]:
-        """The docs under an absolute folder whose text may hold a needle."""
+    def holding(self, needle: str, folder: str = "/", wanted: Wanted = _any) -> list[Doc]:
+        """The wanted docs under an absolute folder whose text may hold a needle."""
 
     @abstractmethod
     def named(self, needle: str) -> list[Doc]:
         """The docs whose path or link may hold a needle."""
 
     @abstractmethod
-    def spanning(self, port: int) -> list[Doc]:
-        """The docs that may hold a range, such as 5000-6000, around a port."""
+    def spanning(self, port: int, wanted: Wanted) -> list[Doc]:
+        """The wanted docs that may hold a range, such as 5000-6000, around a port."""
 
     @abstractmethod
     def _load(self, doc: Doc) -> Passage | None: ...
@@ -110,39 +117,48 @@ class Indexed(Corpus):
         super().__init__(seen)
         self._db = db
         self._roots = {root.id: root for root, _ in seen}
+        self._folders = {root.id: root.folder for root, _ in seen}
         self._docs: dict[int, Doc | None] = {}
+        self._holding: dict[tuple[str, str], list[Doc]] = {}
 
     @cached_property
     def count(self) -> int:
-        return sum(index.count_docs(self._db, root) for root in self._roots.values())
+        revisions = self._db.rows("SELECT id, revision FROM roots")
+        return sum(_count(self._db, self._roots[at], revision) for at, revision in revisions if at in self._roots)
 
     @cached_property
     def unstored(self) -> list[Doc]:
         rows = self._db.rows(f"SELECT id FROM docs WHERE state IN {('large', *UNSEARCHABLE)}")
         return self._by_id({row[0] for row in rows})
 
-    def holding(self, needle: str, folder: str = "/") -> list[Doc]:
-        found = self._by_id(TEXTS.holding(self._db, needle.split(), self._few_under(folder)))
-        return found if folder == "/" else [doc for doc in found if doc.location.startswith(folder)]
+    def holding(self, needle: str, folder: str = "/", wanted: Wanted = _any) -> list[Doc]:
+        if (needle, folder) not in self._holding:
+            found = self._by_id(TEXTS.holding(self._db, needle.split(), self._ids_under(folder)))
+            self._holding[needle, folder] = (
+                found if folder == "/" else [doc for doc in found if doc.location.startswith(folder)]
+            )
+        return list(filter(wanted, self._holding[needle, folder]))
 
     def named(self, needle: str) -> list[Doc]:
         return self._by_id(NAMES.holding(self._db, needle.split()))
 
-    def spanning(self, port: int) -> list[Doc]:
-        return self._by_id(TEXTS.marked(self._db, terms_around(port)))
+    def spanning(self, port: int, wanted: Wanted) -> list[Doc]:
+        return list(filter(wanted, self._by_id(TEXTS.marked(self._db, terms_around(port)))))
 
     def _load(self, doc: Doc) -> Passage | None:
         return index.passage(self._db, doc.id or 0, doc.path)
 
-    def _few_under(self, folder: str) -> list[int] | None:
-        """The ids under a folder, if they are few."""
-        ids: list[int] = []
+    def _ids_under(self, folder: str) -> range:
+        """Files are stored in the order of their paths, so a folder's ids mostly lie close together."""
+        if any(root.folder.startswith(folder) for root in self._roots.values()):
+            return ANY_ID
+        sql = "SELECT min(id), max(id) FROM docs WHERE root_id = ? AND path >= ? AND path < ?"
+        ends: list[int] = []
         for root in self._roots.values():
-            if folder.startswith(root.folder) or root.folder.startswith(folder):
+            if folder.startswith(root.folder):
                 prefix = folder[len(root.folder) :]
-                sql = "SELECT id FROM docs WHERE root_id = ? AND path >= ? AND path < ? LIMIT ?"
-                ids += [row[0] for row in self._db.each(sql, root.id, prefix, prefix + "\U0010ffff", SMALL_FOLDER)]
-        return ids if len(ids) < SMALL_FOLDER else None
+                ends += filter(None, self._db.rows(sql, root.id, prefix, prefix + "\U0010ffff")[0])
+        return range(min(ends, default=0), max(ends, default=0) + 1)
 
     def _by_id(self, ids: set[int]) -> list[Doc]:
         if new := ids - self._docs.keys():
@@ -153,7 +169,15 @@ class Indexed(Corpus):
     def _doc(self, row: Row) -> Doc | None:
         doc_id, root_id, path, state, lane, link, title = row
         root = self._roots.get(root_id)
-        return Doc(doc_id, root, path, state, lane, link, title, root.folder + path) if root else None
+        return Doc(doc_id, root, path, state, lane, link, title, self._folders[root_id] + path) if root else None
+
+
+def _count(db: Database, root: Root, revision: int) -> int:
+    """Counting a large root would take a good part of a quick question."""
+    known = _counts.get(root.id)
+    if known is None or known[0] != revision or not revision:
+        known = _counts[root.id] = revision, index.count_docs(db, root)
+    return known[1]
 
 
 class OnDisk(Corpus):
@@ -166,13 +190,15 @@ class OnDisk(Corpus):
         super().__init__([(root, surveyed.absence) for root, surveyed in surveys])
         self._entries: dict[Doc, Entry] = {}
         self._folded: dict[Doc, str] = {}
+        self._with_piece: dict[tuple[str, Wanted], list[Doc]] = {}
+        self._span_terms: dict[Doc, set[str]] = {}
         room = KEPT_CHARACTERS
         for root, surveyed in surveys:
-            entries = {entry.path: entry for entry in surveyed.changed}
+            entries, folder = {entry.path: entry for entry in surveyed.changed}, root.folder
             for file in sync.read_each(surveyed.changed, root.source, ctx.progress):
                 if file.state in (*index.NAMED, *UNSEARCHABLE):
                     lane = file.lane or root.lane
-                    doc = Doc(None, root, file.path, file.state, lane, file.link, None, root.folder + file.path)
+                    doc = Doc(None, root, file.path, file.state, lane, file.link, None, folder + file.path)
                     self._entries[doc] = entries[file.path]
                     if (room := room - len(file.text)) >= 0:
                         self._folded[doc] = fold(file.text)
@@ -185,26 +211,43 @@ class OnDisk(Corpus):
     def unstored(self) -> list[Doc]:
         return [doc for doc in self._entries if doc.state in ("large", *UNSEARCHABLE)]
 
-    def holding(self, needle: str, folder: str = "/") -> list[Doc]:
-        piece = unescaped_part(needle)
-        return list(self._passing(lambda folded: piece in folded, folder))
+    def holding(self, needle: str, folder: str = "/", wanted: Wanted = _any) -> list[Doc]:
+        piece, signs = unescaped_part(needle), escape_signs(needle)
+        # The rules ask for `postgres`, and then for `postgres://` and `postgresql`.
+        docs = min(
+            (docs for (part, among), docs in self._with_piece.items() if among is wanted and part in piece),
+            key=len,
+            default=None,
+        )
+        if docs is None:
+            docs = self._with_piece["", wanted] = [doc for doc in self._entries if doc.state == "text" and wanted(doc)]
+        if folder != "/":
+            docs = [doc for doc in docs if doc.location.startswith(folder)]
+        docs = [doc for doc in docs if holds(self._text_of(doc), piece)]
+        if folder == "/":
+            self._with_piece[piece, wanted] = docs
+        pieces = plain_runs(needle)
+
+        def may_hold(text: str) -> bool:
+            return holds(text, needle) or (has_sign(text, signs) and all(holds(text, each) for each in pieces))
+
+        return [doc for doc in docs if may_hold(self._text_of(doc))]
 
     def named(self, needle: str) -> list[Doc]:
         piece = unescaped_part(needle)
-        named = (doc for doc in self._entries if doc.state in index.NAMED)
-        return [doc for doc in named if piece in fold(f"{doc.location} {doc.link or ''}")]
+        return [doc for doc, name in self._names.items() if piece in name]
 
-    def spanning(self, port: int) -> list[Doc]:
-        return [doc for doc, terms in self._span_terms.items() if not terms.isdisjoint(terms_around(port))]
+    def spanning(self, port: int, wanted: Wanted) -> list[Doc]:
+        return [doc for doc in self.holding("", wanted=wanted) if not self._spans(doc).isdisjoint(terms_around(port))]
 
     @cached_property
-    def _span_terms(self) -> dict[Doc, set[str]]:
-        return {doc: span_terms(self._text_of(doc)) for doc in self._entries if doc.state == "text"}
+    def _names(self) -> dict[Doc, str]:
+        return {doc: fold(f"{doc.location} {doc.link or ''}") for doc in self._entries if doc.state in index.NAMED}
 
-    def _passing(self, test: Callable[[str], bool], folder: str) -> Iterator[Doc]:
-        for doc in list(self._entries):
-            if doc.state == "text" and doc.location.startswith(folder) and test(self._text_of(doc)):
-                yield doc
+    def _spans(self, doc: Doc) -> set[str]:
+        if doc not in self._span_terms:
+            self._span_terms[doc] = span_terms(self._text_of(doc))
+        return self._span_terms[doc]
 
     def _text_of(self, doc: Doc) -> str:
         if doc in self._folded:

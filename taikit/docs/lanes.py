@@ -27,7 +27,7 @@ def own_lane(path: str, text: str, placed: str | None, target: str = "") -> tupl
     """
     if placed == PRIVATE or holds_secrets(path):
         return PRIVATE, None
-    if not any(_MARKDOWN_OR_BACKUP.search(name.lower()) for name in (path, target)):
+    if not _OPENING.match(text) or not any(_MARKDOWN_OR_BACKUP.search(name.lower()) for name in (path, target)):
         return placed, None
     try:
         return _declared_lane(_front_matter(text)) or placed, None

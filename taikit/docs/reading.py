@@ -5,13 +5,14 @@ import os
 import re
 import stat
 from collections.abc import Iterator
-from typing import Annotated, BinaryIO
+from typing import Annotated
 
 from msgspec import Meta
 
 from taikit.core.fields import PRINTABLE, About, Lane, Record, Shaped
 from taikit.core.settings import MIB
 from taikit.core.text import decode, encoding_of, unpadded, whole_characters
+from taikit.docs.lanes import own_lane
 from taikit.docs.passage import Passage
 from taikit.docs.stamps import UNKNOWN
 from taikit.docs.walk import Entry, State
@@ -44,22 +45,19 @@ class File(Record, kw_only=True, forbid_unknown_fields=True):
 
 
 def read(entry: Entry) -> File:
-    from taikit.docs.lanes import own_lane
-
     file = File(path=entry.path, stamp=entry.stamp, lane=entry.lane, link=entry.link)
     if entry.state:
         file.state = entry.state
         return file
     try:
-        with _open(entry.location) as stream:
-            file.size = os.fstat(stream.fileno()).st_size
-            data = stream.read(MAX_STORED_BYTES + 1) if file.size <= MAX_STORED_BYTES else _head(stream)
+        data, file.size = _content(entry.location)
     except OSError:
         # No stamp, so that it is tried again.
         file.state, file.stamp = "unreadable", UNKNOWN
         return file
-    text = decode(unpadded(data))
-    if _is_binary(unpadded(data), text):
+    content = unpadded(data)
+    text = decode(content)
+    if _is_binary(content, text):
         file.state = "binary"
     elif text is None:
         file.state = "undecodable"
@@ -77,8 +75,8 @@ def read(entry: Entry) -> File:
 
 def stream_passages(location: str, path: str) -> Iterator[Passage]:
     """A large file, a block of whole lines at a time. Raises OSError if it cannot be read."""
-    with _open(location) as stream:
-        head = _head(stream)
+    with open(_open(location)[0], "rb") as stream:
+        head = whole_characters(stream.read(BLOCK))
         stream.seek(0)
         newline = "\n" if b"\n" in head else None
         with io.TextIOWrapper(stream, encoding_of(head) or "utf-8", errors="replace", newline=newline) as text:
@@ -102,18 +100,34 @@ def _narrowed(text: str) -> str:
     return re.sub(r"(?:[\t-~]\0){4,}", lambda run: run[0][::2], text) if "\0" in text else text
 
 
-def _open(location: str) -> BinaryIO:
+def _open(location: str) -> tuple[int, int]:
+    """A descriptor, and the file's size."""
     # Should the file have become a FIFO since it was surveyed, this does not wait for a writer.
-    stream = open(location, "rb", opener=lambda path, flags: os.open(path, flags | os.O_NONBLOCK))  # noqa: SIM115
-    if not stat.S_ISREG(os.fstat(stream.fileno()).st_mode):
-        stream.close()
-        raise OSError("not a regular file")
-    os.set_blocking(stream.fileno(), True)
-    return stream
+    descriptor = os.open(location, os.O_RDONLY | os.O_NONBLOCK)
+    try:
+        status = os.fstat(descriptor)
+        if not stat.S_ISREG(status.st_mode):
+            raise OSError("not a regular file")
+        os.set_blocking(descriptor, True)
+    except OSError:
+        os.close(descriptor)
+        raise
+    return descriptor, status.st_size
 
 
-def _head(stream: BinaryIO) -> bytes:
-    return whole_characters(stream.read(BLOCK))
+def _content(location: str) -> tuple[bytes, int]:
+    """A file's bytes, or only the first of a large one, and its size."""
+    descriptor, size = _open(location)
+    try:
+        if size > MAX_STORED_BYTES:
+            return whole_characters(os.read(descriptor, BLOCK)), size
+        data = os.read(descriptor, size + 1)
+        # It may be growing, or be one of the kernel's files, whose size says nothing.
+        while len(data) <= MAX_STORED_BYTES and (more := os.read(descriptor, max(len(data) - size, 4096))):
+            data += more
+        return data, size
+    finally:
+        os.close(descriptor)
 
 
 def _is_binary(data: bytes, text: str | None) -> bool:

@@ -4,6 +4,8 @@ import functools
 import re
 from collections.abc import Iterator
 
+import stringzilla
+
 from taikit.core.regex import regex
 
 Span = tuple[int, int]
@@ -81,7 +83,7 @@ def secrets_in_forms(text: str, lower: bytes, file_name: str) -> Iterator[Span]:
     for sign, patterns in _FORMS.items():
         if sign == b"://" and b"@" not in lower:
             continue  # Most texts hold a URL, and few of them one with a user.
-        if (first := lower.find(sign)) >= 0:
+        if (first := stringzilla.find(lower, sign)) >= 0:
             for pattern in patterns:
                 yield from (match.span(1) for match in _compiled(pattern).finditer(text, max(0, first - _REACH)))
     if file_name in _FORMS_BY_FILE:

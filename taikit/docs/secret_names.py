@@ -53,13 +53,17 @@ _VARIANTS = frozenset(
 )
 _WORD = r"[A-Z]+(?![a-z])[0-9]*|[A-Za-z][a-z]*[0-9]*(?:j\b|j(?=_))?|[0-9]+"
 
-_SECRET_FILE = r"""
+_BACKUP = regex(r"(~|\.(bak|old|orig|save|backup))$")
+_SECRET_FILE = regex(
+    r"""
       \.env.* | .*\.env(\..*)? | .*\.(key|pem|p8|p12|pfx|jks|ppk|kdbx|keytab|ovpn|secrets?|credentials)
     | id_(rsa|dsa|ecdsa|ed25519)(?!.*\.pub$).* | ssh_host_.*_key | .*\.tfstate(\..*)? | .*kubeconfig | g?shadow-?
     | [._]netrc | \.(pgpass|my\.cnf|npmrc|pypirc|s3cfg|git-credentials|dockercfg|vault-token|smbcredentials)
     | \.?htpasswd | \.?vault[._-]?pass.* | \.(ssh|gnupg|aws|kube)
     | (.*[._-])?(secrets?|credentials?)(\.(ya?ml|json|toml|ini|conf|cfg|txt|csv|xml|properties|tfvars))?
-"""
+""",
+    re.VERBOSE | re.DOTALL,
+)
 
 
 @functools.lru_cache(maxsize=16384)
@@ -108,11 +112,16 @@ def _ends_in_secret(words: list[str], name: str) -> bool:
 
 def holds_secrets(path: str) -> bool:
     """Whether the name of this file, or of a folder above it, is one that secrets are kept under."""
-    return any(map(_is_secret_file, path.split("/")))
+    folder, _, name = path.rpartition("/")
+    return _is_secret_file(name) or _is_secret_folder(folder)
+
+
+@functools.lru_cache(maxsize=64)
+def _is_secret_folder(folder: str) -> bool:
+    return any(map(_is_secret_file, folder.split("/")))
 
 
 @functools.lru_cache(maxsize=1024)
 def _is_secret_file(name: str) -> bool:
     # An editor's backup holds what the original did.
-    original = re.sub(r"(~|\.(bak|old|orig|save|backup))$", "", name.lower())
-    return re.fullmatch(_SECRET_FILE, original, re.VERBOSE | re.DOTALL) is not None
+    return _SECRET_FILE.fullmatch(_BACKUP.sub("", name.lower())) is not None

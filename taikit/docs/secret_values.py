@@ -4,6 +4,8 @@ import re
 import string
 from collections.abc import Iterator
 
+import stringzilla
+
 from taikit.core.regex import regex
 from taikit.docs.secret_forms import Span, literal_part, secrets_in_forms
 from taikit.docs.secret_names import STEMS, holds_secrets, is_secret_name, names_many
@@ -326,11 +328,11 @@ def _merged(spans: Iterator[Span]) -> list[Span]:
 def _stem_positions(lower: bytes) -> list[int]:
     positions = []
     for stem in _STEMS:
-        at = lower.find(stem)
+        at = stringzilla.find(lower, stem)
         while at >= 0:
             if not lower.startswith(_COMMON_WORDS, at):
                 positions.append(at)
-            at = lower.find(stem, at + len(stem))
+            at = stringzilla.find(lower, stem, at + len(stem))
     return sorted(positions)
 
 

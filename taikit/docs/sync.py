@@ -21,6 +21,8 @@ Item = TypeVar("Item")
 # Small enough that another writer never waits long, and that a kill loses little work.
 BATCH_BYTES = 4 * MIB
 BATCH_FILES = 500
+# Less is read sooner than other processes start.
+WORTH_WORKERS = 8 * MIB
 VOUCH_EVERY = 10
 
 
@@ -63,21 +65,37 @@ def store(
     Another process may be doing the same. A row that is no longer as it was `known` is that one's work.
     """
     entries = {entry.path: entry for entry in found.changed}
-    for batch in batches(read_each(found.changed, root.source, progress), BATCH_BYTES, lambda file: len(file.text)):
+    each = _counted(_prepare_each(found.changed), len(entries), root.source, progress)
+    for batch in batches(each, BATCH_BYTES, lambda prepared: len(prepared.file.text)):
         # A file that still cannot be read is already recorded so.
-        fresh = [file for file in batch if not (file.stamp == UNKNOWN == known.get(file.path))]
-        prepared = [index.prepare(file) for file in fresh]
-        changed = _put(db, root, prepared, entries, known) if prepared else set()
-        yield from ((file, file.path in changed) for file in batch)
+        fresh = [one for one in batch if not (one.file.stamp == UNKNOWN == known.get(one.file.path))]
+        changed = _put(db, root, fresh, entries, known) if fresh else set()
+        yield from ((one.file, one.file.path in changed) for one in batch)
     for paths in batches(found.removed, BATCH_FILES, lambda path: 1):
         with db.transaction(durable=False):
             index.remove(db, root, [path for path, at in index.stamps(db, root, paths).items() if at == known[path]])
 
 
 def read_each(entries: Sequence[Entry], label: str, progress: Progress) -> Iterator[File]:
-    for done, entry in enumerate(sorted(entries, key=lambda entry: entry.path), 1):
-        yield read(entry)
-        progress(label, done, len(entries))
+    return _counted(map(read, _in_order(entries)), len(entries), label, progress)
+
+
+def _prepare_each(entries: Sequence[Entry]) -> Iterator[index.Prepared]:
+    if sum(entry.size for entry in entries) < WORTH_WORKERS:
+        return (index.prepare(read(entry)) for entry in _in_order(entries))
+    from taikit.docs.preparing import in_workers
+
+    return in_workers(list(batches(_in_order(entries), BATCH_BYTES // 4, lambda entry: entry.size)))
+
+
+def _in_order(entries: Sequence[Entry]) -> list[Entry]:
+    return sorted(entries, key=lambda entry: entry.path)
+
+
+def _counted(items: Iterable[Item], total: int, label: str, progress: Progress) -> Iterator[Item]:
+    for done, item in enumerate(items, 1):
+        yield item
+        progress(label, done, total)
 
 
 def batches(items: Iterable[Item], limit: int, weigh: Callable[[Item], int]) -> Iterator[list[Item]]:

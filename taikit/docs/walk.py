@@ -48,6 +48,7 @@ class Entry(Struct):
     state: State | None = None
     lane: str | None = None
     link: str | None = None
+    size: int = 0
 
 
 class Survey(Struct):
@@ -202,20 +203,21 @@ class _Walk:
             if direct and entry.is_file(follow_symlinks=False):
                 path = prefix + (name if name.isascii() else printable(name))
                 try:
-                    current = stamp(entry.stat(), salt, now)
+                    status = entry.stat()
                 except OSError as error:
                     self._failed(path, error)
                     continue
+                current = stamp(status, salt, now)
                 if (known := take(path, None)) != current and known != FORGOTTEN:
-                    self._changed.append(self._file(folder, name, current))
+                    self._changed.append(self._file(folder, name, current, status.st_size))
             elif entry.is_dir(follow_symlinks=False):
                 self._descend(folder, name, below + name, behind_link=not direct)
             else:
                 self._links.append((folder, name))
 
-    def _file(self, folder: Folder, name: str, current: int) -> Entry:
-        location = os.path.join(folder.real, name)
-        entry = Entry(folder.prefix + printable(name), location, current)
+    def _file(self, folder: Folder, name: str, current: int, size: int = 0) -> Entry:
+        location = f"{folder.real.rstrip('/')}/{name}"
+        entry = Entry(folder.prefix + printable(name), location, current, size=size)
         if folder.rules.skips(location):
             entry.state = "ignored"
         elif folder.rules.git_ignores(location) or holds_secrets(location):
@@ -306,7 +308,7 @@ class _Walk:
         current = stamp(status, salt, self._now)
         if self._unseen.pop(folder.prefix + printable(name), None) in (current, FORGOTTEN):
             return
-        entry = self._file(folder, name, current)
+        entry = self._file(folder, name, current, status.st_size)
         entry.link = link
         skipped = target_rules.skips(real) or not SKIPPED_FOLDERS.isdisjoint(real[len(root or "") :].split("/"))
         if skipped or holds_secrets(f"{folder.prefix}{real}") or target_rules.git_ignores(real):

@@ -7,7 +7,7 @@ at closely, in its own characters, because folding loses the letter case that it
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from taikit.core.folding import ESCAPE, fold, lines_holding, spelled, unescape
+from taikit.core.folding import ESCAPE, fold, has_sign, lines_holding, spelled, unescape
 from taikit.core.regex import regex
 from taikit.docs.passage import Passage, Span
 from taikit.impact.boundaries import Match, is_mark, judge
@@ -25,7 +25,7 @@ def search(subject: Subject, passage: Passage, *, inside_secrets: bool) -> Itera
     """The index, text and best occurrence of each line that has one, in order."""
     text, folded = passage.text, passage.folded
     found = lines_holding(folded, subject.needles)
-    escaped = _may_be_escaped(subject, folded)
+    escaped = has_sign(folded, subject.escape_signs)
     if escaped:
         found = lines_holding(fold(unescape(text)), subject.needles) | found
     for index in sorted(found):
@@ -116,12 +116,6 @@ def _folded_clusters(line: str) -> Iterator[tuple[Span, str]]:
 
 def _composes(character: str) -> bool:
     return is_mark(character) or "\u1160" <= character <= "\u11ff" or character in "\uff9e\uff9f"
-
-
-def _may_be_escaped(subject: Subject, folded: str) -> bool:
-    # Looking for one character is many times faster than looking for two.
-    present = {lead for lead in "\\%[" if lead in folded} if subject.escape_signs else ()
-    return any(sign[0] in present and sign in folded for sign in subject.escape_signs)
 
 
 def _touches(spans: Sequence[Span], start: int, end: int) -> bool:

@@ -6,14 +6,13 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from taikit.core.folding import fold
-from taikit.docs.corpus import Corpus, Doc
+from taikit.docs.corpus import Corpus, Doc, Wanted
 from taikit.impact.formats.choice import sheet_for
 from taikit.impact.formats.compose import Compose
 from taikit.impact.formats.sheet import Sheet
 from taikit.impact.kinds import extension, kind_of_file
 from taikit.impact.records import Records
 
-Wanted = Callable[[Doc], bool]
 Found = tuple[Sheet, int, re.Match[str]]
 Result = TypeVar("Result")
 
@@ -48,12 +47,11 @@ class Shelf:
             self._sheets[doc] = sheet_for(doc, passage) if passage else None
         return self._sheets[doc]
 
-    def sheets(self, docs: Iterable[Doc], wanted: Wanted = is_live) -> Iterator[Sheet]:
-        found = (self.sheet(doc) for doc in docs if wanted(doc))
-        return (sheet for sheet in found if sheet and sheet.kind != "generated")
+    def sheets(self, docs: Iterable[Doc]) -> Iterator[Sheet]:
+        return (sheet for sheet in map(self.sheet, docs) if sheet and sheet.kind != "generated")
 
     def holding(self, text: str, folder: str = "/", wanted: Wanted = is_live) -> Iterator[Sheet]:
-        return self.sheets(self.once(self.corpus.holding, fold(text), folder), wanted)
+        return self.sheets(self.once(self.corpus.holding, fold(text), folder, wanted))
 
     def matches(self, text: str, pattern: str, folder: str = "/", wanted: Wanted = is_live) -> list[Found]:
         """Each match of `pattern`, outside comments, on the lines that hold `text`."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from taikit.core.errors import Invalid
-from taikit.core.folding import fold
+from taikit.core.folding import escape_signs, fold
 
 HOME_SPELLINGS = ("~", "$HOME", "${HOME}", '"$HOME"', '"${HOME}"', "%h")
 NEAR_MISS_LETTERS = 4
@@ -19,8 +19,7 @@ class Subject:
         if not all(needle.split() for needle in self.needles):
             raise Invalid.field("subject", "must hold something other than white space")
         self.has_near_misses = sum(map(str.isalpha, self.text)) >= NEAR_MISS_LETTERS
-        self.escape_signs = sorted({sign for needle in self.needles for sign in _escape_signs(needle)})
-        """Folded text holds one of these wherever an escape spells a character of the subject."""
+        self.escape_signs = sorted({sign for needle in self.needles for sign in escape_signs(needle)})
 
 
 def _spellings(text: str, homes: list[str]) -> list[str]:
@@ -32,14 +31,3 @@ def _spellings(text: str, homes: list[str]) -> list[str]:
             # %h is systemd's home, but alone it is as often a format code.
             spellings.update(each + text[len(start) :] for each in starts if each != "%h" or text != start)
     return sorted(spellings)
-
-
-def _escape_signs(needle: str) -> set[str]:
-    signs = set()
-    for character in needle:
-        if not character.isascii():
-            signs |= {"%c", "%d", "%e", "%f", "\\u", "\\x"}
-        elif not character.isalnum():
-            code = f"{ord(character):02x}"
-            signs |= {f"\\{character}", f"%{code}", f"\\x{code}", f"\\u00{code}", f"\\{ord(character):03o}"}
-    return signs | {"[.]"} if "." in needle else signs

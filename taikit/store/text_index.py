@@ -1,14 +1,20 @@
 """A trigram index, on FTS5 or pg_trgm: which rows hold given pieces of text."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from taikit.core.regex import regex
 from taikit.store.database import Database, among
 from taikit.store.term_table import TermTable, quoted
 
-# More trigrams than this narrow nothing further.
-MAX_TRIGRAMS = 24
+# More trigrams than this cost more to look up than the rows that they rule out cost to read.
+MAX_TRIGRAMS = 8
+MAX_PIECES = 4
+PARTS = 256
+PART_LENGTH = 2000
+# In a range of row ids this short, reading each row beats listing all that have two given characters.
+FEW_ROWS = 300 * PARTS
+ANY_ID = range(2**53)
 
 _MARK = regex("[\ue000-\uf8ff]{3}")
 
@@ -23,19 +29,18 @@ class TextIndex(TermTable):
     def _for_postgres(self, terms: str) -> dict[str, object]:
         return {"marks": among(set(_MARK.findall(terms)))}
 
-    def holding(self, db: Database, pieces: Sequence[str], few: Sequence[int] | None = None) -> set[int]:
-        """The rows that hold every piece, and perhaps a few more. With `few` ids, only those are looked at."""
+    def holding(self, db: Database, pieces: Sequence[str], ids: range = ANY_ID) -> set[int]:
+        """The rows that hold every piece, and perhaps a few more. Those outside `ids` may be left out."""
         longest = max(pieces, key=len)
-        holds = "instr(terms, ?)" if db.kind == "sqlite" else "strpos(terms, ?) > 0"
-        if few is not None:
-            return self._where(db, f"rowid IN ? AND {holds}", among(few), longest)
+        between = f"rowid BETWEEN {ids.start} AND {ids.stop - 1}"
         if db.kind == "postgresql":
             patterns = ["%" + re.sub(r"[%_\\]", r"\\\g<0>", piece) + "%" for piece in pieces[:MAX_TRIGRAMS]]
-            return self._where(db, " AND ".join(["terms LIKE ?"] * len(patterns)), *patterns)
+            return self._where(db, between + " AND terms LIKE ?" * len(patterns), *patterns)
         if len(longest) >= 3:
-            return self._where(db, f"{self.table} MATCH ? AND {holds}", _all_trigrams(pieces), longest)
-        if len(longest) == 1:
-            return self._where(db, holds, longest)
+            test = f"{self.table} MATCH ? AND {between} AND instr(terms, ?)"
+            return self._where(db, test, _some_trigrams(pieces), longest)
+        if len(longest) == 1 or len(ids) <= FEW_ROWS:
+            return self._where(db, f"{between} AND instr(terms, ?)", longest)
         # A term is followed by a space, so two characters always begin some trigram. One may not.
         sql = f"SELECT doc FROM {self.table}_trigrams WHERE term >= ? AND term <= ?"
         return {row[0] for row in db.each(sql, longest, longest + "\U0010ffff")}
@@ -47,12 +52,71 @@ class TextIndex(TermTable):
         return self._where(db, f"{self.table} MATCH ?", " OR ".join(map(quoted, marks)))
 
 
-TEXTS = TextIndex("doc_text_index")
+class PartedIndex(TextIndex):
+    """Each text takes several short rows, numbered from its id times PARTS.
+
+    A long text has nearly every trigram somewhere, so as one row it would be read through for every lookup.
+    """
+
+    def add(self, db: Database, terms_by_id: Mapping[int, str]) -> None:
+        parts = {
+            row_id: part
+            for text_id, terms in terms_by_id.items()
+            for row_id, part in enumerate(_parts(terms), text_id * PARTS)
+        }
+        super().add(db, parts)
+
+    def remove(self, db: Database, row_ids: Iterable[int]) -> None:
+        extents = [(text_id * PARTS, (text_id + 1) * PARTS) for text_id in sorted(row_ids)]
+        db.run_many(f"DELETE FROM {self.table} WHERE rowid >= ? AND rowid < ?", extents)
+
+    def ids(self, db: Database) -> set[int]:
+        return _texts(super().ids(db))
+
+    def terms_after(self, db: Database, row_id: int, limit: int) -> dict[int, str]:
+        wanted, by_text = limit + PARTS, dict[int, list[str]]()
+        rows = super().terms_after(db, (row_id + 1) * PARTS - 1, wanted)
+        for at, part in rows.items():
+            by_text.setdefault(at // PARTS, []).append(part)
+        if len(rows) == wanted:
+            # It may go on.
+            by_text.popitem()
+        return {text_id: " ".join(parts) for text_id, parts in by_text.items()}
+
+    def holding(self, db: Database, pieces: Sequence[str], ids: range = ANY_ID) -> set[int]:
+        rows = range(ids.start * PARTS, ids.stop * PARTS)
+        longest, *others = sorted(set(pieces), key=lambda piece: (-len(piece), piece))[:MAX_PIECES]
+        found = _texts(super().holding(db, [longest], rows))
+        for piece in others:
+            if found and len(piece) >= 3:
+                found &= _texts(super().holding(db, [piece], rows))
+        return found
+
+    def marked(self, db: Database, marks: Iterable[str]) -> set[int]:
+        return _texts(super().marked(db, marks))
+
+
+TEXTS = PartedIndex("doc_text_index")
 NAMES = TextIndex("doc_name_index")
 MENTIONS = TextIndex("mention_index")
 
 
-def _all_trigrams(pieces: Sequence[str]) -> str:
+def _some_trigrams(pieces: Sequence[str]) -> str:
+    """About every second, with the first and the last."""
     trigrams = list(dict.fromkeys(piece[at : at + 3] for piece in pieces for at in range(len(piece) - 2)))
-    spread = trigrams[:: 1 + len(trigrams) // MAX_TRIGRAMS]
+    count = min(MAX_TRIGRAMS, len(trigrams), max(3, len(trigrams) // 2 + 1))
+    spread = (trigrams[at * (len(trigrams) - 1) // max(count - 1, 1)] for at in range(count))
     return " AND ".join(map(quoted, spread))
+
+
+def _parts(terms: str) -> Iterator[str]:
+    """At least one and at most PARTS, cut between terms."""
+    step, start = max(PART_LENGTH, len(terms) // PARTS + 1), 0
+    while (end := terms.find(" ", start + step)) >= 0:
+        yield terms[start:end]
+        start = end + 1
+    yield terms[start:]
+
+
+def _texts(row_ids: Iterable[int]) -> set[int]:
+    return {row_id // PARTS for row_id in row_ids}

@@ -45,7 +45,7 @@ def containing(shelf: Shelf, subject: str) -> Iterator[Link]:
 
 
 def _port_ranges(shelf: Shelf, port: int) -> Iterator[Place]:
-    for sheet in shelf.sheets(shelf.corpus.spanning(port), is_config):
+    for sheet in shelf.sheets(shelf.corpus.spanning(port, is_config)):
         for low, high, place in shelf.once(_ranges_in, sheet):
             if _spans(low, high, port):
                 yield place
