@@ -16,7 +16,7 @@ from taikit.docs.roots import Root
 from taikit.docs.spans import span_terms, terms_around
 from taikit.docs.walk import Absence, Entry, survey
 from taikit.store.database import Database, Row, among
-from taikit.store.text_index import ANY_ID, NAMES, TEXTS
+from taikit.store.text_index import NAMES, TEXTS
 
 UNSEARCHABLE = ("unreadable", "undecodable")
 
@@ -148,10 +148,10 @@ class Indexed(Corpus):
     def _load(self, doc: Doc) -> Passage | None:
         return index.passage(self._db, doc.id or 0, doc.path)
 
-    def _ids_under(self, folder: str) -> range:
-        """Files are stored in the order of their paths, so a folder's ids mostly lie close together."""
+    def _ids_under(self, folder: str) -> range | None:
+        """Files are stored in the order of their paths, so a folder's ids mostly lie close together. None is any."""
         if any(root.folder.startswith(folder) for root in self._roots.values()):
-            return ANY_ID
+            return None
         sql = "SELECT min(id), max(id) FROM docs WHERE root_id = ? AND path >= ? AND path < ?"
         ends: list[int] = []
         for root in self._roots.values():

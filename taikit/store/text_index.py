@@ -14,7 +14,6 @@ PARTS = 256
 PART_LENGTH = 2000
 # In a range of row ids this short, reading each row beats listing all that have two given characters.
 FEW_ROWS = 300 * PARTS
-ANY_ID = range(2**53)
 
 _MARK = regex("[\ue000-\uf8ff]{3}")
 
@@ -29,18 +28,18 @@ class TextIndex(TermTable):
     def _for_postgres(self, terms: str) -> dict[str, object]:
         return {"marks": among(set(_MARK.findall(terms)))}
 
-    def holding(self, db: Database, pieces: Sequence[str], ids: range = ANY_ID) -> set[int]:
+    def holding(self, db: Database, pieces: Sequence[str], ids: range | None = None) -> set[int]:
         """The rows that hold every piece, and perhaps a few more. Those outside `ids` may be left out."""
         longest = max(pieces, key=len)
-        between = f"rowid BETWEEN {ids.start} AND {ids.stop - 1}"
+        within, ends = (" AND rowid >= ? AND rowid < ?", (ids.start, ids.stop)) if ids else ("", ())
         if db.kind == "postgresql":
             patterns = ["%" + re.sub(r"[%_\\]", r"\\\g<0>", piece) + "%" for piece in pieces[:MAX_TRIGRAMS]]
-            return self._where(db, between + " AND terms LIKE ?" * len(patterns), *patterns)
+            return self._where(db, " AND ".join(["terms LIKE ?"] * len(patterns)) + within, *patterns, *ends)
         if len(longest) >= 3:
-            test = f"{self.table} MATCH ? AND {between} AND instr(terms, ?)"
-            return self._where(db, test, _some_trigrams(pieces), longest)
-        if len(longest) == 1 or len(ids) <= FEW_ROWS:
-            return self._where(db, f"{between} AND instr(terms, ?)", longest)
+            test = f"{self.table} MATCH ? AND instr(terms, ?){within}"
+            return self._where(db, test, _some_trigrams(pieces), longest, *ends)
+        if len(longest) == 1 or (ids and len(ids) <= FEW_ROWS):
+            return self._where(db, f"instr(terms, ?){within}", longest, *ends)
         # A term is followed by a space, so two characters always begin some trigram. One may not.
         sql = f"SELECT doc FROM {self.table}_trigrams WHERE term >= ? AND term <= ?"
         return {row[0] for row in db.each(sql, longest, longest + "\U0010ffff")}
@@ -83,8 +82,8 @@ class PartedIndex(TextIndex):
             by_text.popitem()
         return {text_id: " ".join(parts) for text_id, parts in by_text.items()}
 
-    def holding(self, db: Database, pieces: Sequence[str], ids: range = ANY_ID) -> set[int]:
-        rows = range(ids.start * PARTS, ids.stop * PARTS)
+    def holding(self, db: Database, pieces: Sequence[str], ids: range | None = None) -> set[int]:
+        rows = range(ids.start * PARTS, ids.stop * PARTS) if ids else None
         longest, *others = sorted(set(pieces), key=lambda piece: (-len(piece), piece))[:MAX_PIECES]
         found = _texts(super().holding(db, [longest], rows))
         for piece in others:
