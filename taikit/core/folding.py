@@ -101,13 +101,19 @@ def lines_holding(folded: str, needles: Sequence[str]) -> dict[int, slice]:
     return lines
 
 
-def plain_runs(needle: str) -> list[str]:
-    """Its runs that no escape can spell, and that every text with it therefore holds as they are."""
-    return re.findall("[a-z0-9]+", needle)
+def sieve(needle: str) -> Callable[[str], bool]:
+    """A quick test of a folded text. It passes any that holds the needle, as it is or spelled with escapes."""
+    runs, signs = _plain_runs(needle), escape_signs(needle)
+    return lambda text: holds(text, needle) or (all(holds(text, run) for run in runs) and has_sign(text, signs))
 
 
 def unescaped_part(needle: str) -> str:
-    return max(plain_runs(needle), key=len, default="")
+    return max(_plain_runs(needle), key=len, default="")
+
+
+def _plain_runs(needle: str) -> list[str]:
+    """Its runs that no escape can spell, and that every text with it therefore holds as they are."""
+    return re.findall("[a-z0-9]+", needle)
 
 
 def index_terms(text: str) -> str:

@@ -7,11 +7,11 @@ from functools import cached_property
 from msgspec import Struct
 
 from taikit.context import Context
-from taikit.core.folding import escape_signs, fold, has_sign, holds, plain_runs, unescaped_part
+from taikit.core.folding import fold, holds, sieve, unescaped_part
 from taikit.core.settings import MIB
 from taikit.docs import index, roots, sync
 from taikit.docs.passage import Passage
-from taikit.docs.reading import read, stream_passages
+from taikit.docs.reading import lacks, read, stream_passages
 from taikit.docs.roots import Root
 from taikit.docs.spans import span_terms, terms_around
 from taikit.docs.walk import Absence, Entry, survey
@@ -97,10 +97,10 @@ class Corpus(ABC):
             self._keep(doc, found)
         return found
 
-    def passages(self, doc: Doc) -> Iterable[Passage]:
-        """Raises OSError if a large file cannot be read."""
+    def passages(self, doc: Doc, needles: Sequence[str]) -> Iterable[Passage]:
+        """Perhaps none, if it holds none of the needles. Raises OSError if a large file cannot be read."""
         if doc.state == "large" and not doc.root.is_copy:
-            return stream_passages(doc.location, doc.path)
+            return () if lacks(doc.location, needles) else stream_passages(doc.location, doc.path)
         return filter(None, [self.passage(doc)])
 
     def _keep(self, doc: Doc, passage: Passage) -> None:
@@ -212,7 +212,7 @@ class OnDisk(Corpus):
         return [doc for doc in self._entries if doc.state in ("large", *UNSEARCHABLE)]
 
     def holding(self, needle: str, folder: str = "/", wanted: Wanted = _any) -> list[Doc]:
-        piece, signs = unescaped_part(needle), escape_signs(needle)
+        piece, may_hold = unescaped_part(needle), sieve(needle)
         # The rules ask for `postgres`, and then for `postgres://` and `postgresql`.
         docs = min(
             (docs for (part, among), docs in self._with_piece.items() if among is wanted and part in piece),
@@ -226,11 +226,6 @@ class OnDisk(Corpus):
         docs = [doc for doc in docs if holds(self._text_of(doc), piece)]
         if folder == "/":
             self._with_piece[piece, wanted] = docs
-        pieces = plain_runs(needle)
-
-        def may_hold(text: str) -> bool:
-            return holds(text, needle) or (has_sign(text, signs) and all(holds(text, each) for each in pieces))
-
         return [doc for doc in docs if may_hold(self._text_of(doc))]
 
     def named(self, needle: str) -> list[Doc]:

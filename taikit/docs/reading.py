@@ -4,12 +4,13 @@ import io
 import os
 import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Annotated
 
 from msgspec import Meta
 
 from taikit.core.fields import PRINTABLE, About, Lane, Record, Shaped
+from taikit.core.folding import fold, sieve
 from taikit.core.settings import MIB
 from taikit.core.text import decode, encoding_of, unpadded, whole_characters
 from taikit.docs.lanes import own_lane
@@ -19,6 +20,8 @@ from taikit.docs.walk import Entry, State
 
 MAX_STORED_BYTES = 16 * MIB
 BLOCK = 2 * MIB
+# This much stays in the processor's cache from one pass over it to the next.
+GLANCE = 128 * 1024
 # Longer than any private key, so that one which straddles two blocks is still recognised.
 OVERLAP = 32 * 1024
 
@@ -85,6 +88,20 @@ def stream_passages(location: str, path: str) -> Iterator[Passage]:
                 yield Passage(block, path, first_line=first_line, preceding=preceding)
                 first_line += block.count("\n")
                 preceding = block[-OVERLAP:]
+
+
+def lacks(location: str, needles: Sequence[str]) -> bool:
+    """Whether a large file is plain ASCII with none of the needles. That is quicker told than searched."""
+    sieves = list(map(sieve, needles))
+    with open(_open(location)[0], "rb") as stream:
+        while block := stream.read(GLANCE) + stream.readline(BLOCK):
+            is_whole = block.endswith(b"\n") or not stream.peek(1)
+            if not is_whole or not block.isascii() or 0 in block:
+                return False
+            folded = fold(block.decode("latin-1"))
+            if any(may_hold(folded) for may_hold in sieves):
+                return False
+    return True
 
 
 def tidy(text: str) -> str:

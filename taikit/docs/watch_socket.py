@@ -3,12 +3,16 @@
 import contextlib
 import os
 from collections.abc import Collection, Iterator
+from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec import Struct
 
 import taikit
 from taikit.context import Context
+
+if TYPE_CHECKING:
+    import socket
 
 NAME = "watcher.sock"
 # Long enough for the watcher to sweep a large root, which the asker would otherwise do beside it.
@@ -26,16 +30,22 @@ def current(ctx: Context, root_ids: list[int]) -> Collection[int]:
     # Inside a transaction the watcher could not write, or what it wrote would not be seen.
     if not root_ids or ctx.db.in_transaction or not os.path.exists(ctx.settings.path(NAME)):
         return ()
-    import socket
+    from socket import MSG_NOSIGNAL
 
     try:
-        with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as line, address(ctx.settings.home) as path:
+        with new_socket() as line, address(ctx.settings.home) as path:
             line.settimeout(PATIENCE)
             line.connect(path)
-            line.send(msgspec.json.encode(Question(standpoint(ctx), root_ids)), socket.MSG_NOSIGNAL)
+            line.send(msgspec.json.encode(Question(standpoint(ctx), root_ids)), MSG_NOSIGNAL)
             return msgspec.json.decode(line.recv(MAX_MESSAGE), type=set[int])
     except (OSError, msgspec.DecodeError):
         return ()
+
+
+def new_socket() -> "socket.socket":
+    import socket
+
+    return socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
 
 
 def standpoint(ctx: Context) -> str:

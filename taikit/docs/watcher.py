@@ -48,8 +48,11 @@ class Watcher:
 
     def _roots(self, ctx: Context) -> list[Root]:
         stored = [root for root in roots.stored(ctx.db) if not root.is_copy]
-        kept = () if self._mounts.have_changed() else {root.id for root in stored}
-        for root_id in [root_id for root_id in self._swept if root_id not in kept]:
+        if self._mounts.have_changed():
+            # They are swept when next asked about, since a host of containers mounts things all day.
+            for root_id in list(self._lookouts):
+                self._drop(root_id)
+        for root_id in self._swept.keys() - {root.id for root in stored}:
             self._drop(root_id)
             del self._swept[root_id]
         return stored

@@ -15,7 +15,7 @@ import msgspec
 from msgspec.structs import replace
 
 from taikit.context import Context
-from taikit.docs.watch_socket import MAX_MESSAGE, PATIENCE, Question, address, standpoint
+from taikit.docs.watch_socket import MAX_MESSAGE, PATIENCE, Question, address, new_socket, standpoint
 from taikit.store.store import as_fault
 
 if TYPE_CHECKING:
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 LOCK = "watcher.lock"
 TICK = 1.0
+# A full disk would otherwise have every root swept at each tick.
+REST_AFTER_FAULT = 60.0
 
 
 @contextlib.contextmanager
@@ -50,7 +52,7 @@ class _Post:
         self._ctx = replace(ctx, progress=self._stop_if_leaving)
         self._announce = announce
         self._leaving = threading.Event()
-        self._listener: socket.socket | None = None
+        self._tend_at = 0.0
         self._watcher: Watcher | None = None
 
     def stand(self) -> None:
@@ -62,9 +64,10 @@ class _Post:
 
     def leave(self) -> None:
         self._leaving.set()
-        if listener := self._listener:
-            with contextlib.suppress(OSError):
-                listener.shutdown(socket.SHUT_RDWR)
+        # An empty question wakes the thread, if it is this process that answers.
+        with contextlib.suppress(OSError), new_socket() as line, address(self._ctx.settings.home) as path:
+            line.setblocking(False)
+            line.connect(path)
 
     @contextlib.contextmanager
     def _elected(self) -> Iterator[socket.socket]:
@@ -74,27 +77,27 @@ class _Post:
             held.callback(os.close, lock)
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             path = held.enter_context(address(self._ctx.settings.home))
-            self._listener = held.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET))
+            listener = held.enter_context(new_socket())
             with contextlib.suppress(FileNotFoundError):
                 os.unlink(path)
-            self._listener.bind(path)
+            listener.bind(path)
             held.callback(os.unlink, path)
             held.callback(self._let_go)
             os.chmod(path, 0o600)
-            self._listener.listen()
-            self._listener.settimeout(TICK)
-            yield self._listener
+            listener.listen()
+            listener.settimeout(TICK)
+            yield listener
 
     def _serve(self, listener: socket.socket) -> None:
-        tended = time.monotonic()
+        self._tend_at = time.monotonic() + TICK
         while not self._leaving.is_set():
             with contextlib.suppress(TimeoutError, ConnectionError, msgspec.DecodeError), listener.accept()[0] as line:
                 line.settimeout(PATIENCE)
                 question = msgspec.json.decode(line.recv(MAX_MESSAGE), type=Question)
                 line.send(msgspec.json.encode(self._attend(question)), socket.MSG_NOSIGNAL)
-            if time.monotonic() - tended >= TICK:
+            if time.monotonic() >= self._tend_at and not self._leaving.is_set():
+                self._tend_at = time.monotonic() + TICK
                 self._attend(None)
-                tended = time.monotonic()
 
     def _attend(self, question: Question | None) -> list[int]:
         """Gives the roots that are current. With no question, it does what is due."""
@@ -114,6 +117,7 @@ class _Post:
         except Exception as error:
             # Whoever asked now sweeps, and meets the same fault where it can be reported.
             self._let_go()
+            self._tend_at = time.monotonic() + REST_AFTER_FAULT
             if not (self._leaving.is_set() or as_fault(error)):
                 logging.getLogger("taikit").exception("unexpected error in the watcher")
         return []

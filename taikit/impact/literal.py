@@ -22,7 +22,7 @@ def literal_findings(corpus: Corpus, subject: Subject, unread: set[Doc], *, insi
     holding = [doc for needle in subject.needles for doc in corpus.holding(needle)]
     for doc in dict.fromkeys([*holding, *corpus.unstored]):
         try:
-            for passage in corpus.passages(doc):
+            for passage in corpus.passages(doc, subject.needles):
                 yield from _in_passage(subject, doc, passage, inside_secrets=inside_secrets)
         except OSError:
             unread.add(doc)

@@ -133,6 +133,14 @@ def test_text_over_the_limit_is_not_stored_but_is_scanned(kit, db, write, encodi
     assert kit.call("docs.get", id=hit["typedId"])["data"]["text"] is None
 
 
+@pytest.mark.databases("sqlite")
+def test_large_plain_text_is_passed_over_only_if_no_spelling_is_in_it(ingest, places):
+    lines = MAX_STORED_BYTES // 100 + 1
+    ingest({"big.log": ("x" * 99 + "\n") * lines + "DB.LAN\nurl=%2Fsrv%2Fdata"})
+    assert (places("db.lan"), places("/srv/data")) == ([f"big.log:{lines + 1}"], [f"big.log:{lines + 2}"])
+    assert places("5432") == []
+
+
 def test_ingesting_again_counts_what_changed_and_keeps_ids(kit, write):
     root = write({"same": "1", "edited": "1", "touched": "1", "deleted": "1"})
     assert counts(report(kit, root)) == [4, 0, 0, 0]

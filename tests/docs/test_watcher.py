@@ -8,6 +8,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -77,11 +78,11 @@ def test_the_cli_and_the_server_skip_the_sweep_but_see_each_save(kit, ingest, se
         (root / "b.conf").write_text("port 5432\n")
         assert processes.taikit("impact", "5432").lines == ["b.conf:1:port 5432"]
         (root / "new").mkdir()
-        (root / "new/c.conf").write_text("port 5432 walrus\n")
+        (root / "new/c.conf").write_text("port 5432\n")
         found = server.post("/api/impact", {"subject": "5432"}, admin).json["data"]
         assert [hit["path"] for hit in found] == ["b.conf", "new/c.conf"]
-        assert [hit["path"] for hit in kit.call("recall", query="5432")["data"]].count("mapped/a.conf") == 0
-        assert kit.call("recall", query="walrus")["data"]
+        recalled = kit.call("recall", query="5432")["data"]
+        assert sorted(hit["path"] for hit in recalled) == ["b.conf", "new/c.conf"]
         server.stop()
         assert paths(kit) == ["b.conf", "mapped/a.conf", "new/c.conf"]
 
@@ -275,6 +276,20 @@ def test_what_another_process_does_to_the_index_is_taken_into_account(kit, db, i
     with db.transaction():
         index.remove(db, roots.stored(db)[0], ["a.conf"])
     assert paths(kit) == ["a.conf", "b.conf"]
+
+
+@on_sqlite
+def test_saves_and_questions_at_the_same_time_each_see_their_own(kit, ingest, watch):
+    root = ingest({f"{name}/a.conf": "" for name in "xyz"})
+    watch()
+
+    def save_and_ask(name):
+        for number in range(30):
+            (root / name / "a.conf").write_text(f"host {name}-{number}.lan\n")
+            assert hits(kit, f"{name}-{number}.lan")[1] == [(f"{name}/a.conf", 1, "global")]
+
+    with ThreadPoolExecutor() as threads:
+        list(threads.map(save_and_ask, "xyz"))
 
 
 @on_sqlite
