@@ -7,6 +7,7 @@ in which only LINUX is ingested. Without it, that is done first, which takes min
 """
 
 import argparse
+import functools
 import http.client
 import json
 import os
@@ -29,6 +30,8 @@ from subjects import sample, texts
 import taikit
 
 FEW_HITS = 500
+# Printing more hits, as for `struct` in the kernel, would take most of the run.
+MOST_LINES = 300_000
 # Long enough for a server to set its watches, which it does within a second or two of its start.
 SETTLING = 3
 
@@ -43,11 +46,15 @@ def impact(subject: str, *paths: Path) -> list[str]:
     return [TAIKIT, "impact", "--", subject, *map(str, paths)]
 
 
-def report_ranks(work: str, pairs: Sequence[Pair], *, at_most: float, of_all: Sequence[Pair] = ()) -> None:
-    """The subject whose ratio is the median, and the one whose ratio is the worst."""
+def report_ranks(
+    work: str, pairs: Sequence[Pair], *, at_most: float, of_all: Sequence[Pair] = (), untimed: int = 0
+) -> None:
+    """The subject whose ratio is the median, and the one whose ratio is the worst. Any `untimed` rank last."""
     ranked = sorted(pairs, key=lambda pair: pair[0] / pair[1])
-    report(f"{work}, median", *ranked[len(ranked) // 2], "ms", at_most=at_most)
+    report(f"{work}, median", *ranked[(len(ranked) + untimed) // 2], "ms", at_most=at_most)
     report(f"{work}, worst", *max([*pairs, *of_all], key=lambda pair: pair[0] / pair[1]), "ms")
+    if untimed:
+        print(f"    and {untimed} subjects on over {MOST_LINES:,} lines, which were not timed")
 
 
 def ingest(corpus: Path) -> None:
@@ -61,7 +68,10 @@ def ingest(corpus: Path) -> None:
 
 def with_few_hits(subjects: list[str]) -> list[str]:
     with taikit.open() as kit:
-        summaries = kit.call("impact.many", subjects=subjects, limit=1)["meta"]["subjects"]
+        batches = (subjects[start : start + 16] for start in range(0, len(subjects), 16))
+        summaries = [
+            each for batch in batches for each in kit.call("impact.many", subjects=batch, limit=1)["meta"]["subjects"]
+        ]
     return [each["subject"] for each in summaries if each["available"] < FEW_HITS]
 
 
@@ -110,9 +120,15 @@ def answered(connection: http.client.HTTPConnection, path: str, body: Any, heade
     return took
 
 
+@functools.cache
+def lines_with(subject: str, corpus: Path) -> int:
+    return subprocess.run(ripgrep(subject, corpus), capture_output=True, check=False).stdout.count(b"\n")
+
+
 def beside_ripgrep(work: str, corpus: Path, subjects: list[str], rounds: int, *, at_most: float) -> None:
-    pairs = [side_by_side([impact(subject), ripgrep(subject, corpus)], rounds) for subject in subjects]
-    report_ranks(f"{work} / ripgrep", pairs, at_most=at_most)
+    chosen = [subject for subject in subjects if lines_with(subject, corpus) <= MOST_LINES]
+    pairs = [side_by_side([impact(subject), ripgrep(subject, corpus)], rounds) for subject in chosen]
+    report_ranks(f"{work} / ripgrep", pairs, at_most=at_most, untimed=len(subjects) - len(chosen))
 
 
 def unindexed(corpus: Path, subjects: list[str]) -> None:
@@ -133,7 +149,7 @@ def ansible(corpus: Path, seed: int) -> None:
         ingest(corpus)
         few = with_few_hits(subjects)
         over_the_wire(corpus, subjects[:64], few)
-        beside_ripgrep("ansible, no server: impact", corpus, subjects[:24], 3, at_most=2)
+        beside_ripgrep("ansible, no server: impact", corpus, subjects[:24], 2, at_most=2)
         many(few[:100])
     unindexed(corpus, subjects[:16])
 
