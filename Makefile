@@ -25,13 +25,15 @@ lint: $(VENV)/.installed-lint
 generate: $(VENV)/.installed
 	$(BIN)/python scripts/generate.py
 
-# Timed on a wheel install, because an editable one starts more slowly.
+# Timed on a wheel install, because an editable one starts more slowly. LINUX=FOLDER adds Debian's linux-source.
 bench:
 	rm -rf build/lib build/bench
 	$(PYTHON) -m venv build/bench
-	build/bench/bin/pip install --quiet .
+	build/bench/bin/pip install --quiet ".[test]"
 	test -d build/ansible || build/bench/bin/pip install --quiet --no-deps --no-compile --target build/ansible ansible==10.7.0
-	build/bench/bin/python benchmarks/run.py build/ansible
+	status=0; for part in serving.py mcp_door.py "search.py build/ansible $(LINUX)" apps.py operations.py; do \
+		build/bench/bin/python benchmarks/$$part || status=1; \
+	done; exit $$status
 
 clean:
 	rm -rf $(VENV) build dist *.egg-info tests/node/node_modules

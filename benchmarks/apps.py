@@ -6,7 +6,7 @@ python benchmarks/apps.py
 import statistics
 import sys
 
-from run import TAIKIT, clocked, fresh_home, missed, report, serving
+from timing import TAIKIT, clocked, fresh_home, missed, report, serving
 from tools import asking, connection
 
 import taikit

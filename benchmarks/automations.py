@@ -12,8 +12,8 @@ import sys
 import tempfile
 import time
 
-from run import BARE_SERVER, TAIKIT, clocked, fresh_home, load, missed, report, serving, timed
 from standardwebhooks import Webhook
+from timing import BARE_SERVER, TAIKIT, clocked, fresh_home, load, missed, report, serving, timed
 
 import taikit
 

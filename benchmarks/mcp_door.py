@@ -13,7 +13,7 @@ import tempfile
 import time
 import urllib.request
 
-from run import TAIKIT, fresh_home, load, missed, report, serving
+from timing import TAIKIT, fresh_home, load, missed, report, serving
 
 import taikit
 
@@ -65,7 +65,12 @@ def calling() -> None:
                     for _ in range(3)
                 ]
                 medians = map(statistics.median, zip(*rates, strict=True))
-                report(f"tools/call / the SDK's, {connections} connections", *medians, "/s", at_least=1)
+                report(
+                    f"tools/call / the SDK's, {connections} connections",
+                    *medians,
+                    "/s",
+                    at_least=2 if connections > 1 else 1,
+                )
 
 
 def first_answer(command: list[str], method: str) -> float:

@@ -17,8 +17,8 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from run import TAIKIT, clocked, missed, report, serving, timed
 from subjects import texts
+from timing import TAIKIT, clocked, missed, report, serving, timed
 
 import taikit
 from taikit.core.caller import Caller

@@ -17,7 +17,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from run import HERE, clocked
+from timing import HERE, clocked
 
 import taikit
 from taikit.table import table

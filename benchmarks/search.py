@@ -24,8 +24,8 @@ from pathlib import Path
 from typing import Any
 
 from mcp_door import META, VERSION
-from run import TAIKIT, clocked, fresh_home, missed, report, serving, side_by_side, timed
 from subjects import sample, texts
+from timing import TAIKIT, clocked, fresh_home, missed, report, serving, side_by_side, timed
 
 import taikit
 

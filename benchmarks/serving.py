@@ -13,7 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from run import BARE_SERVER, EXAMPLE, TAIKIT, fresh_home, load, missed, report, serving, side_by_side, timed
+from timing import BARE_SERVER, EXAMPLE, TAIKIT, fresh_home, load, missed, report, serving, side_by_side, timed
 from tools import asking, connection
 
 import taikit

@@ -14,7 +14,7 @@ import time
 from contextlib import closing
 
 from playwright.sync_api import Page, sync_playwright
-from run import EXAMPLE, TAIKIT, fresh_home, missed, report, serving
+from timing import EXAMPLE, TAIKIT, fresh_home, missed, report, serving
 
 import taikit
 

@@ -14,7 +14,7 @@ import sys
 import time
 from typing import Any
 
-from run import TAIKIT, clocked, fresh_home, missed, report, serving
+from timing import TAIKIT, clocked, fresh_home, missed, report, serving
 
 import taikit
 

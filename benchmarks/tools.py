@@ -18,7 +18,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from run import BARE_SERVER, TAIKIT, clocked, fresh_home, missed, report, serving
+from timing import BARE_SERVER, TAIKIT, clocked, fresh_home, missed, report, serving
 
 import taikit
 from taikit.core.documents import parse_document

@@ -1,8 +1,11 @@
 """Every setting, declared once."""
 
+from __future__ import annotations
+
+import functools
 import os
 import re
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Any, Literal, get_args, get_type_hints
 
 from msgspec import Meta, Struct
 
@@ -199,13 +202,19 @@ class Settings(Struct, frozen=True, kw_only=True):
             return os.uname().nodename
 
 
+@functools.cache
+def types() -> dict[str, Any]:
+    """Worked out only when they are needed, which with no setting given they are not."""
+    return get_type_hints(Settings, include_extras=True)
+
+
 def reach_of(name: str) -> Reach:
-    reach: Reach = get_args(Settings.__annotations__[name])[-1].extra["reach"]
+    reach: Reach = get_args(types()[name])[-1].extra["reach"]
     return reach
 
 
 def is_secret(name: str) -> bool:
-    return bool(get_args(Settings.__annotations__[name])[-1].extra["secret"])
+    return bool(get_args(types()[name])[-1].extra["secret"])
 
 
 def without_password(url: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import msgspec
 
 from taikit.core.errors import Invalid
-from taikit.core.settings import PREFIX, Settings, is_loopback
+from taikit.core.settings import PREFIX, Settings, is_loopback, types
 
 CONFIG_FILE = "config.toml"
 
@@ -95,7 +95,7 @@ def convert(name: str, label: str, value: Any) -> Any:
     require_known(name, label)
     if name == "home":
         raise Invalid(f"home cannot be set in {CONFIG_FILE}, which lies inside it: set {PREFIX}HOME")
-    kind = Settings.__annotations__[name]
+    kind = types()[name]
     if isinstance(value, str):
         value = value.replace(",", " ").split() if isinstance(getattr(Settings(), name), tuple) else value.strip()
     try:

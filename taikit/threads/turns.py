@@ -10,7 +10,6 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from taikit.access.credentials import Standing, power_of
-from taikit.agent import loop
 from taikit.agent.transcript import Chunk, Message, MessageMetadata, SteeringPart
 from taikit.context import Context
 from taikit.core.clock import now
@@ -144,6 +143,8 @@ def end(ctx: Context, turn: StoredTurn, reply: Message, *, may_be_in_mid_call: b
         elif may_be_in_mid_call:
             outcome = approvals.IN_MID_CALL
         may_be_in_mid_call = False
+        from taikit.agent import loop
+
         loop.settle(part, outcome)
         chunks.append(loop.settled_chunk(part))
     stored.save_message(db, turn.thread_id, reply)

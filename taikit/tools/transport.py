@@ -1,14 +1,13 @@
 """Sending a call to its source. Only the guard does this."""
 
 from typing import TYPE_CHECKING, Any
-from urllib.parse import quote, urlencode
 
 import msgspec
 from msgspec import Struct
 
 from taikit.context import Context, no_progress
 from taikit.core.errors import missing_extra
-from taikit.core.late import base64
+from taikit.core.late import base64, parse
 from taikit.core.outbound import NoReply, Outbound
 from taikit.tools.definition import Failure
 from taikit.tools.sources import Source
@@ -58,7 +57,7 @@ class Credential(Struct, frozen=True):
     def _forms(self) -> list[str]:
         password = self.secret.partition(":")[2] if self.placement == "basic" else ""
         parts = [part for part in (self.secret, password) if len(part) >= MIN_MASKED]
-        return [self._base64, *(form for part in parts for form in (part, quote(part, safe="")))] if parts else []
+        return [self._base64, *(form for part in parts for form in (part, parse.quote(part, safe="")))] if parts else []
 
     @property
     def _base64(self) -> str:
@@ -131,7 +130,7 @@ def with_credential(url: str, headers: dict[str, str], credential: Credential | 
     for name, value in credential.at("cookie").items():
         headers["Cookie"] = "; ".join(filter(None, [f"{name}={value}", headers.get("Cookie")]))
     if query := credential.at("query"):
-        url += ("&" if "?" in url else "?") + urlencode(query, quote_via=quote)
+        url += ("&" if "?" in url else "?") + parse.urlencode(query, quote_via=parse.quote)
     return url, headers
 
 
