@@ -31,7 +31,7 @@ import taikit
 
 FEW_HITS = 500
 # Printing more hits, as for `struct` in the kernel, would take most of the run.
-MOST_LINES = 300_000
+MOST_LINES = 50_000
 # Long enough for a server to set its watches, which it does within a second or two of its start.
 SETTLING = 3
 
@@ -151,7 +151,7 @@ def ansible(corpus: Path, seed: int) -> None:
         over_the_wire(corpus, subjects[:64], few)
         beside_ripgrep("ansible, no server: impact", corpus, subjects[:24], 2, at_most=2)
         many(few[:100])
-    unindexed(corpus, subjects[:16])
+    unindexed(corpus, subjects[:8])
 
 
 def linux(corpus: Path, home: Path | None, seed: int) -> None:
