@@ -695,7 +695,18 @@ _WATCHER = """
 ALTER TABLE roots ADD COLUMN revision BIGINT NOT NULL DEFAULT 0;
 """
 
-MIGRATIONS = (_FIRST, _TEAMS, _MEMORY, _TOOLS, _MCP, _AUTOMATIONS, _CONVERSATIONS, _APPS, _WATCHER)
+# A doc's one row becomes the first of its parts.
+_PARTS = """
+sqlite: CREATE TABLE parts AS SELECT rowid * 256 AS id, terms FROM doc_text_index;
+sqlite: DROP TABLE doc_text_index;
+sqlite: CREATE VIRTUAL TABLE doc_text_index USING {text_index};
+sqlite: INSERT INTO doc_text_index (rowid, terms) SELECT id, terms FROM parts ORDER BY id;
+sqlite: DROP TABLE parts;
+postgresql: UPDATE doc_text_index SET rowid = -rowid;
+postgresql: UPDATE doc_text_index SET rowid = -rowid * 256;
+"""
+
+MIGRATIONS = (_FIRST, _TEAMS, _MEMORY, _TOOLS, _MCP, _AUTOMATIONS, _CONVERSATIONS, _APPS, _WATCHER, _PARTS)
 VERSION = len(MIGRATIONS)
 
 _WORDS: dict[Kind, dict[str, str]] = {

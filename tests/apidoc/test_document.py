@@ -89,7 +89,7 @@ def test_a_reference_is_relative_to_the_file_that_holds_it(tmp_path):
         ("{openapi: 3.1.0, components: {schemas: {A: {$ref: '#/components/schemas/A'}}}}", "back to itself"),
         ("{openapi: 3.1.0, components: {schemas: {A: {items: {$ref: '#/gone'}}}}}", "does not exist"),
         ("{openapi: 3.1.0, components: {schemas: {A: {type: text}}}}", "A/type must name JSON types"),
-        ("{openapi: 3.1.0, components: {schemas: {A: {minimum: .nan}}}}", "must be a finite number"),
+        ("{openapi: 3.1.0, components: {schemas: {A: {minimum: low}}}}", "must be a finite number"),
         ("{openapi: 3.1.0, components: {schemas: {A: {multipleOf: 0}}}}", "greater than 0"),
     ],
 )

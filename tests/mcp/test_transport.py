@@ -1,3 +1,5 @@
+import time
+
 import pytest
 
 from support.door import META, VERSION, Door, request
@@ -103,7 +105,7 @@ def test_a_setting_unmounts_the_door(kit, server, admin):
 
 
 def test_during_a_reload_a_write_is_503_and_a_read_goes_on(db, door):
-    db.run("UPDATE reloads SET shut_until = 1e11")
+    db.run("UPDATE reloads SET shut_until = ?", time.time() + 50)
     write = door.send("tools/call", name="facts_add", arguments={"fact": "x"})
     assert (write.status, write.headers["Retry-After"], write.json["error"]["data"]["reloading"]) == (503, "1", True)
     assert door.call("facts_list")["structuredContent"]["data"] == []

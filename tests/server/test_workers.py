@@ -18,7 +18,7 @@ def ask(connection, path, key):
 
 
 def sockets_of(pid):
-    return sum(os.readlink(each).startswith("socket:") for each in Path(f"/proc/{pid}/fd").iterdir())
+    return {name for each in Path(f"/proc/{pid}/fd").iterdir() if "socket:" in (name := os.path.realpath(each))}
 
 
 def replace(server, worker):
@@ -50,10 +50,9 @@ def test_any_worker_answers_while_the_others_hang_and_all_count_as_one_server(ki
         for worker in server.workers:
             before = sockets_of(worker)
             with only(server, worker):
-                assert [ask(kept.enter_context(server.connect()), "/api/auth/me", admin).status for _ in range(2)] == [
-                    200
-                ] * 2
-            assert sockets_of(worker) == before + 2
+                for _ in range(2):
+                    assert ask(kept.enter_context(server.connect()), "/api/auth/me", admin).status == 200
+            assert len(sockets_of(worker) - before) == 2
     text = server.get("/api/metrics", admin).body.decode()
     assert 'taikit_calls_total{operation="whoami",outcome="ok"} 7.0' in text
     assert (len(re.findall(r"process_resident_memory_bytes\{worker", text)), "taikit_servers 1.0" in text) == (3, True)
