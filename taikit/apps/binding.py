@@ -12,6 +12,7 @@ from taikit.apps.document import MAX_ROWS, Design, FormField, Node, Tone
 from taikit.apps.surface import Drawn
 from taikit.context import Context
 from taikit.core.jq.pool import JqError
+from taikit.core.regex import regex
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -22,6 +23,7 @@ MAX_TEXT = 20_000
 _ONE_LIST = (
     'if length == 1 and (.[0] | type) == "array" then .[0] elif . == [null] then error("rows gave null") else . end'
 )
+_ONE_OUTPUT = regex(r"(?a)(\$\w+)?(\.[a-zA-Z_]\w*)+")
 _OF_EACH_ROW = ("columns", "buttons", "x", "y")
 
 Worked = dict[str, Any]
@@ -93,18 +95,25 @@ def _program_of_node(part: dict[str, Any]) -> str:
     rest = {name: value for name, value in part.items() if name not in ("if", "rows", *_OF_EACH_ROW)}
     program = _program_of(rest)
     if "rows" in part:
-        each = {name: part[name] for name in _OF_EACH_ROW if name in part}
-        buttons = ", ".join(map(_program_of_node, each.pop("buttons", [])))
-        row = f"{_program_of(each)} + {{buttons: [{buttons}]}}"
+        row = _program_of_row(part)
         program += (
             f" + ([({part['rows']['jq']}\n)] | {_ONE_LIST} | {{total: length, rows: [.[:{MAX_ROWS}][] | {row}]}})"
         )
     return f"(if {_program_of(part['if'])} then {program} else null end)" if "if" in part else f"({program})"
 
 
+def _program_of_row(part: dict[str, Any]) -> str:
+    """It gives a list, as names would take longer than the values: x and y, or the cells, their tones and buttons."""
+    if "columns" not in part:
+        return _program_of([part["x"], part["y"]])
+    cells = [column["value"] for column in part["columns"]]
+    tones = [column["tone"] for column in part["columns"] if "tone" in column]
+    return f"[{', '.join([*map(_program_of, cells + tones), *map(_program_of_node, part.get('buttons', []))])}]"
+
+
 def _program_of(value: Any) -> str:
     if document.is_binding(value):
-        return f"([limit(1; ({value['jq']}\n))] | .[0])"
+        return value["jq"] if _ONE_OUTPUT.fullmatch(value["jq"]) else f"([limit(1; ({value['jq']}\n))] | .[0])"
     if isinstance(value, dict):
         return "{" + ", ".join(f"{_program_of(key)}: {_program_of(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list | tuple):
@@ -165,16 +174,17 @@ def _field(own: Worked) -> FormField:
 
 
 def _table(node: document.TableNode, own: Worked) -> Drawn:
-    rows = []
+    rows, has_tones = [], [column.tone is not None for column in node.columns]
     for row in own["rows"]:
+        rest = iter(row[len(has_tones) :])
         cells = [
-            Drawn(type="badge", text=_text(cell["value"]), tone=_tone(cell["tone"]))
-            if "tone" in cell
-            else Drawn(type="text", text=_text(cell["value"]))
-            for cell in row["columns"]
+            Drawn(type="badge", text=_text(value), tone=_tone(next(rest)))
+            if has_tone
+            else Drawn(type="text", text=_text(value))
+            for has_tone, value in zip(has_tones, row, strict=False)
         ]
         if node.buttons:
-            cells.append(Drawn(type="stack", style="row", children=[_leaf(each) for each in row["buttons"] if each]))
+            cells.append(Drawn(type="stack", style="row", children=[_leaf(each) for each in rest if each]))
         rows.append(Drawn(type="row", children=cells))
     labels = [column.label for column in node.columns]
     return Drawn(type="table", labels=labels, children=rows, note=_count(own) if rows else node.empty)
@@ -182,13 +192,13 @@ def _table(node: document.TableNode, own: Worked) -> Drawn:
 
 def _chart(own: Worked) -> Drawn:
     try:
-        values = [None if row["y"] is None else float(row["y"]) for row in own["rows"]]
+        values = [None if y is None else float(y) for _, y in own["rows"]]
     except (TypeError, ValueError, OverflowError):
         return _problem("y gave what is not a number")
     return Drawn(
         type=own["type"],
         label=_optional(own, "title"),
-        labels=[_text(row["x"]) for row in own["rows"]],
+        labels=[_text(x) for x, _ in own["rows"]],
         values=[value if value is None or math.isfinite(value) else None for value in values],
         note=_count(own) if values else "Nothing to show.",
     )

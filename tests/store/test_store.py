@@ -1,9 +1,11 @@
 import contextlib
+import os
 import random
 import re
 import sqlite3
 import stat
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -11,6 +13,7 @@ import pytest
 
 from support.processes import taikit
 from taikit.store.tables import TABLES
+from taikit.store.text_index import TextIndex
 
 
 @pytest.mark.databases("sqlite")
@@ -126,6 +129,21 @@ def test_a_home_of_the_first_format_opens_whole(home, serve):
     assert taikit("recall", "5432").out == "doc:etc/exports#chunk0\t1\tdb:5432\n"
     assert [line.split("\t")[1] for line in taikit("principals", "list").lines] == ["operator", "ci"]
     assert [each["operation"] for each in taikit("activity", "--json").json["data"]] == ["docs.upload", "keys.create"]
+
+
+def test_docs_indexed_as_one_row_each_are_found_after_an_upgrade(kit, db, tmp_path):
+    (tmp_path / "etc").mkdir()
+    for number in range(300):
+        (tmp_path / "etc" / f"{number}.conf").write_text("db:5432")
+        os.utime(tmp_path / "etc" / f"{number}.conf", (1, 1))
+    time.sleep(0.05)
+    kit.call("docs.ingest", paths=[tmp_path / "etc"])
+    with db.transaction():
+        rows = db.rows("SELECT rowid / 256, terms FROM doc_text_index")
+        db.run("DELETE FROM doc_text_index")
+        TextIndex("doc_text_index").add(db, dict(rows))
+        db.run("PRAGMA user_version = 9" if db.kind == "sqlite" else "UPDATE taikit_version SET version = 9")
+    assert len(taikit("impact", "5432", "--direct").lines) == 300
 
 
 @pytest.mark.databases("sqlite")
