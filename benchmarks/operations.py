@@ -58,6 +58,9 @@ def fill(home: Path, count: int) -> None:
             kit.call("resources.set", id=name, text=name)
             kit.call("automations.add", name=name, when={"topic": name}, task=script.TASK)
             kit.call("apps.create", name=name, view={"type": "text", "text": name})
+        # Or the queue would be worked off while others are timed.
+        kit.call("embed")
+        kit.call("tick")
 
 
 @contextlib.contextmanager
@@ -124,9 +127,7 @@ def main() -> int:
     shown = None if parser.parse_args().all else WORST
     with tempfile.TemporaryDirectory() as scratch, surroundings(Path(scratch)) as steps:
         homes = [Path(scratch, f"home{count}") for count in (SMALL, 10 * SMALL)]
-        provider = os.environ.pop("TAIKIT_EMBED_PROVIDER")
         fill(homes[0], SMALL), fill(homes[1], 10 * SMALL)
-        os.environ["TAIKIT_EMBED_PROVIDER"] = provider
         floors = {}
         for interface in INTERFACES:
             small, large = (played(steps, home, interface) for home in homes)

@@ -134,4 +134,4 @@ def _check_keys(db: Database) -> Iterator[Result]:
             continue
         found = True
     if not found:
-        yield ok("keys", f"none of the {len(held)} keys is expired or idle" if held else "there are no keys")
+        yield ok("keys", "no key is expired or idle" if held else "there are no keys")
