@@ -34,7 +34,9 @@ def sample(folder: Path, count: int, seed: int) -> list[str]:
     chance = random.Random(seed)
     files = [text for _, text in texts(folder)]
     chosen: dict[str, None] = {}
-    while len(chosen) < count:
+    for _ in range(count * 1000):
         if found := re.findall(KINDS[len(chosen) % len(KINDS)], chance.choice(files)):
             chosen[chance.choice(found)] = None
-    return list(chosen)
+        if len(chosen) == count:
+            return list(chosen)
+    raise SystemExit(f"{folder} is too small to give {count} subjects of every kind")
