@@ -2,7 +2,6 @@
 
 import os
 import re
-from pathlib import Path
 from typing import Any
 
 import click
@@ -30,7 +29,7 @@ def _apply(invocation: Invocation, folder: str, label: str | None, dry_run: bool
         raise
 
 
-def _files(folder: str) -> list[Path]:
+def _files(folder: str) -> list[str]:
     """A part that cannot be read must not pass for automations that have gone."""
 
     def refuse(error: OSError) -> None:
@@ -39,18 +38,19 @@ def _files(folder: str) -> list[Path]:
     found = []
     for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
         folders[:] = [name for name in folders if not name.startswith(".")]
-        found += [Path(parent, name) for name in names if name.lower().endswith(SUFFIXES) and not name.startswith(".")]
+        wanted = (name for name in names if name.lower().endswith(SUFFIXES) and not name.startswith("."))
+        found += [os.path.join(parent, name) for name in wanted]
     return sorted(found)
 
 
-def _drafts(path: Path) -> list[Any]:
+def _drafts(path: str) -> list[Any]:
     """One automation, which by default has the file's name, or a list of them."""
     from taikit.core.documents import parse_document
     from taikit.core.text import read_text
 
-    document = parse_document(read_text(str(path)), str(path))
+    document = parse_document(read_text(path), path)
     if isinstance(document, dict):
-        return [{"name": path.stem} | document]
+        return [{"name": os.path.splitext(os.path.basename(path))[0]} | document]
     if document is not None and not isinstance(document, list):
         raise Invalid(f"{path} must hold an automation, or a list of them")
     return document or []

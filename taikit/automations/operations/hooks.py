@@ -8,14 +8,9 @@ from taikit.audit import trail
 from taikit.automations import firing, stored
 from taikit.automations.definition import ARGUMENTS, CONDITION, Task, TaskStep, Trigger, When
 from taikit.automations.firing import Delivered
-from taikit.automations.operations import automations
-from taikit.automations.operations.automations import (
-    AutomationPage,
-    ListAutomations,
-    OneAutomation,
-    SavedAutomation,
-    mounted,
-)
+from taikit.automations.operations import automations, editing
+from taikit.automations.operations.automations import AutomationPage, ListAutomations, OneAutomation, mounted
+from taikit.automations.operations.editing import SavedAutomation
 from taikit.automations.saving import AutomationDraft
 from taikit.automations.stored import StoredAutomation
 from taikit.context import Context
@@ -56,7 +51,7 @@ def add_hook(ctx: Context, request: AddHook) -> SavedAutomation:
     step = TaskStep(id="call", tool=request.tool, args=request.args or {}, args_expr=computed)
     scheme: Any = "standard" if request.signed else None
     when = When(topic=request.topic, scheme=scheme, public=request.public, condition=request.condition)
-    return automations.add(
+    return editing.add(
         ctx, AutomationDraft(name=request.name or f"{request.topic}-{request.tool}", when=when, task=Task(steps=[step]))
     )
 
@@ -76,7 +71,7 @@ def remove_hook(ctx: Context, request: OneAutomation) -> Deleted:
 
     Example: taikit hooks remove deployed-notify
     """
-    return automations.delete(ctx, request)
+    return editing.delete(ctx, request)
 
 
 @mounted("emit", "POST /api/events", "events:write", accepts=True, batched=True)

@@ -4,25 +4,20 @@ import math
 from collections import Counter
 from typing import Annotated, Any
 
-from msgspec import UNSET, Meta, UnsetType
-from msgspec.structs import replace
+from msgspec import Meta
 
-from taikit.access.limits import require_reaching
-from taikit.catalog import changes
-from taikit.catalog.operations.sources import Description
 from taikit.context import Context
-from taikit.core.errors import Conflict, NotFound
-from taikit.core.fields import About, Argument, Expression, Option, Record, Request, ToolName, given_for
+from taikit.core.errors import NotFound
+from taikit.core.fields import About, Argument, Expression, Option, Record, Request, ToolName
 from taikit.core.operation import operation
 from taikit.core.page import Limit, Page, PageMeta, PageRequest, page_of
-from taikit.guard.call import Call, Outcome, may_call
-from taikit.guard.running import call_tool
+from taikit.guard.call import may_call
 from taikit.store import mentions
 from taikit.tools import stored
 from taikit.tools.definition import Risk
 from taikit.tools.stored import StoredTool, Summary
 
-_JQ = Expression(
+FILTER = Expression(
     label="output",
     blurb="What the tool gave.",
     keys={},
@@ -35,27 +30,6 @@ _COLUMNS = ("name", "risk", "description")
 
 class OneTool(Request, kw_only=True):
     name: Annotated[ToolName, Argument("The tool's name.")]
-
-
-class CallTool(OneTool, kw_only=True):
-    args: Annotated[dict[str, Any], Option("Its arguments.")] = {}
-    yes: Annotated[
-        bool, Option("As the operator, consent to this call now, if the guard would ask.", "-y", "--yes")
-    ] = False
-
-    def is_local_only(self) -> bool:
-        return self.yes
-
-
-class EditTool(OneTool, kw_only=True):
-    description: Annotated[Description | UnsetType | None, Option("In place of its source's.")] = UNSET
-    risk: Annotated[Risk | UnsetType | None, Option("In place of its source's.")] = UNSET
-    confirm_each: Annotated[bool | UnsetType, Option("Ask about every call, whatever is granted.")] = UNSET
-    filter: Annotated[
-        Annotated[str, Meta(min_length=1, max_length=8192)] | UnsetType | None,
-        Option("Trim its output.", metavar="JQ"),
-        _JQ,
-    ] = UNSET
 
 
 class ListTools(PageRequest, kw_only=True):
@@ -78,7 +52,7 @@ class Tool(Record, kw_only=True):
     description: str
     risk: Risk
     confirm_each: bool
-    filter: Annotated[str | None, _JQ]
+    filter: Annotated[str | None, FILTER]
     input_schema: dict[str, Any]
     output_schema: Annotated[dict[str, Any] | None, About("Null if its source gives none, or it has a filter.")]
 
@@ -147,37 +121,7 @@ def show_tool(ctx: Context, request: OneTool) -> Tool:
     tool = stored.find(ctx, request.name)
     if not _may_see(ctx, tool.name, tool.risk):
         raise NotFound("no tool has that name: see `taikit tools search`")
-    return _shown(tool)
-
-
-@operation("tools.edit", "PATCH /api/tools/{name}", needs="tools:write")
-def edit_tool(ctx: Context, request: EditTool) -> Tool:
-    """Change a tool. Edits outlast a reload, and a new description or risk voids its grants.
-
-    Example: taikit tools edit disk-use --filter .stdout
-    """
-    before = stored.find(ctx, request.name)
-    ctx.target = before.name
-    require_reaching(ctx.caller, [before.name])
-    if before.source.kind == "built-in":
-        raise Conflict("taikit's own tools cannot be changed: use `taikit rules add`")
-    if request.filter:
-        ctx.jq.require_program(request.filter, "filter")
-    given = given_for(request, stored.Edits)
-    pair = before, StoredTool(before.name, before.source, before.draft, replace(before.edits, **given))
-    changes.apply(ctx, [pair], changes.describe(ctx, [pair]), force=True)
-    return _shown(pair[1])
-
-
-@operation("tools.call", "POST /api/tools/{name}/call", needs="tools:read", mutates=False)
-def call(ctx: Context, request: CallTool) -> Outcome:
-    """Call a tool, through the guard. The outcome is ok, error, pending-approval, blocked or connect-required.
-
-    After pending-approval, make the very same call again: it gives the outcome once a person has approved.
-
-    Example: taikit tools call disk-use --args '{"path": "examples"}' --yes
-    """
-    return call_tool(ctx, Call(ctx.caller, stored.find(ctx, request.name), request.args, consented=request.yes))
+    return shown(tool)
 
 
 @operation("tools.impact", "POST /api/sync/impact", needs="tools:read", mutates=False)
@@ -186,12 +130,12 @@ def impact_of_tools(ctx: Context, request: ImpactOfTools) -> ToolImpactPage:
 
     Example: taikit tools impact disk-use facts_add
     """
-    relying, shown = mentions.relying_on(ctx.db, request.tools), []
+    relying, counted = mentions.relying_on(ctx.db, request.tools), []
     for name in request.tools:
         counts = Counter(f"{each.source_type}s" for each in relying.get(name, ()) if each.about != mentions.DISARMED)
-        shown.append(ToolImpact(tool=name, **{kind: counts[kind] for kind in ToolImpact.__struct_fields__[1:]}))
+        counted.append(ToolImpact(tool=name, **{kind: counts[kind] for kind in ToolImpact.__struct_fields__[1:]}))
     return ToolImpactPage(
-        data=shown, meta=PageMeta(returned=len(shown), available=len(shown), truncated=False, limit=200)
+        data=counted, meta=PageMeta(returned=len(counted), available=len(counted), truncated=False, limit=200)
     )
 
 
@@ -208,10 +152,10 @@ def _usable(ctx: Context, request: ListTools) -> list[Summary]:
 
 def _page(ctx: Context, request: PageRequest, found: list[Summary]) -> ToolPage:
     page, meta = page_of(request, found)
-    return ToolPage(data=[_shown(tool) for each in page if (tool := stored.get(ctx, each.name))], meta=meta)
+    return ToolPage(data=[shown(tool) for each in page if (tool := stored.get(ctx, each.name))], meta=meta)
 
 
-def _shown(tool: StoredTool) -> Tool:
+def shown(tool: StoredTool) -> Tool:
     return Tool(
         name=tool.name,
         source=tool.source.name,
