@@ -103,7 +103,7 @@ def test_a_signal_to_every_process_drains_them_once(serve, admin):
         connection.sendall(
             f"POST /api/facts HTTP/1.1\r\nHost: x\r\nx-api-key: {admin}\r\nContent-Length: 13\r\n\r\n".encode()
         )
-        wait_until(lambda: len({sockets_of(each) for each in server.workers}) == 2)
+        wait_until(lambda: len({len(sockets_of(each)) for each in server.workers}) == 2)
         for pid in (*server.workers, server.process.pid):
             os.kill(pid, signal.SIGINT)
         wait_until(lambda: len(server.workers) == 1)

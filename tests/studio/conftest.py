@@ -58,8 +58,7 @@ class Visitor:
     @property
     def front(self):
         """The open dialog, or else the page."""
-        dialogs = self.page.locator("dialog[open]")
-        return dialogs.last if dialogs.count() else self.page.locator("body")
+        return self.page.locator("body, dialog[open]").last
 
     def field(self, label):
         return self.page.get_by_label(label, exact=True).last

@@ -9,7 +9,7 @@ import { page } from "../ui/page.js";
 import { external, quiet, status, tags, time } from "../ui/parts.js";
 
 /** Consent is given in another tab, so this one watches for its end. */
-async function after({ id, toolkit, redirectUrl, status: was, updatedAt }) {
+async function after({ id, toolkit, redirectUrl, status: was, connector, updatedAt }) {
   await refresh();
   if (!redirectUrl) return;
   const link = external(redirectUrl, "Go to the provider");
@@ -23,7 +23,7 @@ async function after({ id, toolkit, redirectUrl, status: was, updatedAt }) {
   asking.addEventListener("close", () => open.abort());
   every(1000, open.signal, async () => {
     const now = await call("connections.show", { id }, open.signal);
-    if (now.status === was && now.updatedAt === updatedAt) return;
+    if (now.status === was && now.connector === connector && now.updatedAt === updatedAt) return;
     asking.close();
     await refresh();
   });
