@@ -15,7 +15,7 @@ import pytest
 
 import taikit
 from support import processes
-from support.processes import wait_until
+from support.processes import hung, wait_until
 from taikit.core.caller import Caller
 from taikit.docs import index, roots, watch_socket
 from taikit.docs.stamps import settle
@@ -88,18 +88,15 @@ def test_the_cli_and_the_server_skip_the_sweep_but_see_each_save(kit, ingest, se
 
 
 @on_sqlite
-def test_a_hung_watcher_is_not_waited_for_and_a_dead_one_is_replaced(kit, home, ingest, serve, monkeypatch):
+def test_a_hung_watcher_is_not_waited_for_and_a_dead_one_is_replaced(kit, db, home, ingest, serve, monkeypatch):
     root = ingest({"a.conf": "nothing\n"})
     serve("--workers", "2")
     wait_until(lambda: vouched_for(kit))
     first = holder(home)
-    os.kill(first, signal.SIGSTOP)
-    try:
-        with monkeypatch.context() as impatient:
-            impatient.setattr(watch_socket, "PATIENCE", 0.05)
-            (root / "a.conf").write_text("port 5432\n")
-            assert paths(kit) == ["a.conf"]
-    finally:
+    with hung([first], db), monkeypatch.context() as impatient:
+        impatient.setattr(watch_socket, "PATIENCE", 0.05)
+        (root / "a.conf").write_text("port 5432\n")
+        assert paths(kit) == ["a.conf"]
         os.kill(first, signal.SIGKILL)
     (root / "b.conf").write_text("port 5432\n")
     assert paths(kit) == ["a.conf", "b.conf"]

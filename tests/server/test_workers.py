@@ -3,11 +3,10 @@ import os
 import re
 import signal
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
-from support.processes import read_reply, taikit, wait_until
+from support.processes import hung, read_reply, taikit, wait_until
 
 on_sqlite = pytest.mark.databases("sqlite")
 
@@ -17,42 +16,21 @@ def ask(connection, path, key):
     return read_reply(connection)
 
 
-def sockets_of(pid):
-    return {name for each in Path(f"/proc/{pid}/fd").iterdir() if "socket:" in (name := os.path.realpath(each))}
-
-
 def replace(server, worker):
     count = len(server.workers)
     os.kill(worker, signal.SIGKILL)
     wait_until(lambda: worker not in server.workers and len(server.workers) == count)
 
 
-@contextlib.contextmanager
-def only(server, worker):
-    """The others are stopped meanwhile, as if they hung."""
-    others = [each for each in server.workers if each != worker]
-    for each in others:
-        os.kill(each, signal.SIGSTOP)
-    threads = [task / "status" for each in others for task in Path(f"/proc/{each}/task").iterdir()]
-    try:
-        wait_until(lambda: all("(stopped)" in thread.read_text() for thread in threads if thread.exists()))
-        yield
-    finally:
-        for each in others:
-            os.kill(each, signal.SIGCONT)
-
-
 @on_sqlite
-def test_any_worker_answers_while_the_others_hang_and_all_count_as_one_server(kit, serve, admin):
+def test_any_worker_answers_while_the_others_hang_and_all_count_as_one_server(kit, db, serve, admin):
     server = serve("--workers", "3")
     assert server.get("/api/auth/me", admin).status == 200
     with contextlib.ExitStack() as kept:
         for worker in server.workers:
-            before = sockets_of(worker)
-            with only(server, worker):
+            with hung(set(server.workers) - {worker}, db):
                 for _ in range(2):
                     assert ask(kept.enter_context(server.connect()), "/api/auth/me", admin).status == 200
-            assert len(sockets_of(worker) - before) == 2
     text = server.get("/api/metrics", admin).body.decode()
     assert 'taikit_calls_total{operation="whoami",outcome="ok"} 7.0' in text
     assert (len(re.findall(r"process_resident_memory_bytes\{worker", text)), "taikit_servers 1.0" in text) == (3, True)
@@ -100,10 +78,9 @@ def test_a_new_worker_has_the_settings_in_force_and_not_those_of_the_start_or_th
 def test_a_signal_to_every_process_drains_them_once(serve, admin):
     server = serve("--workers", "2")
     with server.connect() as connection:
-        connection.sendall(
-            f"POST /api/facts HTTP/1.1\r\nHost: x\r\nx-api-key: {admin}\r\nContent-Length: 13\r\n\r\n".encode()
-        )
-        wait_until(lambda: len({len(sockets_of(each)) for each in server.workers}) == 2)
+        headers = f"Host: x\r\nx-api-key: {admin}\r\nContent-Length: 13\r\nExpect: 100-continue"
+        connection.sendall(f"POST /api/facts HTTP/1.1\r\n{headers}\r\n\r\n".encode())
+        assert connection.recv(100) == b"HTTP/1.1 100 Continue\r\n\r\n"
         for pid in (*server.workers, server.process.pid):
             os.kill(pid, signal.SIGINT)
         wait_until(lambda: len(server.workers) == 1)

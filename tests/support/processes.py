@@ -1,11 +1,13 @@
 """The installed command, and servers started with it."""
 
+import contextlib
 import http.client
 import json
 import os
 import pty
 import re
 import select
+import signal
 import socket
 import subprocess
 import sys
@@ -139,6 +141,27 @@ class Server:
     def stop(self):
         self.process.terminate()
         self.process.wait(60)
+
+
+@contextlib.contextmanager
+def hung(pids, db):
+    """These processes stand still meanwhile, and none of them in the middle of a write, which would hold up all."""
+
+    def stands_still(thread):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            return "(stopped)" in (thread / "status").read_text()
+        return True
+
+    try:
+        with db.transaction():
+            for pid in pids:
+                os.kill(pid, signal.SIGSTOP)
+            wait_until(lambda: all(stands_still(each) for pid in pids for each in Path(f"/proc/{pid}/task").iterdir()))
+        yield
+    finally:
+        for pid in pids:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGCONT)
 
 
 def read_reply(connection):
