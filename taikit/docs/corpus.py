@@ -10,10 +10,10 @@ from taikit.context import Context
 from taikit.core.folding import fold, holds, sieve, unescaped_part
 from taikit.core.settings import MIB
 from taikit.docs import index, roots, sync
+from taikit.docs.marks import Mark, term
 from taikit.docs.passage import Passage
 from taikit.docs.reading import lacks, read, stream_passages
 from taikit.docs.roots import Root
-from taikit.docs.spans import span_terms, terms_around
 from taikit.docs.walk import Absence, Entry, survey
 from taikit.store.database import Database, Row, among
 from taikit.store.text_index import NAMES, TEXTS
@@ -84,8 +84,8 @@ class Corpus(ABC):
         """The docs whose path or link may hold a needle."""
 
     @abstractmethod
-    def spanning(self, port: int, wanted: Wanted) -> list[Doc]:
-        """The wanted docs that may hold a range, such as 5000-6000, around a port."""
+    def marked(self, marks: Sequence[Mark], wanted: Wanted) -> list[Doc]:
+        """The wanted docs that may have one of these marks."""
 
     @abstractmethod
     def _load(self, doc: Doc) -> Passage | None: ...
@@ -142,8 +142,8 @@ class Indexed(Corpus):
     def named(self, needle: str) -> list[Doc]:
         return self._by_id(NAMES.holding(self._db, needle.split()))
 
-    def spanning(self, port: int, wanted: Wanted) -> list[Doc]:
-        return list(filter(wanted, self._by_id(TEXTS.marked(self._db, terms_around(port)))))
+    def marked(self, marks: Sequence[Mark], wanted: Wanted) -> list[Doc]:
+        return list(filter(wanted, self._by_id(TEXTS.marked(self._db, [term(mark.key) for mark in marks]))))
 
     def _load(self, doc: Doc) -> Passage | None:
         return index.passage(self._db, doc.id or 0, doc.path)
@@ -191,7 +191,7 @@ class OnDisk(Corpus):
         self._entries: dict[Doc, Entry] = {}
         self._folded: dict[Doc, str] = {}
         self._with_piece: dict[tuple[str, Wanted], list[Doc]] = {}
-        self._span_terms: dict[Doc, set[str]] = {}
+        self._known_keys: dict[tuple[Doc, object], set[str]] = {}
         room = KEPT_CHARACTERS
         for root, surveyed in surveys:
             entries, folder = {entry.path: entry for entry in surveyed.changed}, root.folder
@@ -232,17 +232,23 @@ class OnDisk(Corpus):
         piece = unescaped_part(needle)
         return [doc for doc, name in self._names.items() if piece in name]
 
-    def spanning(self, port: int, wanted: Wanted) -> list[Doc]:
-        return [doc for doc in self.holding("", wanted=wanted) if not self._spans(doc).isdisjoint(terms_around(port))]
+    def marked(self, marks: Sequence[Mark], wanted: Wanted) -> list[Doc]:
+        found = (
+            doc
+            for mark in marks
+            for doc in self.holding(mark.needle, wanted=wanted)
+            if mark.key in self._keys(doc, mark)
+        )
+        return list(dict.fromkeys(found))
 
     @cached_property
     def _names(self) -> dict[Doc, str]:
         return {doc: fold(f"{doc.location} {doc.link or ''}") for doc in self._entries if doc.state in index.NAMED}
 
-    def _spans(self, doc: Doc) -> set[str]:
-        if doc not in self._span_terms:
-            self._span_terms[doc] = span_terms(self._text_of(doc))
-        return self._span_terms[doc]
+    def _keys(self, doc: Doc, mark: Mark) -> set[str]:
+        if (doc, mark.keys_of) not in self._known_keys:
+            self._known_keys[doc, mark.keys_of] = mark.keys_of(self._text_of(doc))
+        return self._known_keys[doc, mark.keys_of]
 
     def _text_of(self, doc: Doc) -> str:
         if doc in self._folded:

@@ -5,14 +5,15 @@ from collections.abc import Collection, Iterable, Sequence
 import msgspec
 from msgspec import Struct
 
+from taikit.context import Progress
 from taikit.core.clock import now
 from taikit.core.errors import Conflict, NotFound
 from taikit.core.folding import index_terms
+from taikit.docs import marks
 from taikit.docs.passage import Passage
 from taikit.docs.reading import File
 from taikit.docs.roots import Root, revise
 from taikit.docs.roots import stored as stored_roots
-from taikit.docs.spans import span_terms
 from taikit.docs.stamps import FORGOTTEN, STALE
 from taikit.store.database import Database, Row, among
 from taikit.store.text_index import MENTIONS, NAMES, TEXTS
@@ -39,9 +40,13 @@ class Prepared(Struct):
 
 def prepare(file: File) -> Prepared:
     text = Passage(file.text, file.path)
-    terms = index_terms(file.text)
     secrets = msgspec.json.encode(text.secrets).decode()
-    return Prepared(file, text.title(), secrets, " ".join([terms, *span_terms(terms)]), _words(text))
+    return Prepared(file, text.title(), secrets, _terms(file.text), _words(text))
+
+
+def _terms(text: str) -> str:
+    terms = index_terms(text)
+    return " ".join([terms, *sorted(marks.terms_of(text, terms))])
 
 
 def _words(text: Passage) -> str:
@@ -52,15 +57,19 @@ def _words(text: Passage) -> str:
     return terms(f"{name.rpartition('.')[0] or name}\n{text.masked_text}\n{folder}") if text.text else ""
 
 
-def catch_up(db: Database) -> None:
-    """Index the words of the docs that a migration left waiting."""
-    sql = "SELECT id, path FROM word_backlog JOIN docs ON id = doc_id ORDER BY id LIMIT 200"
-    while db.row(sql):
+def catch_up(db: Database, progress: Progress) -> None:
+    """Index the docs that a migration left waiting. Until then, no lookup gives them."""
+    total, done = db.value("SELECT count(*) FROM word_backlog"), 0
+    sql = "SELECT id, path FROM word_backlog JOIN docs ON id = doc_id ORDER BY doc_id LIMIT 200"
+    while total and db.row(sql):
         with db.transaction(durable=False):
             waiting = {doc_id: passage(db, doc_id, path) for doc_id, path in db.rows(sql)}
-            WORDS["doc"].remove(db, waiting)
+            for each in (TEXTS, WORDS["doc"]):
+                each.remove(db, waiting)
+            TEXTS.add(db, {doc_id: _terms(text.text) for doc_id, text in waiting.items() if text})
             WORDS["doc"].add(db, {doc_id: _words(text) for doc_id, text in waiting.items() if text})
             db.run("DELETE FROM word_backlog WHERE doc_id IN ?", among(waiting))
+        progress("upgrading the index", done := done + len(waiting), total)
 
 
 def passage(db: Database, doc_id: int, path: str) -> Passage | None:
@@ -178,8 +187,9 @@ def inconsistent(db: Database) -> set[int]:
     texts = {row[0] for row in db.each("SELECT id FROM docs WHERE state = 'text'")}
     named = {row[0] for row in db.each(f"SELECT id FROM docs WHERE state IN {NAMED}")}
     stored = {row[0] for row in db.each("SELECT doc_id FROM doc_texts")}
-    worded = WORDS["doc"].ids(db).union(row[0] for row in db.each("SELECT doc_id FROM word_backlog"))
-    return (texts ^ stored) | (texts ^ worded) | (texts ^ TEXTS.ids(db)) | (named ^ NAMES.ids(db))
+    waiting = {row[0] for row in db.each("SELECT doc_id FROM word_backlog")}
+    indexed = (texts ^ (each.ids(db) | waiting) for each in (TEXTS, WORDS["doc"]))
+    return (texts ^ stored).union(*indexed, named ^ NAMES.ids(db))
 
 
 def mend(db: Database) -> None:

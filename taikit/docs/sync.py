@@ -28,6 +28,7 @@ VOUCH_EVERY = 10
 
 def refresh(ctx: Context, wanted: Callable[[Root], bool] = lambda root: True) -> list[tuple[Root, Absence | None]]:
     """Make the wanted roots current, before a question is answered. Gives each, and why it cannot be seen."""
+    index.catch_up(ctx.db, ctx.progress)
     stored = roots.stored(ctx.db)
     chosen, started = list(filter(wanted, stored)), now()
     current = watch_socket.current(ctx, [root.id for root in chosen if not root.is_copy])

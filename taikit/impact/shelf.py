@@ -1,12 +1,13 @@
 """The corpus as the rules see it. A file is parsed only when a lookup has led to it, and then once."""
 
 import re
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, TypeVar
 
 from taikit.core.folding import fold
 from taikit.docs.corpus import Corpus, Doc, Wanted
+from taikit.docs.marks import Mark
 from taikit.impact.formats.choice import sheet_for
 from taikit.impact.formats.compose import Compose
 from taikit.impact.formats.sheet import Sheet
@@ -52,6 +53,9 @@ class Shelf:
 
     def holding(self, text: str, folder: str = "/", wanted: Wanted = is_live) -> Iterator[Sheet]:
         return self.sheets(self.once(self.corpus.holding, fold(text), folder, wanted))
+
+    def marked(self, marks: Sequence[Mark], wanted: Wanted) -> Iterator[Sheet]:
+        return self.sheets(self.corpus.marked(marks, wanted))
 
     def matches(self, text: str, pattern: str, folder: str = "/", wanted: Wanted = is_live) -> list[Found]:
         """Each match of `pattern`, outside comments, on the lines that hold `text`."""

@@ -695,18 +695,16 @@ _WATCHER = """
 ALTER TABLE roots ADD COLUMN revision BIGINT NOT NULL DEFAULT 0;
 """
 
-# A doc's one row becomes the first of its parts.
-_PARTS = """
-sqlite: CREATE TABLE parts AS SELECT rowid * 256 AS id, terms FROM doc_text_index;
+# Each doc is indexed again from its stored text, by whoever next asks about it.
+_MARKS = """
 sqlite: DROP TABLE doc_text_index;
 sqlite: CREATE VIRTUAL TABLE doc_text_index USING {text_index};
-sqlite: INSERT INTO doc_text_index (rowid, terms) SELECT id, terms FROM parts ORDER BY id;
-sqlite: DROP TABLE parts;
-postgresql: UPDATE doc_text_index SET rowid = -rowid;
-postgresql: UPDATE doc_text_index SET rowid = -rowid * 256;
+postgresql: DELETE FROM doc_text_index;
+DELETE FROM word_backlog;
+INSERT INTO word_backlog SELECT doc_id FROM doc_texts;
 """
 
-MIGRATIONS = (_FIRST, _TEAMS, _MEMORY, _TOOLS, _MCP, _AUTOMATIONS, _CONVERSATIONS, _APPS, _WATCHER, _PARTS)
+MIGRATIONS = (_FIRST, _TEAMS, _MEMORY, _TOOLS, _MCP, _AUTOMATIONS, _CONVERSATIONS, _APPS, _WATCHER, _MARKS)
 VERSION = len(MIGRATIONS)
 
 _WORDS: dict[Kind, dict[str, str]] = {

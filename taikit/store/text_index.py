@@ -1,14 +1,20 @@
 """A trigram index, on FTS5 or pg_trgm: which rows hold given pieces of text."""
 
+import math
 import re
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+import stringzilla
 
 from taikit.core.regex import regex
 from taikit.store.database import Database, among
 from taikit.store.term_table import TermTable, quoted
 
 # More trigrams than this cost more to look up than the rows that they rule out cost to read.
-MAX_TRIGRAMS = 8
+MAX_TRIGRAMS = 4
+SAMPLE_PLACES, SAMPLE_ROWS, SAMPLE_SECONDS = 24, 6, 60
+MAX_COMPARED = 32
 MAX_PIECES = 4
 PARTS = 256
 PART_LENGTH = 2000
@@ -25,6 +31,10 @@ class TextIndex(TermTable):
     have a column of their own.
     """
 
+    def __init__(self, table: str) -> None:
+        super().__init__(table)
+        self._sample, self._sampled_at = b"", -math.inf
+
     def _for_postgres(self, terms: str) -> dict[str, object]:
         return {"marks": among(set(_MARK.findall(terms)))}
 
@@ -33,16 +43,34 @@ class TextIndex(TermTable):
         longest = max(pieces, key=len)
         within, ends = (" AND rowid >= ? AND rowid < ?", (ids.start, ids.stop)) if ids else ("", ())
         if db.kind == "postgresql":
-            patterns = ["%" + re.sub(r"[%_\\]", r"\\\g<0>", piece) + "%" for piece in pieces[:MAX_TRIGRAMS]]
+            patterns = ["%" + re.sub(r"[%_\\]", r"\\\g<0>", piece) + "%" for piece in pieces[:MAX_PIECES]]
             return self._where(db, " AND ".join(["terms LIKE ?"] * len(patterns)) + within, *patterns, *ends)
         if len(longest) >= 3:
             test = f"{self.table} MATCH ? AND instr(terms, ?){within}"
-            return self._where(db, test, _some_trigrams(pieces), longest, *ends)
+            return self._where(db, test, self._rarest(db, pieces), longest, *ends)
         if len(longest) == 1 or (ids and len(ids) <= FEW_ROWS):
             return self._where(db, f"instr(terms, ?){within}", longest, *ends)
         # A term is followed by a space, so two characters always begin some trigram. One may not.
         sql = f"SELECT doc FROM {self.table}_trigrams WHERE term >= ? AND term <= ?"
         return {row[0] for row in db.each(sql, longest, longest + "\U0010ffff")}
+
+    def _rarest(self, db: Database, pieces: Sequence[str]) -> str:
+        """FTS5 reads through the whole list of each trigram that it is given. Of equally rare ones, those far apart."""
+        trigrams = list(dict.fromkeys(piece[at : at + 3] for piece in pieces for at in range(len(piece) - 2)))
+        if len(trigrams) > MAX_TRIGRAMS:
+            sample, spread = self._sample_of(db), [*trigrams[::3], *trigrams[2::3][::-1], *trigrams[1::3]]
+            trigrams = sorted(spread[:MAX_COMPARED], key=lambda each: stringzilla.count(sample, each.encode()))
+        return " AND ".join(map(quoted, trigrams[:MAX_TRIGRAMS]))
+
+    def _sample_of(self, db: Database) -> bytes:
+        """Some rows from all over. Only speed depends on them, so they may be old, or another database's."""
+        if time.monotonic() - self._sampled_at > SAMPLE_SECONDS:
+            last = db.value(f"SELECT rowid FROM {self.table} ORDER BY rowid DESC LIMIT 1") or 0
+            sql = f"SELECT substr(terms, 1, {2 * PART_LENGTH}) FROM {self.table} WHERE rowid >= ? LIMIT {SAMPLE_ROWS}"
+            starts = {last * place // SAMPLE_PLACES for place in range(SAMPLE_PLACES)}
+            self._sample = "".join({row[0] for start in starts for row in db.each(sql, start)}).encode()
+            self._sampled_at = time.monotonic()
+        return self._sample
 
     def marked(self, db: Database, marks: Iterable[str]) -> set[int]:
         """The rows with any of these marks."""
@@ -98,14 +126,6 @@ class PartedIndex(TextIndex):
 TEXTS = PartedIndex("doc_text_index")
 NAMES = TextIndex("doc_name_index")
 MENTIONS = TextIndex("mention_index")
-
-
-def _some_trigrams(pieces: Sequence[str]) -> str:
-    """About every second, with the first and the last."""
-    trigrams = list(dict.fromkeys(piece[at : at + 3] for piece in pieces for at in range(len(piece) - 2)))
-    count = min(MAX_TRIGRAMS, len(trigrams), max(3, len(trigrams) // 2 + 1))
-    spread = (trigrams[at * (len(trigrams) - 1) // max(count - 1, 1)] for at in range(count))
-    return " AND ".join(map(quoted, spread))
 
 
 def _parts(terms: str) -> Iterator[str]:

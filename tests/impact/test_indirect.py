@@ -1,5 +1,6 @@
 """Each case is a few files. A line that must be an indirect hit ends in «reason», and no other line may be one."""
 
+import ipaddress
 import random
 import re
 
@@ -225,6 +226,15 @@ CASES = {
             "10.0.0.1/255.255.0.0 «range»\ndhcp-range=10.0.0.2,10.0.0.9 «range»\ndns=10.0.0.2,10.0.0.9\nallow 110.0.0.0/24;\n",
         },
     ),
+    "wide networks and spans, whatever address they are written with": (
+        "10.200.0.7",
+        {
+            "a.conf": "address 10.1.2.3/8 «range»\naddress 9.1.1.1/6 «range»\naddress 10.1.2.3/9\n",
+            "b.conf": "pool 10.0.0.0 - 10.255.255.255 «range»\npool 9.0.0.0-11.0.0.0 «range»\npool 11.0.0.0-9.0.0.0\n",
+            "c.conf": "RANGE 10.199.0.1 10.201.0.1 «range»\nrange 0.0.0.0-255.255.255.255\n",
+            "d.conf": "redis://127.0.0.1/1\nredis://me@10.0.0.5/8\nAllowUsers me@10.0.0.0/8 «range»\n",
+        },
+    ),
     "an IPv6 network": (
         "fd00:1::5",
         {"a.conf": "allow fd00:1::/64; «range»\nallow fc00::/7; «range»\nallow ::/0;\nallow fd00:2::/64;\n"},
@@ -321,3 +331,42 @@ def test_no_text_breaks_a_rule(kit, write):
         reply = kit.call("impact.scan", subjects=subjects, paths=[write(files, str(number))], limit=10_000)
         places = [(hit["subject"], hit["path"], hit["line"]) for hit in reply["data"]]
         assert len(places) == len(set(places)) > 0
+
+
+def test_the_index_leads_to_every_range_and_mount_that_a_calculation_finds(kit, ingest):
+    chance = random.Random(2)
+
+    def address():
+        return ipaddress.ip_address(bytes(chance.choices([0, 9, 10, 11, 128, 255], k=4)))
+
+    def path():
+        return chance.choice(["", "/", "~", "${HOME}"]) + "".join(f"/{each}" for each in chance.choices(names, k=3))
+
+    names, lines, ranges = ["srv", "Dåta", "a=", "x" * 40], {}, {}
+    for _ in range(60):
+        low, network = chance.randrange(1, 9000), ipaddress.ip_interface((address(), chance.randint(1, 31)))
+        high, (first, last) = low + chance.choice([1, 99, 999, 1000, 5000]), sorted([address(), address()])
+        for line, bounds in [
+            (f"ports {low}-{high}", (low, high)),
+            (f"allow {chance.choice([network, network.with_netmask])};", (network.network[0], network.network[-1])),
+            (f"pool {first}{chance.choice(['-', ' - '])}{last}", (first, last)),
+            (f"docker run -v {(mounted := path().rsplit('/', chance.randrange(3))[0])}:/in x", mounted),
+        ]:
+            name = f"{len(lines)}.conf"
+            lines[name], ranges[name] = line, bounds
+    ingest(lines)
+
+    def holds(bounds, subject):
+        if isinstance(bounds, str):
+            spelled = [re.sub(r"^\${HOME}", "~", each) for each in (bounds, str(subject))]
+            return spelled[1].startswith(f"{spelled[0]}/")
+        return type(bounds[0]) is type(subject) and bounds[0] <= subject <= bounds[1]
+
+    subjects = [each for _ in range(25) for each in (chance.randrange(1, 9000), address(), f"{path()}/in.db")]
+    found = 0
+    for subject in subjects:
+        hits = kit.call("impact", subject=str(subject), limit=1000)["data"]
+        expected = {name for name, bounds in ranges.items() if holds(bounds, subject)}
+        assert {hit["path"] for hit in hits if hit["via"]} <= expected <= {hit["path"] for hit in hits}, subject
+        found += len(expected)
+    assert found > 500

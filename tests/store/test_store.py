@@ -1,17 +1,16 @@
 import contextlib
-import os
 import random
 import re
 import sqlite3
 import stat
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from support.processes import taikit
+from taikit.docs import index
 from taikit.store.tables import TABLES
 from taikit.store.text_index import TextIndex
 
@@ -131,19 +130,15 @@ def test_a_home_of_the_first_format_opens_whole(home, serve):
     assert [each["operation"] for each in taikit("activity", "--json").json["data"]] == ["docs.upload", "keys.create"]
 
 
-def test_docs_indexed_as_one_row_each_are_found_after_an_upgrade(kit, db, tmp_path):
-    (tmp_path / "etc").mkdir()
-    for number in range(300):
-        (tmp_path / "etc" / f"{number}.conf").write_text("db:5432")
-        os.utime(tmp_path / "etc" / f"{number}.conf", (1, 1))
-    time.sleep(0.05)
-    kit.call("docs.ingest", paths=[tmp_path / "etc"])
+def test_docs_are_indexed_again_after_an_upgrade_even_if_only_their_stored_text_is_left(kit, db, ingest):
+    root = ingest({f"{number}.conf": "allow 10.0.0.0/24 port 5432" for number in range(300)})
+    root.rename(root.with_name("gone"))
     with db.transaction():
-        rows = db.rows("SELECT rowid / 256, terms FROM doc_text_index")
         db.run("DELETE FROM doc_text_index")
-        TextIndex("doc_text_index").add(db, dict(rows))
+        TextIndex("doc_text_index").add(db, {at: "10.0.0.0/24 5432" for (at,) in db.rows("SELECT id FROM docs")})
         db.run("PRAGMA user_version = 9" if db.kind == "sqlite" else "UPDATE taikit_version SET version = 9")
-    assert len(taikit("impact", "5432", "--direct").lines) == 300
+    assert [len(taikit("impact", subject).lines) for subject in ("10.0.0.7", "5432")] == [300, 300]
+    assert index.inconsistent(db) == set()
 
 
 @pytest.mark.databases("sqlite")

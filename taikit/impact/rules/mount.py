@@ -3,14 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from taikit.docs import marks
 from taikit.docs.walk import is_within
 from taikit.impact.rules import variable
 from taikit.impact.rules.link import Link, Place
 from taikit.impact.shelf import Shelf, is_config, matches_in
 
-# What may stand before a whole path, and after it.
-_BEFORE = r"(?<![\w.~/})$-])"
-_AFTER = r"""/?(?=$|[\s:"',}\]])"""
 _RELATIVE = r"(?<![\w./])\.\.?(?:/[\w.-]+)*/?(?=:/)"
 
 
@@ -18,17 +16,21 @@ def above(shelf: Shelf, spellings: list[str]) -> Iterator[Link]:
     """`spellings` are the ways to write the subject."""
     paths = [each for each in spellings if each.startswith(("/", "~/", "$HOME/", "${HOME}/"))]
     for path in paths:
-        for parent in (path[: slash.start()] for slash in re.finditer("/", path) if slash.start()):
-            for sheet, index, found in shelf.matches(
-                parent, f"{_BEFORE}({re.escape(parent)}){_AFTER}", wanted=is_config
-            ):
-                place = Place(sheet, index, *found.span(1))
-                if sheet.mounted(index, *found.span()):
-                    yield Link(place)
-                else:
-                    yield from _through_variables(shelf, place, place, parent, path)
+        for parent in filter(None, (path[: slash.start()].rstrip("/") for slash in re.finditer("/", path))):
+            for place, is_mounted in shelf.once(_written_whole, shelf, parent):
+                yield from [Link(place)] if is_mounted else _through_variables(shelf, place, place, parent, path)
     for path in (each for each in spellings if re.fullmatch(r"[\w.@+/-]*/[\w.@+-]*[a-zA-Z_][\w.@+-]*", each)):
         yield from _relative(shelf, path)
+
+
+def _written_whole(shelf: Shelf, path: str) -> list[tuple[Place, bool]]:
+    """Where a path stands, and whether it is mounted there."""
+    pattern = rf"(?<!{marks.BEFORE_A_PATH})({re.escape(path)})/?(?![^{marks.AFTER_A_PATH}])"
+    return [
+        (Place(sheet, index, *found.span(1)), sheet.mounted(index, *found.span()))
+        for sheet in shelf.marked([marks.of_path(path)], is_config)
+        for index, found in matches_in(sheet, path, pattern)
+    ]
 
 
 def _through_variables(shelf: Shelf, origin: Place, definition: Place, value: str, path: str) -> Iterator[Link]:

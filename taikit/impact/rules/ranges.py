@@ -1,13 +1,14 @@
 """From a port or an address, to the ranges and networks that contain it."""
 
-import contextlib
 import re
 from collections.abc import Iterator
 
 from taikit.core.regex import regex
+from taikit.docs import marks
+from taikit.docs.networks import Network, network_of, networks_in
 from taikit.impact.formats.sheet import Sheet
 from taikit.impact.rules.link import Link, Place, port_of
-from taikit.impact.shelf import Shelf, is_config, matches_in
+from taikit.impact.shelf import Shelf, is_config, is_live, matches_in
 
 _PORT_RANGE = regex(r"(?<![\w.])(?<![a-zA-Z\d]-)(\d{1,5})(-|:|\.\.)(\d{1,5})(?![\w-]|\.\d)")
 _ANY_PAIR = regex(r"[-:.](?:(?<=[0-9][-:])|(?<=[0-9]\.)\.)[0-9]")
@@ -19,7 +20,7 @@ _ABOUT_PORTS = regex(
 _FIREWALL = regex(
     r"[ds]ports?\b|destination[-_]ports?|ufw\b|\b(?:allow|deny|accept)\b|^\s*(?:- )?(?:to_|from_)?port:", re.IGNORECASE
 )
-# The keys of a range that is written as two numbers. docs/spans.py marks the files that have the second.
+# The keys of a range that is written as two numbers. docs/marks.py marks the files that have the second.
 _BOUNDS = (
     ("from_port", "to_port"),
     ("fromport", "toport"),
@@ -30,22 +31,17 @@ _BOUNDS = (
     ("port_range_min", "port_range_max"),
 )
 _EVERY_PORT = 65_000
-_V4 = r"\d{1,3}(?:\.\d{1,3}){3}"
-_NETWORK = (
-    rf"(?<![\w.:])(?:({_V4})(?:/(?:{_V4}|\d{{1,2}})|(?:\s?-\s?|,|\s)({_V4}))"
-    r"|[\da-fA-F]{1,4}:[\da-fA-F:]*/\d{1,3})(?![\w/]|\.\d)"
-)
 
 
 def containing(shelf: Shelf, subject: str) -> Iterator[Link]:
     if port := port_of(subject):
         yield from map(Link, _port_ranges(shelf, port))
-    elif re.fullmatch(rf"(?:{_V4}|[\da-fA-F]*:[\da-fA-F:]+)(?:/\d+)?", subject):
-        yield from map(Link, _networks(shelf, subject))
+    elif network := network_of(subject):
+        yield from map(Link, _networks(shelf, network))
 
 
 def _port_ranges(shelf: Shelf, port: int) -> Iterator[Place]:
-    for sheet in shelf.sheets(shelf.corpus.spanning(port, is_config)):
+    for sheet in shelf.marked(marks.around_port(port), is_config):
         for low, high, place in shelf.once(_ranges_in, sheet):
             if _spans(low, high, port):
                 yield place
@@ -89,42 +85,17 @@ def _spans(low: int, high: int, port: int) -> bool:
     return low <= port <= high <= 65_535 and low < high and high - low < _EVERY_PORT
 
 
-def _networks(shelf: Shelf, subject: str) -> Iterator[Place]:
-    import ipaddress
-
-    try:
-        wanted = ipaddress.ip_network(subject, strict=False)
-    except ValueError:
-        return
-    address = wanted.network_address
-    if wanted.version == 4:
-        # A network of 16 bits or more starts as the address does. A wider one is written as its first address.
-        wide = {str(ipaddress.ip_network((address, bits), strict=False).network_address) for bits in range(1, 16)}
-        needles = ["{}.{}.".format(*address.packed), *sorted(f"{each}/" for each in wide)]
-    else:
-        needles = sorted(
-            {str(ipaddress.ip_network((address, bits), strict=False)).split(":")[0] + ":" for bits in range(3, 17)}
-        )
-    for needle in needles:
-        for version, first, last, place in shelf.once(_networks_with, shelf, needle):
-            if version == wanted.version and first <= int(address) and int(wanted.broadcast_address) <= last:
+def _networks(shelf: Shelf, wanted: Network) -> Iterator[Place]:
+    for mark in marks.around_network(wanted):
+        for network, place in shelf.once(_networks_at, shelf, mark):
+            if network.contains(wanted):
                 yield place
 
 
-def _networks_with(shelf: Shelf, needle: str) -> list[tuple[int, int, int, Place]]:
-    """The version and the first and last address of each network or span of addresses near a needle."""
-    import ipaddress
-
-    networks: list[tuple[int, int, int, Place]] = []
-    for sheet, index, found in shelf.matches(needle, _NETWORK):
-        with contextlib.suppress(ValueError):
-            if not found[2]:
-                network = ipaddress.ip_network(found[0], strict=False)
-                first, last, counts = network[0], network[-1], network.prefixlen > 0
-            else:
-                first, last = ipaddress.ip_address(found[1]), ipaddress.ip_address(found[2])
-                # Two addresses with no dash are a list, unless the line says otherwise.
-                counts = "-" in found[0] or "range" in found.string.lower()
-            if counts:
-                networks.append((first.version, int(first), int(last), Place(sheet, index, *found.span())))
-    return networks
+def _networks_at(shelf: Shelf, mark: marks.Mark) -> list[tuple[Network, Place]]:
+    return [
+        (network, Place(sheet, index, *columns))
+        for sheet in shelf.marked([mark], is_live)
+        for index, line in sheet.live_lines_with(mark.needle)
+        for network, columns in networks_in(line)
+    ]

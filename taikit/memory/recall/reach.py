@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from taikit.context import Context
 from taikit.core.clock import now
 from taikit.core.power import GLOBAL, PRIVATE
-from taikit.docs import index, sync
+from taikit.docs import sync
 from taikit.store.database import among
 from taikit.store.mentions import RECALLED_TYPES, RecalledType
 from taikit.store.word_index import Filter
@@ -31,7 +31,6 @@ def facts_in(scopes: Sequence[str]) -> Reach:
 
 def _docs(ctx: Context, project: str | None, scopes: Sequence[str]) -> Filter:
     seen = sync.refresh(ctx, lambda root: project in (None, root.project))
-    index.catch_up(ctx.db)
     # `impact` keeps the text of a root that has vanished, to be safe. Here it would be quoting deleted files.
     present = among(root.id for root, absence in seen if not absence)
     every_lane = ctx.caller.is_operator and not scopes
