@@ -1,7 +1,9 @@
 """The forms in which text is compared. The index and the matcher share them, so they cannot disagree."""
 
+import functools
 import re
 from collections.abc import Callable, Collection, Sequence
+from typing import cast
 from unicodedata import normalize
 
 import stringzilla
@@ -23,13 +25,14 @@ ESCAPE = regex(
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
 _STRETCH = 1024
+_LOWER = bytes(range(256)).lower()
 _LINES = regex(rf"(?s:.{{1,{_STRETCH}}}+).*+")
 
 
 def fold(text: str) -> str:
     """One form for every letter case and Unicode normal form. Line breaks stay where they are."""
     if text.isascii():
-        return text.lower()
+        return text.lower() if len(text) < _STRETCH else cast("str", stringzilla.translate(text, _LOWER))
     if len(text) > _STRETCH:
         # Most of such a text is plain ASCII, and no folding reaches across a line break.
         return "".join([each.lower() if each.isascii() else _fold_beyond_ascii(each) for each in _LINES.findall(text)])
@@ -42,6 +45,7 @@ def _fold_beyond_ascii(text: str) -> str:
     return folded.replace("i\u0307", "i").replace("\u0131", "i")
 
 
+@functools.lru_cache(maxsize=4096)
 def spelled(escape: str) -> str:
     """What a match of ESCAPE stands for."""
     if escape[0] == "%":
@@ -66,17 +70,18 @@ def escape_signs(needle: str) -> set[str]:
     signs = set()
     for character in needle:
         if not character.isascii():
-            signs |= {"%c", "%d", "%e", "%f", "\\u", "\\x"}
+            # The second byte of a URL's escape, since code is full of the %d that the first may be.
+            signs |= {"%8", "%9", "%a", "%b", "\\u", "\\x"}
         elif not character.isalnum():
             code = f"{ord(character):02x}"
             signs |= {f"\\{character}", f"%{code}", f"\\x{code}", f"\\u00{code}", f"\\{ord(character):03o}"}
     return signs | {"[.]"} if "." in needle else signs
 
 
-def has_sign(folded: str, signs: Collection[str]) -> bool:
+def signs_in(folded: str, signs: Collection[str]) -> list[str]:
     # Looking for one character is faster than looking for two.
     present = {lead for lead in "\\%[" if lead in folded} if signs else ()
-    return any(sign[0] in present and holds(folded, sign) for sign in signs)
+    return [sign for sign in signs if sign[0] in present and holds(folded, sign)] if present else []
 
 
 def holds(text: str, piece: str) -> bool:
@@ -104,7 +109,7 @@ def lines_holding(folded: str, needles: Sequence[str]) -> dict[int, slice]:
 def sieve(needle: str) -> Callable[[str], bool]:
     """A quick test of a folded text. It passes any that holds the needle, as it is or spelled with escapes."""
     runs, signs = _plain_runs(needle), escape_signs(needle)
-    return lambda text: holds(text, needle) or (all(holds(text, run) for run in runs) and has_sign(text, signs))
+    return lambda text: holds(text, needle) or (all(holds(text, run) for run in runs) and bool(signs_in(text, signs)))
 
 
 def unescaped_part(needle: str) -> str:

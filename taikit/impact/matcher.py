@@ -7,7 +7,7 @@ at closely, in its own characters, because folding loses the letter case that it
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from taikit.core.folding import ESCAPE, fold, has_sign, lines_holding, spelled, unescape
+from taikit.core.folding import ESCAPE, fold, lines_holding, signs_in, spelled, unescape
 from taikit.core.regex import regex
 from taikit.docs.passage import Passage, Span
 from taikit.impact.boundaries import Match, is_mark, judge
@@ -23,17 +23,23 @@ _BEYOND_ASCII = regex(r"[\x00-\x7f]?[^\x00-\x7f]+")
 
 def search(subject: Subject, passage: Passage, *, inside_secrets: bool) -> Iterator[tuple[int, str, Occurrence]]:
     """The index, text and best occurrence of each line that has one, in order."""
-    text, folded = passage.text, passage.folded
-    found = lines_holding(folded, subject.needles)
-    escaped = has_sign(folded, subject.escape_signs)
-    if escaped:
-        found = lines_holding(fold(unescape(text)), subject.needles) | found
-    for index in sorted(found):
-        line = passage.lines[index] if escaped else passage.line(index, found[index])
+    found = lines_holding(passage.folded, subject.needles)
+    escaped = _with_escapes(subject, passage)
+    for index, extent in sorted((found | escaped).items()) if escaped or len(subject.needles) > 1 else found.items():
+        line = passage.line(index, extent)
         hidden = () if inside_secrets else passage.secrets.get(index, ())
-        best = best_occurrence(subject, line, hidden, escaped=escaped)
+        best = best_occurrence(subject, line, hidden, escaped=index in escaped)
         if best[0]:
             yield index, line, best
+
+
+def _with_escapes(subject: Subject, passage: Passage) -> dict[int, slice]:
+    """The lines in which an escape may spell a part of the subject."""
+    if not (signs := signs_in(passage.folded, subject.escape_signs)):
+        return {}
+    signed = list(lines_holding(passage.folded, signs).items())
+    plain = fold(unescape("\n".join([passage.line(*each) for each in signed])))
+    return dict(signed[at] for at in lines_holding(plain, subject.needles))
 
 
 def best_occurrence(subject: Subject, line: str, hidden: Sequence[Span] = (), *, escaped: bool = True) -> Occurrence:

@@ -5,6 +5,8 @@ Nothing here can fail, so a Helm template has an outline like any other file.
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import islice
 
 from msgspec import Struct
 
@@ -29,12 +31,32 @@ class Node(Struct):
 
 
 class Outline:
-    """YAML. Each line has a node."""
+    """YAML. Each line has a node, and is read only once it or a later one is asked about."""
 
     def __init__(self, lines: Sequence[str]) -> None:
         self._lines = lines
-        self.nodes: list[Node] = []
-        self._children: dict[int, list[int]] = {}
+        self._nodes: list[Node] = []
+        self._unread = self._read(lines)
+
+    def __getitem__(self, index: int) -> Node:
+        if index >= len(self._nodes):
+            self._nodes += islice(self._unread, index + 1 - len(self._nodes))
+        return self._nodes[index]
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        self._nodes += self._unread
+        return self._nodes
+
+    @cached_property
+    def _children(self) -> dict[int, list[int]]:
+        children: dict[int, list[int]] = {}
+        for index, node in enumerate(self.nodes):
+            children.setdefault(node.parent, []).append(index)
+        return children
+
+    @staticmethod
+    def _read(lines: Sequence[str]) -> Iterator[Node]:
         document = -1
         # Each open key or list item, with its depth. A dash lies half a step deeper than a key in its column.
         stack: list[tuple[int, int, int]] = []
@@ -55,31 +77,30 @@ class Outline:
                 stack.append((2 * len(indent) + 1, parent, item))
             if key:
                 stack.append((2 * (len(indent) + len(dashes)), index, index))
-            self.nodes.append(Node(key, value, parent, item if dashes or item != parent else parent, found.end()))
-            self._children.setdefault(parent, []).append(index)
+            yield Node(key, value, parent, item if dashes or item != parent else parent, found.end())
 
     def ancestors(self, index: int) -> list[int]:
         """From the top of its document down to the line itself."""
         chain = []
         while index >= 0:
             chain.append(index)
-            index = self.nodes[index].parent
+            index = self[index].parent
         return chain[::-1]
 
     def keys(self, index: int, column: int | None = None) -> list[str]:
         """The keys that lead to a line, and with a column, on into its `{a: [b]}`."""
-        keys = [key for at in self.ancestors(index) if (key := self.nodes[at].key)]
-        node = self.nodes[index]
+        keys = [key for at in self.ancestors(index) if (key := self[at].key)]
+        node = self[index]
         if column is not None and node.value.startswith(("{", "[")) and column < _LONGEST_FLOW:
             keys += _flow_keys(self._lines[index][node.value_column : column])
         return keys
 
     def top(self, index: int) -> int:
         """The parent of the top keys of a line's document."""
-        return self.nodes[self.ancestors(index)[0]].parent
+        return self[self.ancestors(index)[0]].parent
 
     def children(self, parent: int) -> Iterator[tuple[int, str]]:
-        return ((at, key) for at in self._children.get(parent, ()) if (key := self.nodes[at].key))
+        return ((at, key) for at in self._children.get(parent, ()) if (key := self[at].key))
 
     def find(self, parent: int, *keys: str) -> int | None:
         for key in keys:
@@ -95,17 +116,17 @@ class Outline:
         return None if holder is None else self.mapping(holder).get(keys[-1])
 
     def mapping(self, parent: int) -> dict[str, str]:
-        inline = flow_pairs(self.nodes[parent].value) if parent >= 0 else {}
-        return inline | {key: self.nodes[at].value.strip("\"'") for at, key in self.children(parent)}
+        inline = flow_pairs(self[parent].value) if parent >= 0 else {}
+        return inline | {key: self[at].value.strip("\"'") for at, key in self.children(parent)}
 
     def beside(self, index: int, key: str) -> str | None:
         """The value of another key of the mapping that a line is in."""
-        node = self.nodes[index]
+        node = self[index]
         if key in (inline := flow_pairs(node.value)):
             return inline[key]
         # An item's keys are adjacent, so a long list is not searched from its start.
-        for at in range(max(node.item, 0), min(index + 40, len(self.nodes))) if index - node.item < 200 else ():
-            other = self.nodes[at]
+        for at in range(max(node.item, 0), min(index + 40, len(self._lines))) if index - node.item < 200 else ():
+            other = self[at]
             if other.key == key and (other.parent, other.item) == (node.parent, node.item):
                 return other.value.strip("\"'")
         return None

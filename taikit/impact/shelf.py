@@ -74,7 +74,7 @@ class Shelf:
         return [(sheet, index, found) for sheet in sheets for index, found in matches_in(sheet, text, pattern)]
 
     def named(self, name: str) -> list[Doc]:
-        return [doc for doc in self.once(self.corpus.named, fold(f"/{name}")) if doc.location.endswith(f"/{name}")]
+        return [doc for doc in self.corpus.named(fold(f"/{name}")) if doc.location.endswith(f"/{name}")]
 
     @cached_property
     def compose_files(self) -> list[Compose]:
@@ -102,8 +102,7 @@ class Shelf:
         """The folder of the innermost compose project that a file lies in."""
         if isinstance(sheet, Compose):
             return sheet.project
-        above = [sheet.folder[: slash.end()] for slash in re.finditer("/", sheet.folder)]
-        return next((folder for folder in reversed(above) if folder in self._compose_services), None)
+        return next((folder for folder in sheet.folders_above if folder in self._compose_services), None)
 
 
 def matches_in(sheet: Sheet, text: str, pattern: str) -> Iterator[tuple[int, re.Match[str]]]:

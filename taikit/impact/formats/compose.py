@@ -51,7 +51,7 @@ class Compose(Yaml):
         )
 
     def declared(self, index: int) -> Iterable[str]:
-        keys, node = self.outline.keys(index), self.outline.nodes[index]
+        keys, node = self.outline.keys(index), self.outline[index]
         if node.key and len(keys) == 2 and keys[0] == "services":
             return [node.key]
         return [node.value.strip("\"'")] if node.key == "container_name" else ()

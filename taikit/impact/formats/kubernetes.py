@@ -46,7 +46,7 @@ class Kubernetes(Yaml):
     def assigned(self, index: int, column: int) -> Iterable[Variable]:
         found = list(super().assigned(index, column))
         keys = self.outline.keys(index, column)
-        if len(keys) > 1 and keys[0] in ("data", "stringData") and column >= self.outline.nodes[index].value_column:
+        if len(keys) > 1 and keys[0] in ("data", "stringData") and column >= self.outline[index].value_column:
             holder = self.identity(index)[1]
             found.append(Variable("config-key", keys[1], self.doc.root.folder, holder))
             found.append(Variable("env", keys[1], self.project, holder, in_container=True))

@@ -46,6 +46,11 @@ class Sheet:
     def lines(self) -> list[str]:
         return self.passage.masked_lines()
 
+    @property
+    def folders_above(self) -> list[str]:
+        """Its own first."""
+        return [self.folder[: slash.end()] for slash in re.finditer("/", self.folder)][::-1]
+
     def live(self, index: int) -> str:
         """A line without its comment."""
         return self._live(self.lines[index])

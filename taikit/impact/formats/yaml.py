@@ -33,7 +33,7 @@ class Yaml(Sheet):
         return Outline(self.lines)
 
     def assigned(self, index: int, column: int) -> Iterable[Variable]:
-        if column < self.outline.nodes[index].value_column:
+        if column < self.outline[index].value_column:
             return list(self._anchors(index))
         keys = self.outline.keys(index, column)
         templated = self._templated(keys) if self.feeds_templates else ()
@@ -45,7 +45,7 @@ class Yaml(Sheet):
 
     def loaded(self, index: int) -> str | None:
         keys = self.outline.keys(index)
-        return self.outline.nodes[index].value if {"env_file", "envs", "dotenv"} & set(keys) else super().loaded(index)
+        return self.outline[index].value if {"env_file", "envs", "dotenv"} & set(keys) else super().loaded(index)
 
     def sets(self, name: str) -> bool:
         return False
@@ -62,16 +62,16 @@ class Yaml(Sheet):
 
     def _anchors(self, index: int) -> Iterator[Variable]:
         for at in self.outline.ancestors(index):
-            if anchor := re.match(r"&([\w.-]+)", self.outline.nodes[at].value):
+            if anchor := re.match(r"&([\w.-]+)", self.outline[at].value):
                 yield Variable("anchor", anchor[1], self.folder)
 
     def _environment(self, index: int, column: int, keys: list[str]) -> Iterator[Variable]:
         name = None
         if keys and keys[-1] in _ENVIRONMENTS:
-            name = env_name(self.live(index)[self.outline.nodes[index].value_column :], column)
+            name = env_name(self.live(index)[self.outline[index].value_column :], column)
         elif "env" in keys and keys[keys.index("env") + 1] in ("value", "valueFrom"):
             holder = next(
-                (at for at in self.outline.ancestors(index) if "value" in (self.outline.nodes[at].key or "")), index
+                (at for at in self.outline.ancestors(index) if "value" in (self.outline[at].key or "")), index
             )
             name = self.outline.beside(holder, "name")
         elif len(keys) > 1 and (keys[-2] in _ENVIRONMENTS or (keys[0].startswith("x-") and keys[-1].isupper())):

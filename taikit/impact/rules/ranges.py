@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from taikit.core.folding import holds
 from taikit.core.regex import regex
 from taikit.docs import marks
 from taikit.docs.networks import Network, network_of, networks_in
@@ -42,23 +43,21 @@ def containing(shelf: Shelf, subject: str) -> Iterator[Link]:
 
 def _port_ranges(shelf: Shelf, port: int) -> Iterator[Place]:
     for sheet in shelf.marked(marks.around_port(port), is_config):
-        for low, high, place in shelf.once(_ranges_in, sheet):
-            if _spans(low, high, port):
-                yield place
+        for low, high, index, found in shelf.once(_pairs, sheet):
+            if _spans(low, high, port) and _is_of_ports(sheet, index, found):
+                yield Place(sheet, index, *found.span())
+        yield from (place for low, high, place in shelf.once(_bounds, sheet) if _spans(low, high, port))
 
 
-def _ranges_in(sheet: Sheet) -> list[tuple[int, int, Place]]:
-    return [*_pairs(sheet), *_bounds(sheet)]
-
-
-def _pairs(sheet: Sheet) -> Iterator[tuple[int, int, Place]]:
+def _pairs(sheet: Sheet) -> list[tuple[int, int, int, re.Match[str]]]:
+    """The two numbers, and where they stand."""
     text, index, at = sheet.passage.text, 0, 0
+    pairs: list[tuple[int, int, int, re.Match[str]]] = []
     while pair := _ANY_PAIR.search(text, at):
         index += text.count("\n", at, pair.start())
-        for found in _PORT_RANGE.finditer(sheet.live(index)):
-            if int(found[1]) < int(found[3]) and _is_of_ports(sheet, index, found):
-                yield int(found[1]), int(found[3]), Place(sheet, index, *found.span())
+        pairs += ((int(found[1]), int(found[3]), index, found) for found in _PORT_RANGE.finditer(sheet.live(index)))
         at = text.find("\n", pair.end()) % (len(text) + 1)
+    return pairs
 
 
 def _is_of_ports(sheet: Sheet, index: int, found: re.Match[str]) -> bool:
@@ -69,15 +68,17 @@ def _is_of_ports(sheet: Sheet, index: int, found: re.Match[str]) -> bool:
     return bool(_ABOUT_PORTS.search(re.sub("(?<=[a-z])(?=[A-Z])", " ", f"{key} {found.string}")))
 
 
-def _bounds(sheet: Sheet) -> Iterator[tuple[int, int, Place]]:
+def _bounds(sheet: Sheet) -> list[tuple[int, int, Place]]:
+    bounds = []
     number = r"""["']?\s*[:= ]\s*["']?(\d{1,5})\b"""
-    for low_key, high_key in (keys for keys in _BOUNDS if keys[1] in sheet.passage.folded):
+    for low_key, high_key in (keys for keys in _BOUNDS if holds(sheet.passage.folded, keys[1])):
         for index, high in matches_in(sheet, high_key, f"(?i){high_key}{number}"):
             near = (at for at in (index, index - 1, index - 2, index + 1, index - 3) if 0 <= at < len(sheet.lines))
             for at in near:
                 if low := re.search(f"(?i)(?<![a-z]){low_key}{number}", sheet.live(at)):
-                    yield int(low[1]), int(high[1]), Place(sheet, at, *low.span(1))
+                    bounds.append((int(low[1]), int(high[1]), Place(sheet, at, *low.span(1))))
                     break
+    return bounds
 
 
 def _spans(low: int, high: int, port: int) -> bool:

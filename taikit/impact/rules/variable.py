@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
+from taikit.core.folding import fold, holds
 from taikit.docs.corpus import Doc
 from taikit.impact.formats.compose import Compose
 from taikit.impact.formats.kubernetes import Kubernetes
@@ -82,11 +83,15 @@ def _has_another(shelf: Shelf, user: Sheet, definer: Sheet, variable: Variable) 
         return isinstance(user, Kubernetes) or not user.folder.startswith(definer.folder)
     if user.folder == definer.folder:
         return False
-    nearer = shelf.holding(variable.name, variable.folder, is_env_file)
-    return any(
-        len(each.folder) > len(definer.folder) and user.folder.startswith(each.folder) and each.sets(variable.name)
-        for each in nearer
-    )
+    setting = shelf.once(_folders_setting, shelf, variable)
+    return any(len(folder) > len(definer.folder) and folder in setting for folder in user.folders_above)
+
+
+def _folders_setting(shelf: Shelf, variable: Variable) -> set[str]:
+    """Those with an env file that sets it."""
+    return {
+        each.folder for each in shelf.holding(variable.name, variable.folder, is_env_file) if each.sets(variable.name)
+    }
 
 
 def _loaders(shelf: Shelf, definer: Sheet, variable: Variable) -> list[Sheet]:
@@ -94,6 +99,10 @@ def _loaders(shelf: Shelf, definer: Sheet, variable: Variable) -> list[Sheet]:
         return [place.sheet for place in _taking(shelf, definer, variable, "envFrom")]
     if variable.in_container or extension(definer.name) in ("yml", "yaml"):
         return []
+    return list(shelf.once(_loading, shelf, definer))
+
+
+def _loading(shelf: Shelf, definer: Sheet) -> list[Sheet]:
     found = []
     for sheet, index, _ in shelf.matches(definer.name, "^", wanted=_may_load):
         named = re.search(rf"""([^\s"'\[,=)}}]*){re.escape(definer.name)}(?![\w.-])""", sheet.loaded(index) or "")
@@ -110,31 +119,43 @@ def _names_file(shelf: Shelf, loader: Sheet, written: str, doc: Doc) -> bool:
     """A path may be relative, start from a variable, or say where the file is deployed to."""
     if doc.location in (written, beside := loader.resolve(written.lstrip("/"))):
         return True
-    namesakes = shelf.named(posixpath.basename(written))
-    if any(each.location in (written, beside) for each in namesakes):
+    locations, tails = shelf.once(_namesakes, shelf, posixpath.basename(written))
+    if written in locations or beside in locations:
         return False
     if isinstance(loader, Compose) and not written.startswith(("/", "$")):
         return False
+    # It is meant unless a namesake's path ends with more of what is written.
+    own = _tails(doc.location)
+    return all(tail in own for tail in _tails(written) & tails)
 
-    def shared_tail(each: Doc) -> int:
-        return len(posixpath.commonprefix([each.location.split("/")[::-1], written.split("/")[::-1]]))
 
-    return shared_tail(doc) == max(map(shared_tail, namesakes), default=0)
+def _namesakes(shelf: Shelf, name: str) -> tuple[set[str], set[str]]:
+    """Where the files of a name are, and all the ends of those paths."""
+    locations = {doc.location for doc in shelf.named(name)}
+    return locations, {tail for location in locations for tail in _tails(location)}
+
+
+def _tails(path: str) -> set[str]:
+    return {path, *(path[slash.end() :] for slash in re.finditer("/", path))}
 
 
 def _helm(shelf: Shelf, definer: Sheet, variable: Variable) -> Iterator[Place]:
     """A use of the value, or of a whole mapping that holds it."""
     first, *rest = map(re.escape, variable.name.split("."))
     path = first + "".join(rf"(?:\.{key}" for key in rest) + ")?" * len(rest)
-    charts = {doc.location.removesuffix("Chart.yaml") for doc in shelf.named("Chart.yaml")}
+    charts = shelf.once(_charts, shelf)
     folder = variable.folder if variable.folder in charts or not charts else definer.doc.root.folder
     for sheet, index, found in shelf.matches(
         f".Values.{variable.name.split('.')[0]}", rf"\.Values\.({path})(?![\w.])", folder
     ):
-        chart = max((each for each in charts if sheet.folder.startswith(each)), key=len, default=folder)
+        chart = next((each for each in sheet.folders_above if each in charts), folder)
         if chart == folder or variable.folder not in charts:
             yield Place(sheet, index, *found.span(1))
             yield from _inside_with(sheet, index, variable.name.removeprefix(found[1]))
+
+
+def _charts(shelf: Shelf) -> set[str]:
+    return {doc.location.removesuffix("Chart.yaml") for doc in shelf.named("Chart.yaml")}
 
 
 def _inside_with(sheet: Sheet, opening: int, rest: str) -> Iterator[Place]:
@@ -156,13 +177,22 @@ def _jinja(shelf: Shelf, definer: Sheet, variable: Variable) -> Iterator[Place]:
     )
     other_key = r"""|\.[a-z_]+\b(?!\()|\[["']""" if rest else ""
     pattern = rf"(?<![\w.$-])({path})(?![\w(-]|\s*=[^=]{other_key})"
-    for sheet in shelf.holding(first, variable.folder, is_config):
-        is_template = any(sign in sheet.passage.text for sign in ("{{", "{%", "when:", "until:"))
-        for index, found in matches_in(sheet, first, pattern) if is_template else ():
+    for sheet in shelf.once(_templates_with, shelf, first, variable.folder):
+        for index, found in matches_in(sheet, first, pattern):
             before = found.string[: found.start()]
             in_braces = max(before.rfind("{{"), before.rfind("{%")) > max(before.rfind("}}"), before.rfind("%}"))
             if in_braces or re.match(r"\s*(?:- )?(?:when|until|failed_when|changed_when):", before):
                 yield Place(sheet, index, *found.span(1))
+
+
+def _templates_with(shelf: Shelf, name: str, folder: str) -> list[Sheet]:
+    docs = shelf.corpus.holding(fold(name), folder, is_config)
+    return list(shelf.sheets(doc for doc in docs if shelf.once(_is_template, shelf, doc)))
+
+
+def _is_template(shelf: Shelf, doc: Doc) -> bool:
+    passage = shelf.corpus.passage(doc)
+    return passage is not None and any(holds(passage.text, sign) for sign in ("{{", "{%", "when:", "until:"))
 
 
 def _terraform(shelf: Shelf, definer: Sheet, variable: Variable) -> Iterator[Place]:
