@@ -7,21 +7,17 @@ from msgspec import Struct
 
 from taikit.context import Progress
 from taikit.core.clock import now
-from taikit.core.errors import Conflict, NotFound
 from taikit.core.folding import index_terms
-from taikit.docs import marks
+from taikit.docs import marks, register
 from taikit.docs.passage import Passage
 from taikit.docs.reading import File
+from taikit.docs.register import NAMED
 from taikit.docs.roots import Root, revise
 from taikit.docs.roots import stored as stored_roots
 from taikit.docs.stamps import FORGOTTEN, STALE
 from taikit.store.database import Database, Row, among
 from taikit.store.text_index import MENTIONS, NAMES, TEXTS
 from taikit.store.word_index import WORDS
-
-DOCS = ("text", "large")
-NAMED = (*DOCS, "link", "dangling-link")
-"""The states whose names are searched. Any other row only remembers why something was skipped."""
 
 MEND_BATCH = 100
 
@@ -61,54 +57,15 @@ def catch_up(db: Database, progress: Progress) -> None:
     """Index the docs that a migration left waiting. Until then, no lookup gives them."""
     total, done = db.value("SELECT count(*) FROM word_backlog"), 0
     sql = "SELECT id, path FROM word_backlog JOIN docs ON id = doc_id ORDER BY doc_id LIMIT 200"
-    while total and db.row(sql):
+    while db.row(sql):
         with db.transaction(durable=False):
-            waiting = {doc_id: passage(db, doc_id, path) for doc_id, path in db.rows(sql)}
+            waiting = {doc_id: register.passage(db, doc_id, path) for doc_id, path in db.rows(sql)}
             for each in (TEXTS, WORDS["doc"]):
                 each.remove(db, waiting)
             TEXTS.add(db, {doc_id: _terms(text.text) for doc_id, text in waiting.items() if text})
             WORDS["doc"].add(db, {doc_id: _words(text) for doc_id, text in waiting.items() if text})
             db.run("DELETE FROM word_backlog WHERE doc_id IN ?", among(waiting))
         progress("upgrading the index", done := done + len(waiting), total)
-
-
-def passage(db: Database, doc_id: int, path: str) -> Passage | None:
-    row = db.row("SELECT text, secrets FROM doc_texts WHERE doc_id = ?", doc_id)
-    return Passage(row[0], path, stored_secrets=row[1]) if row else None
-
-
-def find(db: Database, reference: str) -> int:
-    """The id of the doc that `doc:3`, `3` or `source/path` names."""
-    name = reference.removeprefix("doc:")
-    if name.isascii() and name.isdigit() and len(name) < 19:
-        ids = db.rows(f"SELECT id FROM docs WHERE id = ? AND state IN {NAMED}", int(name))
-    else:
-        sql = f"SELECT id FROM laned_docs WHERE source = ? AND path = ? AND state IN {NAMED}"
-        ids = db.rows(sql, *name.partition("/")[::2])
-    if not ids:
-        raise NotFound("no doc has that id or path: see `taikit docs list`")
-    if len(ids) > 1:
-        choices = " or ".join(f"doc:{row[0]}" for row in ids)
-        raise Conflict(f"several roots of that source have that path: use {choices}")
-    return int(ids[0][0])
-
-
-def stamps(db: Database, root: Root, paths: Iterable[str] | None = None) -> dict[str, int]:
-    sql = "SELECT path, stamp FROM docs WHERE root_id = ?"
-    return dict(db.each(sql, root.id) if paths is None else db.each(f"{sql} AND path IN ?", root.id, among(paths)))
-
-
-def stamps_under(db: Database, root: Root, prefix: str) -> dict[str, int]:
-    sql = "SELECT path, stamp FROM docs WHERE root_id = ? AND path >= ? AND path < ?"
-    return dict(db.each(sql, root.id, prefix, prefix + "\U0010ffff"))
-
-
-def states(db: Database, root: Root) -> dict[str, str]:
-    return dict(db.each("SELECT path, state FROM docs WHERE root_id = ?", root.id))
-
-
-def count_docs(db: Database, root: Root) -> int:
-    return int(db.value(f"SELECT count(*) FROM docs WHERE state IN {DOCS} AND root_id = ?", root.id))
 
 
 def put(db: Database, root: Root, batch: Sequence[Prepared]) -> set[str]:
@@ -176,8 +133,8 @@ def leave_out(db: Database, root: Root, path: str) -> None:
 
 def drop_root(db: Database, root: Root) -> int:
     """Gives the number of docs that it had."""
-    docs = count_docs(db, root)
-    remove(db, root, stamps(db, root))
+    docs = register.count_docs(db, root)
+    remove(db, root, register.stamps(db, root))
     db.run("DELETE FROM roots WHERE id = ?", root.id)
     return docs
 

@@ -13,7 +13,7 @@ from inotify_simple import INotify, flags
 from msgspec import Struct
 from msgspec.structs import replace
 
-from taikit.docs import index
+from taikit.docs import register
 from taikit.docs.ignores import Rules
 from taikit.docs.mounts import Mounts
 from taikit.docs.roots import Root
@@ -68,7 +68,7 @@ class Lookout:
 
     def sweep(self, db: Database, surroundings: Surroundings) -> tuple[Survey, Mapping[str, int]]:
         """The first survey, which sets the watches. Gives it with the stamps that it was held against."""
-        known = index.stamps(db, self.root)
+        known = register.stamps(db, self.root)
         found = survey(self.root.path, known, surroundings, self)
         self._salts_above = surroundings.salts()
         return found, known
@@ -162,7 +162,7 @@ class Lookout:
 
     def _stamps_in(self, db: Database, prefix: str) -> dict[str, int]:
         """Of all that lies under a folder, but not in a watched folder below it."""
-        below = index.stamps_under(db, self.root, prefix)
+        below = register.stamps_under(db, self.root, prefix)
         return {
             path: at
             for path, at in below.items()

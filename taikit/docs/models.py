@@ -21,9 +21,7 @@ from taikit.core.fields import (
 )
 from taikit.core.page import Page, PageRequest
 from taikit.docs.passage import CHUNK_LINES
-from taikit.docs.reading import File, RelativePath
 from taikit.docs.roots import RESERVED_SOURCES
-from taikit.docs.walk import State
 
 Source = Annotated[
     str,
@@ -32,8 +30,6 @@ Source = Annotated[
         f"a name of up to 128 characters with no / or #, other than {', '.join(RESERVED_SOURCES)}",
     ),
 ]
-Machine = Annotated[Name, Option("The name of the machine that holds the files.")]
-RemotePath = Annotated[FilePath, Option("The root's absolute path on that machine.")]
 
 
 class Labels(Request, kw_only=True):
@@ -52,21 +48,6 @@ class Ingest(Labels, kw_only=True):
 
     def is_dry_run(self) -> bool:
         return self.dry_run
-
-
-class Upload(Labels, kw_only=True):
-    machine: Machine
-    path: RemotePath
-    is_file: Annotated[bool, Option("The root is one file.")] = False
-    user_home: Annotated[FilePath | None, Option("What ~ means on that machine.")] = None
-    files: Annotated[list[File], Meta(max_length=10_000), Option("The files that are new or changed.")] = []
-    removed: Annotated[list[RelativePath], Meta(max_length=10_000), Option("A path that is gone.")] = []
-    more: Annotated[bool, Option("More batches follow. Until the last, no verdict is clear.")] = False
-
-
-class ListStamps(PageRequest, kw_only=True):
-    machine: Machine
-    path: RemotePath
 
 
 class ListDocs(PageRequest, kw_only=True):
@@ -144,18 +125,6 @@ class RootSummary(Record, kw_only=True):
 
 class RootPage(Page, kw_only=True):
     data: list[RootSummary]
-
-
-class Stamp(Record, kw_only=True):
-    """What the server holds of an uploaded file."""
-
-    path: str
-    stamp: int
-    state: State
-
-
-class StampPage(Page, kw_only=True):
-    data: list[Stamp]
 
 
 class Forgotten(Record, kw_only=True):

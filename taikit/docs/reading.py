@@ -125,7 +125,6 @@ def _open(location: str) -> tuple[int, int]:
         status = os.fstat(descriptor)
         if not stat.S_ISREG(status.st_mode):
             raise OSError("not a regular file")
-        os.set_blocking(descriptor, True)
     except OSError:
         os.close(descriptor)
         raise
@@ -139,6 +138,8 @@ def _content(location: str) -> tuple[bytes, int]:
         if size > MAX_STORED_BYTES:
             return whole_characters(os.read(descriptor, BLOCK)), size
         data = os.read(descriptor, size + 1)
+        if len(data) == size:
+            return data, size
         # It may be growing, or be one of the kernel's files, whose size says nothing.
         while len(data) <= MAX_STORED_BYTES and (more := os.read(descriptor, max(len(data) - size, 4096))):
             data += more

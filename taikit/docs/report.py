@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from typing import Annotated, cast
 
 from taikit.core.fields import About, Record
-from taikit.docs.index import DOCS
 from taikit.docs.reading import File
+from taikit.docs.register import DOCS
 from taikit.docs.roots import Root
 from taikit.docs.walk import Skip, Survey
 

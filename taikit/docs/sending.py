@@ -9,7 +9,7 @@ import msgspec
 from taikit.context import Progress
 from taikit.core.page import MAX_LIMIT
 from taikit.core.settings import Settings
-from taikit.docs import roots, sync
+from taikit.docs import roots, storing
 from taikit.docs.models import Ingest
 from taikit.docs.reading import File
 from taikit.docs.report import IngestReport
@@ -37,7 +37,7 @@ def send_roots(server: Server, request: Ingest, settings: Settings, progress: Pr
         held = server.send_for_all("docs.stamps", {"machine": root.machine, "path": root.path, "limit": MAX_LIMIT})
         known = {row["path"]: UNKNOWN if row["stamp"] == FORGOTTEN else row["stamp"] for row in held["data"]}
         found = survey(root.path, known, surroundings)
-        files = sync.read_each(found.changed, root.source, progress)
+        files = storing.read_each(found.changed, root.source, progress)
         # A root that cannot be seen is not vouched for, so the server's copy goes on ageing.
         if not request.dry_run and not found.absence:
             files = _upload(server, root, request, found, files, int(settings.max_upload_bytes * HEADROOM))
@@ -58,11 +58,11 @@ def _upload(
         "project": request.project,
     }
     sized = (_within(file, limit) for file in files)
-    for batch in sync.batches(sized, min(limit, sync.BATCH_BYTES), lambda item: item[1]):
+    for batch in storing.batches(sized, min(limit, storing.BATCH_BYTES), lambda item: item[1]):
         sent = [file for file, _ in batch]
         root.source = server.send("docs.upload", header | {"files": sent, "more": True})["data"]["source"]
         yield from sent
-    for paths in sync.batches(found.removed, limit, len):
+    for paths in storing.batches(found.removed, limit, len):
         server.send("docs.upload", header | {"removed": paths, "more": True})
     root.source = server.send("docs.upload", header)["data"]["source"]
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Mapping
 from taikit.context import Context
 from taikit.core.clock import seconds
 from taikit.core.errors import Conflict
-from taikit.docs import roots, sync
+from taikit.docs import roots, storing
 from taikit.docs.lookout import Lookout, Unwatchable
 from taikit.docs.mounts import Mounts
 from taikit.docs.roots import Root
@@ -107,7 +107,7 @@ class Watcher:
     def _store(self, ctx: Context, root: Root, found: Survey, known: Mapping[str, int]) -> bool:
         try:
             is_whole = not found.absence and len(found.changed) + len(found.removed) <= MAX_CHANGES
-            for file, _ in sync.store(ctx.db, root, found, known, ctx.progress) if is_whole else ():
+            for file, _ in storing.store(ctx.db, root, found, known, ctx.progress) if is_whole else ():
                 # No event tells when a fault other than a file's permissions has passed.
                 is_whole &= file.state != "unreadable" or not os.access(root.folder + file.path, os.R_OK)
         except Conflict:

@@ -7,7 +7,7 @@ from taikit.access import keys
 from taikit.context import Context
 from taikit.core.clock import describe, now, seconds
 from taikit.core.errors import TaikitError, some
-from taikit.docs import index, roots, sync
+from taikit.docs import index, register, roots, sync
 from taikit.docs.corpus import UNSEARCHABLE
 from taikit.docs.roots import Root
 from taikit.docs.walk import Surroundings, survey
@@ -83,14 +83,14 @@ def _check_roots(ctx: Context, db: Database) -> Iterator[Result]:
 
 
 def _check_root(ctx: Context, db: Database, root: Root, surroundings: Surroundings) -> Iterator[Result]:
-    name, states = f"the root {root.source}", index.states(db, root)
+    name, states = f"the root {root.source}", register.states(db, root)
     if staleness := root.staleness(ctx.settings):
         code, fix = "upload" if root.uploaded else "copy", f"{root.renewal}; or `taikit docs forget {root.source}`"
         yield problem("warn", f"{code}-{staleness}", f"the copy of {name} from {root.machine} is {staleness}", fix)
         return
     changes = 0
     if not root.is_copy:
-        found = survey(root.path, index.stamps(db, root), surroundings)
+        found = survey(root.path, register.stamps(db, root), surroundings)
         if found.absence:
             fix = "let this user read it" if found.absence == "unreadable" else "restore it, or run `taikit docs prune`"
             yield problem("fail", f"root-{found.absence}", f"{name} ({root.path}) is {found.absence}", fix)
@@ -106,7 +106,7 @@ def _check_root(ctx: Context, db: Database, root: Root, surroundings: Surroundin
         yield problem("warn", "root-changed", message, "nothing is missed: the next question reads them", refresh)
     elif not unread:
         age = f"as {root.machine} had it {describe(now() - (root.ingested_at or 0))} ago" if root.is_copy else "current"
-        yield ok("root", f"{name} has {index.count_docs(db, root)} docs, and is {age}")
+        yield ok("root", f"{name} has {register.count_docs(db, root)} docs, and is {age}")
 
 
 def _no_roots() -> Result:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from taikit.context import Context
 from taikit.core.operation import operation
 from taikit.docs import sync
-from taikit.docs.corpus import Indexed, OnDisk
+from taikit.docs.indexed import Indexed
 from taikit.impact.answer import answer
 from taikit.impact.models import Impact, ImpactOfMany, ImpactPage, IndexedQuestion, Question, Scan
 from taikit.impact.records import Records
@@ -42,6 +42,8 @@ def scan(ctx: Context, request: Scan) -> ImpactPage:
 
     Example: taikit impact 5432 examples/homelab
     """
+    from taikit.docs.on_disk import OnDisk
+
     subjects, corpus = _subjects(request.subjects, ()), OnDisk(ctx, request.paths)
     return answer(ctx, request, subjects, Shelf(corpus), is_empty=not corpus.count)
 

@@ -14,7 +14,7 @@ import taikit
 from taikit.context import Context
 from taikit.core.clock import now
 from taikit.core.meter import BOUNDS
-from taikit.docs.index import DOCS
+from taikit.docs.register import DOCS
 from taikit.jobs.queue import State
 from taikit.store import gate, servers
 

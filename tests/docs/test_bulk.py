@@ -12,7 +12,7 @@ import pytest
 from support import processes
 from taikit.core.folding import fold
 from taikit.core.sources import Sources
-from taikit.docs import index, sync
+from taikit.docs import index, storing
 from taikit.kit import Kit
 from taikit.store.text_index import PART_LENGTH, PARTS, TEXTS
 
@@ -59,8 +59,8 @@ def test_workers_store_what_one_process_would(db, ingest, tmp_path, monkeypatch,
             if fate == "killed":
                 os.kill(pid, signal.SIGKILL)
 
-    monkeypatch.setattr(sync, "WORTH_WORKERS", 0)
-    monkeypatch.setattr(sync, "BATCH_BYTES", 400)
+    monkeypatch.setattr(storing, "WORTH_WORKERS", 0)
+    monkeypatch.setattr(storing, "BATCH_BYTES", 400)
     if fate == "unstartable":
         monkeypatch.setattr(sys, "executable", str(tmp_path / "none"))
     with Kit(Sources(str(tmp_path / "other")), progress=progress) as other:

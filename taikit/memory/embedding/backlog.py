@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from taikit.context import Context
 from taikit.core.settings import Settings
-from taikit.docs import index, sync
+from taikit.docs import register, sync
 from taikit.memory.embedding import nearest, pending
 from taikit.memory.embedding.provider import Refused, embed, model_of
 from taikit.store.database import as_text
@@ -92,7 +92,7 @@ def _items(ctx: Context) -> Iterator[Item]:
         # In one snapshot, so that the text is that which the lane was judged for.
         with db.snapshot():
             rows = pending.docs(db, ctx.settings, following, after)
-            texts = ((row_id, index.passage(db, row_id, path), at) for row_id, path, at in rows)
+            texts = ((row_id, register.passage(db, row_id, path), at) for row_id, path, at in rows)
             found = [Item("doc_id", row_id, list(pieces(text.masked_text)), at) for row_id, text, at in texts if text]
         if not rows:
             return

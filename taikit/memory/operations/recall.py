@@ -13,7 +13,7 @@ from taikit.core.operation import operation
 from taikit.core.page import Limit, Page, PageMeta, PageRequest, page_meta
 from taikit.core.power import Permission
 from taikit.docs.models import DocText, GetDoc
-from taikit.docs.operations import get_doc
+from taikit.docs.operations.looking import get_doc
 from taikit.memory.fields import NUMBER
 from taikit.memory.operations.facts import Fact, OneFact, get_fact
 from taikit.memory.operations.sessions import OneSession, Session, get_session

@@ -9,7 +9,7 @@ from taikit.core.clock import now, seconds
 from taikit.core.fields import About, Record
 from taikit.core.page import PageRequest
 from taikit.core.words import Phrase
-from taikit.docs import index
+from taikit.docs import register
 from taikit.docs.passage import chunk_of, citation
 from taikit.memory.recall import excerpt
 from taikit.memory.recall.lexical import POOL, Lexical
@@ -111,7 +111,7 @@ def _card(db: Database, key: Key, rarity: Mapping[Phrase, float], line: int) -> 
     source = path = None
     if kind == "doc":
         [(source, path, title)] = db.rows("SELECT source, path, title FROM laned_docs WHERE id = ?", row_id)
-        passage = index.passage(db, row_id, path)
+        passage = register.passage(db, row_id, path)
         typed_id, text = f"doc:{row_id}", passage.masked_text if passage else ""
     else:
         record = mentions.by_id(db, [row_id])[row_id]
