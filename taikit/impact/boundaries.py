@@ -38,6 +38,8 @@ _INTRODUCER = regex(
         )\Z""",
     re.VERBOSE,
 )
+_DIGITS = regex("[0-9]{2}")
+_RUN = regex("[A-Za-z0-9]*")
 _PLAIN = frozenset(" \t\"'`=:,;([{<>|&*#!?@")
 
 
@@ -46,7 +48,7 @@ def judge(line: str, start: int, end: int) -> Match:
     if (not start or line[start - 1] in _PLAIN) and (end == len(line) or line[end] in _PLAIN):
         return Match.EXACT
     text = line[start:end]
-    if text.isdecimal() and _in_hash(line, start, end):
+    if _DIGITS.match(line, end - 1) or (text.isdecimal() and _in_hash(line, start, end)):
         return Match.NONE
     return min(_before(line, start, text), _after(line, end, text))
 
@@ -99,9 +101,8 @@ def _letter_before(line: str, at: int) -> str:
 
 def _in_hash(line: str, start: int, end: int) -> bool:
     """Whether a long run of letters and digits reaches beyond the occurrence and covers it."""
-    left = re.search(r"[A-Za-z0-9]*\Z", line[max(0, start - HASH_LENGTH) : start])
-    right = re.match(r"[A-Za-z0-9]*", line[end : end + HASH_LENGTH])
-    beyond = len(left[0] if left else "") + len(right[0] if right else "")
+    sides = line[max(0, start - HASH_LENGTH) : start][::-1], line[end : end + HASH_LENGTH]
+    beyond = sum(run.end() for run in map(_RUN.match, sides) if run)
     return beyond > 0 and beyond + end - start >= HASH_LENGTH
 
 

@@ -13,6 +13,7 @@ from taikit.core.power import GLOBAL
 from taikit.core.regex import regex
 from taikit.core.text import decode
 from taikit.docs.corpus import Doc
+from taikit.docs.marks import BEFORE_A_PATH
 from taikit.docs.passage import Passage
 from taikit.docs.reading import tidy
 from taikit.docs.roots import HERE, Root
@@ -28,7 +29,7 @@ _DOMAIN = (
 _HOST = (
     r"""(?:://(?:[^\s/]*@)?+|(?i:host|hostname|server|addr|address)["']?\s*[:=]\s*["']?)([A-Za-z][\w.-]*+)(?![(\[${])"""
 )
-_PATH = r"""(?<![\w.~/})$-])(?<!:/)~?(?:/[\w@+-][\w.@+-]*)+"""
+_PATH = rf"(?<!{BEFORE_A_PATH})(?<!:/)~?(?:/[\w@+-][\w.@+-]*)+"
 _PORT = r"(?<![\w.-])(?:-p)?(\d{2,5})(?:-(\d{2,5}))?(?![\w.-])"
 _ABOUT_PORTS = regex(r"(?i)port(?:s\b|\b|_)|listen|expose|(?<!\S)-p|/tcp|/udp")
 _AFTER_HOST = regex(r"(?:[A-Za-z}\]]|\.\d+):$")
@@ -40,8 +41,8 @@ _EVERYWHERE = regex(
 MAX_RANGE = 256
 _FILE_MODES = ("100644", "100755")
 
-Mention = tuple[str, str | None]
-"""A subject, and the service or block that mentions it."""
+Appearance = tuple[str, str | None]
+"""A subject, and the service or block in which it stands."""
 
 
 class Change(Struct):
@@ -58,16 +59,16 @@ def work_tree() -> str:
 
 def removed_subjects(top: str, revision: str) -> list[str]:
     """What `git diff revision` takes away. A line that only moves, within a file or to another, takes nothing."""
-    removed: Counter[Mention] = Counter()
-    added: Counter[Mention] = Counter()
+    removed: Counter[Appearance] = Counter()
+    added: Counter[Appearance] = Counter()
     gone = []
     for change in _changes(top, revision):
         old, new = _sheet(top, change.old_path, change.old), _sheet(top, change.new_path, change.new)
-        before, after = _mentions(old), _mentions(new)
+        before, after = _appearances(old), _appearances(new)
         before = _after_renames(before, after)
         removed += before - after
         # Only a named block is known again in another file. Elsewhere, a new mention is a new dependent.
-        added.update({mention: count for mention, count in (after - before).items() if mention[1]})
+        added.update({each: count for each, count in (after - before).items() if each[1]})
         gone += [change.old_path] if change.is_gone and old else []
     subjects = dict.fromkeys([*(subject for subject, _ in removed - added), *gone])
     return [
@@ -77,27 +78,27 @@ def removed_subjects(top: str, revision: str) -> list[str]:
     ]
 
 
-def _after_renames(before: Counter[Mention], after: Counter[Mention]) -> Counter[Mention]:
+def _after_renames(before: Counter[Appearance], after: Counter[Appearance]) -> Counter[Appearance]:
     """What a block that has gone had, and a block that is new has, was only renamed."""
-    old_blocks, new_blocks = ({block for _, block in mentions} for mentions in (before, after))
+    old_blocks, new_blocks = ({block for _, block in appearances} for appearances in (before, after))
     heirs = {subject: block for subject, block in after if block not in old_blocks}
-    renamed: Counter[Mention] = Counter()
+    renamed: Counter[Appearance] = Counter()
     for (subject, block), count in before.items():
         renamed[subject, block if block in new_blocks else heirs.get(subject, block)] += count
     return renamed
 
 
-def _mentions(sheet: Sheet | None) -> Counter[Mention]:
-    mentions: Counter[Mention] = Counter()
+def _appearances(sheet: Sheet | None) -> Counter[Appearance]:
+    appearances: Counter[Appearance] = Counter()
     for index in range(len(sheet.lines)) if sheet else ():
         if sheet and sheet.live(index).strip():
             within = sheet.within(index)
             block = within.name if within and within.type in ("service", "resource", "server block") else None
-            mentions.update((subject, block) for subject in _subjects_in(sheet, index))
+            appearances.update((subject, block) for subject in _subjects_in(sheet, index))
             # A name is there or not, however many lines its value takes.
             for name in _variables_in(sheet, index):
-                mentions[name, block] = 1
-    return mentions
+                appearances[name, block] = 1
+    return appearances
 
 
 def _variables_in(sheet: Sheet, index: int) -> Iterator[str]:

@@ -333,6 +333,12 @@ def test_no_text_breaks_a_rule(kit, write):
         assert len(places) == len(set(places)) > 0
 
 
+def test_a_removed_subject_is_never_taken_for_a_pattern(kit, write):
+    root = write({"a.service": "Environment=X=a(b\n", "a.conf": "server {\n  set $x a(b;\n}\n"})
+    hits = kit.call("impact.scan", subjects=["a(b"], paths=[root], removed=True)["data"]
+    assert [hit["path"] for hit in hits] == ["a.conf", "a.service"]
+
+
 def test_the_index_leads_to_every_range_and_mount_that_a_calculation_finds(kit, ingest):
     chance = random.Random(2)
 

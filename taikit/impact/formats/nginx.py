@@ -47,7 +47,7 @@ class Nginx(Sheet):
         return [Variable("env", found[1], self.folder)] if found and found.end() <= column else ()
 
     def sets(self, name: str) -> bool:
-        return bool(re.search(rf"\bset\s+\${name}\s", self.passage.text))
+        return bool(re.search(rf"\bset\s+\${re.escape(name)}\s", self.passage.text))
 
     def provided(self, index: int, column: int) -> Iterable[Service]:
         upstream = self._enclosing(index, "upstream")

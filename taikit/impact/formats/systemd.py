@@ -45,7 +45,7 @@ class Unit(Sheet):
         return [Variable("env", name, self.folder)] if name else ()
 
     def sets(self, name: str) -> bool:
-        return bool(re.search(rf"^Environment=.*\b{name}=", self.passage.text, re.MULTILINE))
+        return bool(re.search(rf"^Environment=.*\b{re.escape(name)}=", self.passage.text, re.MULTILINE))
 
     def provided(self, index: int, column: int) -> Iterable[Service]:
         directive, line = self.directive(index), self.live(index)
