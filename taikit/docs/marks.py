@@ -38,7 +38,7 @@ class Mark(Struct, frozen=True):
 
 def terms_of(text: str, terms: str) -> set[str]:
     """`terms` are the text's distinct words, which are enough for what has no space in it."""
-    return set(map(term, _port_keys(terms) | _path_keys(terms) | _network_keys(text.lower())))
+    return set(map(term, _port_keys(terms) | _path_keys(terms) | _network_keys(fold(text))))
 
 
 def term(key: str) -> str:
