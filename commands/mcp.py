@@ -1,6 +1,5 @@
 """`taikit mcp`, with `stdio` and `install` beside its operations."""
 
-import contextlib
 import os
 import re
 import sys
@@ -41,20 +40,20 @@ def stdio(agent: str | None, slug: str | None, url: str | None) -> None:
     The agent is not the operator. It is a principal of its own, with a key of the role editor that is made on
     first use, and that `taikit keys edit` can narrow.
     """
-    from taikit.server import stdio
+    from taikit.server import mcp_stdio
 
     sources = _sources(url, slug, agent)
     settings = sources.settings()
+    answerer: mcp_stdio.Answerer
     if settings.url and not agent:
-        from taikit.server.bridge import Bridge
+        from taikit.server.mcp_bridge import Bridge
 
-        with contextlib.closing(Bridge(settings, slug)) as bridge:
-            stdio.serve(settings, bridge.answer)
-        return
-    from taikit.server.agent import Agent
+        answerer = Bridge(settings, slug)
+    else:
+        from taikit.server.mcp_local import Local
 
-    with contextlib.closing(Agent(sources, agent or DEFAULT_AGENT, slug)) as local:
-        stdio.serve(settings, local.answer)
+        answerer = Local(sources, agent or DEFAULT_AGENT, slug)
+    mcp_stdio.serve(settings, answerer)
 
 
 @command.command("install", epilog=example("taikit mcp install claude-code --write"))
@@ -79,7 +78,7 @@ def install(
     with_key: bool,
 ) -> None:
     """Print the configuration by which a client uses taikit, or with --write add it to the client's file."""
-    from taikit.mcp import addresses, installing
+    from taikit.mcp import addresses, installing, merging
 
     sources, kind = _sources(url, slug, agent), installing.CLIENTS[client]
     settings = sources.settings()
@@ -94,13 +93,13 @@ def install(
             _require_server(sources, slug)
         arguments = ["mcp", "stdio", "--as", agent or client, *(["--server", slug] if slug else [])]
         entry = installing.over_stdio(kind, [*_program(), *arguments], settings.home)
-    wanted = installing.Wanted(f"taikit-{slug}" if slug else "taikit", entry, keeps_options=not agent, force=force)
+    wanted = merging.Wanted(f"taikit-{slug}" if slug else "taikit", entry, keeps_options=not agent, force=force)
     path = path or (installing.users_file(client) if (client == "codex" if user is None else user) else kind.in_project)
     if write:
-        changed = installing.write(kind, path, wanted)
+        changed = merging.write(kind, path, wanted)
         output.notices([f"{wanted.name} is {'now' if changed else 'already'} in {path}."])
     else:
-        output.write(installing.merged(kind, "", wanted).splitlines())
+        output.write(merging.merged(kind, "", wanted).splitlines())
         output.notices([f"Put this in {path}, or give --write."])
 
 

@@ -36,7 +36,7 @@ class Duties:
         self._kit = kit
         self._announce = announce
         self._is_first = worker == 0
-        self._stopping = kit.context(Caller.operator("job")).resources.get(runner.Shutdown)
+        self._stopping = self._context().resources.get(runner.Shutdown)
         sizes: dict[Pool, int] = {"jobs": kit.settings.job_threads, "notices": 2}
         sizes |= {"runs": kit.settings.run_threads, "turns": kit.settings.run_threads}
         self._work = {pool: SimpleQueue[None]() for pool in sizes}
@@ -58,9 +58,9 @@ class Duties:
         """The server is known to the others, and has their settings, before it answers anyone."""
         reload.join(self._kit.live, self._kit.store.database())
         self._look()
-        queue.recover(self._kit.context(Caller.operator("job")))
+        queue.recover(self._context())
         self._reported_at = time.monotonic() - servers.HEARTBEAT + FIRST_SCHEDULING
-        trail.batch_reads(self._kit.context(Caller.operator("job")))
+        trail.batch_reads(self._context())
         for thread in self._threads:
             thread.start()
 
@@ -74,7 +74,7 @@ class Duties:
         threading.Thread(target=self._reload, name="reload", daemon=True).start()
 
     def drain(self) -> None:
-        self._kit.context(Caller.operator("job")).resources.get(runner.Draining).set()
+        self._context().resources.get(runner.Draining).set()
 
     def stop(self, deadline: float) -> None:
         """A job that is still running at the deadline is left to its lease."""
@@ -86,6 +86,9 @@ class Duties:
             thread.join(max(0, deadline - time.monotonic()))
         with self._surviving():
             servers.leave(self._kit.store.database(), self._server)
+
+    def _context(self) -> Context:
+        return self._kit.context(Caller.operator("job"))
 
     def _watch(self) -> None:
         reloading = False
@@ -106,7 +109,7 @@ class Duties:
             self._reported_at = 0.0
             servers.report(db, self._server)
             if not changed and self._is_first and self._threads[0].is_alive():
-                queue.schedule(self._kit.context(Caller.operator("job")))
+                queue.schedule(self._context())
             self._reported_at = time.monotonic()
         if generation != self._server.generation and self._is_first and self._threads[0].is_alive():
             waiting = ", ".join(self._server.needs_restart)
@@ -116,7 +119,7 @@ class Duties:
     def _fire_schedules(self) -> None:
         while not self._stopping.wait(FIRE_EVERY):
             with self._surviving():
-                ctx = self._kit.context(Caller.operator("job"))
+                ctx = self._context()
                 is_due = ctx.db.row("SELECT 1 FROM automations WHERE next_at <= ? LIMIT 1", now())
                 if is_due and ctx.settings.scheduler and not gate.state(ctx.db).is_shut:
                     from taikit.automations import firing
@@ -128,7 +131,7 @@ class Duties:
         while not self._stopping.is_set():
             job = None
             with self._surviving():
-                ctx = self._kit.context(Caller.operator("job"))
+                ctx = self._context()
                 if not gate.state(ctx.db).is_shut and (job := queue.claim(ctx, pool=pool)):
                     runner.run(ctx, job)
                     self.wake(ctx)

@@ -50,8 +50,8 @@ _COMPLETE = {"resultType": "complete", "_meta": {SERVER_KEY: _INFO}}
 Message = dict[str, Any]
 
 
-class Line(Struct):
-    """What a transport adds to a message."""
+class Transport(Struct):
+    """What HTTP or stdio adds to a message."""
 
     context: Callable[[], Context]
     """Who is calling. A handshake does not ask, so it needs no database."""
@@ -59,32 +59,32 @@ class Line(Struct):
     notify: Callable[[Message], object] | None = None
 
 
-def answer(line: Line, message: Any) -> tuple[int, Any]:
+def answer(transport: Transport, message: Any) -> tuple[int, Any]:
     """The HTTP status and the reply, which is None if the message wants none."""
     if isinstance(message, list):
-        return _batch(line, message)
+        return _batch(transport, message)
     request_id = id_of(message)
     try:
         if not _is_request(message):
             return 202, None
-        return 200, {"jsonrpc": "2.0", "id": request_id, "result": _result(line, message)}
+        return 200, {"jsonrpc": "2.0", "id": request_id, "result": _result(transport, message)}
     except RpcError as error:
         return error.status, error.reply(request_id)
 
 
-def _batch(line: Line, messages: list[Any]) -> tuple[int, Any]:
-    version = (line.headers or {}).get("protocol-version", BATCHING)
+def _batch(transport: Transport, messages: list[Any]) -> tuple[int, Any]:
+    version = (transport.headers or {}).get("protocol-version", BATCHING)
     if version != BATCHING or not 0 < len(messages) <= MAX_BATCH or not all(isinstance(at, dict) for at in messages):
         told = f"only revision {BATCHING} has batches, of up to {MAX_BATCH} messages"
         return 400, RpcError(INVALID_REQUEST, told).reply()
-    replies = list(filter(None, (_part(replace(line, notify=None), each) for each in messages)))
+    replies = list(filter(None, (_part(replace(transport, notify=None), each) for each in messages)))
     return (200, replies) if replies else (202, None)
 
 
-def _part(line: Line, message: Message) -> Any:
+def _part(transport: Transport, message: Message) -> Any:
     """A refusal of one part must not hide what the others have done."""
     try:
-        return answer(line, message)[1]
+        return answer(transport, message)[1]
     except TaikitError as error:
         return RpcError.of(error).reply(id_of(message))
 
@@ -99,14 +99,14 @@ def _is_request(message: Any) -> bool:
     raise RpcError(INVALID_REQUEST, "a request needs jsonrpc 2.0, a method, and an id that is a string or an integer")
 
 
-def _result(line: Line, request: Message) -> Message:
+def _result(transport: Transport, request: Message) -> Message:
     method, params = request["method"], _object(request, "params")
     meta = _object(params, "_meta")
-    is_stateless = _is_stateless(line.headers, method, params, meta)
+    is_stateless = _is_stateless(transport.headers, method, params, meta)
     if method == "tools/call":
-        result = _call(line, params, meta, is_stateless)
+        result = _call(transport, params, meta, is_stateless)
     elif method == "tools/list":
-        result = _list(line, params) | ({"ttlMs": CACHE_MS, "cacheScope": "private"} if is_stateless else {})
+        result = _list(transport, params) | ({"ttlMs": CACHE_MS, "cacheScope": "private"} if is_stateless else {})
     elif method == "server/discover" and is_stateless:
         result = {"supportedVersions": VERSIONS, "capabilities": _CAPABILITIES, "instructions": INSTRUCTIONS}
         result |= {"ttlMs": CACHE_MS, "cacheScope": "public"}
@@ -159,23 +159,23 @@ def _initialize(params: Message) -> Message:
     }
 
 
-def _list(line: Line, params: Message) -> Message:
+def _list(transport: Transport, params: Message) -> Message:
     from taikit.mcp import offer
 
     if params.get("cursor"):
         raise RpcError(INVALID_PARAMS, "the list is one page, and has no cursor", status=200)
-    return {"tools": offer.listing(line.context())}
+    return {"tools": offer.listing(transport.context())}
 
 
-def _call(line: Line, params: Message, meta: Message, is_stateless: bool) -> Message:
+def _call(transport: Transport, params: Message, meta: Message, is_stateless: bool) -> Message:
     from taikit.mcp import calling
 
-    name, args, ctx = params.get("name"), _object(params, "arguments", status=200), line.context()
+    name, args, ctx = params.get("name"), _object(params, "arguments", status=200), transport.context()
     if not isinstance(name, str):
         raise RpcError(INVALID_PARAMS, "params.name is required", status=200)
-    if line.notify and type(meta.get("progressToken")) in (str, int):
-        ctx = replace(ctx, progress=_reporting(line.notify, meta["progressToken"]))
-    return calling.call(ctx, name, args, line.headers if is_stateless else None)
+    if transport.notify and type(meta.get("progressToken")) in (str, int):
+        ctx = replace(ctx, progress=_reporting(transport.notify, meta["progressToken"]))
+    return calling.call(ctx, name, args, transport.headers if is_stateless else None)
 
 
 def _reporting(notify: Callable[[Message], object], token: str | int) -> Progress:

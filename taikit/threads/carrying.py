@@ -24,7 +24,7 @@ from taikit.guard.running import call_within_conditions
 from taikit.jobs.queue import enqueue
 from taikit.jobs.runner import Shutdown
 from taikit.store.store import as_fault
-from taikit.threads import stored, turns
+from taikit.threads import log, stored, turns
 from taikit.threads.feed import Feed
 from taikit.threads.turns import Setup, Spoke, StoredTurn, Turn
 from taikit.tools.stored import StoredTool
@@ -167,12 +167,12 @@ class _Carrier:
             if turn.state == "queued":
                 db.update("turns", {"state": "running"}, id=self._id)
             yield turn, last
-            events = turns.encoded(last)
-            turns.append(db, turn, self._unstored + events)
+            events = log.encoded(last)
+            count = log.append(db, self._id, turn.events, self._unstored + events)
             stored.save_message(db, self._thread_id, self._reply)
-        for number, event in enumerate(events, turn.events - len(events) + 1):
+        for number, event in enumerate(events, count - len(events) + 1):
             self._feed.publish(self._id, number, event)
-        self._stored, self._unstored = turn.events, []
+        self._stored, self._unstored = count, []
 
     def _ours(self) -> StoredTurn:
         turn, self._looked_at = turns.get(self._ctx.db, self._id), time.monotonic()

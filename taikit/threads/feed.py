@@ -12,8 +12,7 @@ from taikit.context import Context
 from taikit.jobs.runner import Draining
 from taikit.store.database import among
 from taikit.store.store import if_it_can
-from taikit.threads import turns
-from taikit.threads.turns import DONE
+from taikit.threads import log
 
 LOOK_EVERY = 0.1
 # A client that has left shows only when something is written to it.
@@ -42,7 +41,7 @@ class Follower:
                 ahead[news[0]] = news[1]
             else:
                 with if_it_can():
-                    ahead |= turns.events_after(self._ctx.db, self.turn_id, self.sent)
+                    ahead |= log.after(self._ctx.db, self.turn_id, self.sent)
             if news != "over" and not self.news.empty():
                 continue
             events = []
@@ -51,7 +50,7 @@ class Follower:
                 self.sent += 1
             if events:
                 yield events
-            if news == "over" or DONE in events[-1:]:
+            if news == "over" or log.DONE in events[-1:]:
                 return
 
 

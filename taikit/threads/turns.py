@@ -1,9 +1,6 @@
-"""Turns as they are stored, and the log of events that their streams are read from.
+"""Turns as they are stored: beginning, steering and ending one."""
 
-Only one process writes a turn's events: the one that is running it, or while it waits, whoever ends it.
-"""
-
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 from msgspec import Struct
@@ -19,12 +16,12 @@ from taikit.guard import approvals
 from taikit.guard.call import Outcome
 from taikit.jobs import queue
 from taikit.store.database import Database, as_text
-from taikit.threads import stored
+from taikit.threads import log, stored
+from taikit.threads.log import DONE
 from taikit.threads.stored import StoredThread
 
 State = Literal["queued", "running", "waiting", "ended"]
 
-DONE = b"[DONE]"
 MAX_STEERS = 20
 
 
@@ -128,7 +125,8 @@ def stop(ctx: Context, turn: StoredTurn, why: str) -> None:
 def end_from_outside(ctx: Context, turn: StoredTurn, reason: Literal["error", "interrupted"], why: str) -> None:
     reply = stored.message(ctx.db, turn.thread_id, turn.id)
     reply.metadata.finish_reason, reply.metadata.error = reason, why
-    append(ctx.db, turn, encoded(end(ctx, turn, reply, may_be_in_mid_call=turn.state == "running")))
+    last = end(ctx, turn, reply, may_be_in_mid_call=turn.state == "running")
+    log.append(ctx.db, turn.id, turn.events, log.encoded(last))
 
 
 def end(ctx: Context, turn: StoredTurn, reply: Message, *, may_be_in_mid_call: bool = False) -> list[Chunk | bytes]:
@@ -166,24 +164,3 @@ def end(ctx: Context, turn: StoredTurn, reply: Message, *, may_be_in_mid_call: b
 def tell_channel(ctx: Context, spoke: Spoke) -> None:
     if spoke.text and (channel := ctx.db.value("SELECT channel FROM threads WHERE id = ?", spoke.thread_id)):
         queue.enqueue(ctx, f"{channel}-out", spoke, ordering_key=spoke.thread_id)
-
-
-def encoded(chunks: list[Any]) -> list[bytes]:
-    return [chunk if isinstance(chunk, bytes) else msgspec.json.encode(chunk) for chunk in chunks]
-
-
-def append(db: Database, turn: StoredTurn, events: list[bytes]) -> None:
-    """Inside the transaction in which `turn` was read. One row holds all that came since the last."""
-    if events:
-        turn.events += len(events)
-        db.insert("turn_events", {"turn_id": turn.id, "last": turn.events, "data": b"\n".join(events).decode()})
-        db.update("turns", {"events": turn.events}, id=turn.id)
-
-
-def events_after(db: Database, turn_id: str, number: int) -> dict[int, bytes]:
-    """By their numbers, from 1."""
-    found: dict[int, bytes] = {}
-    for last, data in db.rows("SELECT last, data FROM turn_events WHERE turn_id = ? AND last > ?", turn_id, number):
-        events = data.encode().split(b"\n")
-        found.update(enumerate(events, last - len(events) + 1))
-    return found

@@ -1,6 +1,5 @@
-"""OAuth clients: those that registered here, and those that a metadata document describes."""
+"""OAuth clients as they are stored, and what one may say of itself."""
 
-import re
 from typing import Annotated
 
 import msgspec
@@ -19,12 +18,11 @@ CODE, REFRESH = "authorization_code", "refresh_token"
 PUBLIC = "none"
 AUTH_METHODS = [PUBLIC, "client_secret_basic", "client_secret_post"]
 
+UNNAMED = "An unnamed client"
+
 ARRIVAL_RATE = "120/m"
 MAX_UNUSED = 5000
 MAX_NAME = 100
-MAX_DOCUMENT_BYTES = 64 * 1024
-FETCH_SECONDS = 5
-KEEP_SECONDS, LONGEST_KEPT = 300, 86_400
 
 _SELECT = "SELECT body, id, secret_hash, fresh_until, created_at, consented_at FROM mcp_clients"
 
@@ -39,11 +37,6 @@ class Metadata(Struct, kw_only=True):
     token_endpoint_auth_method: str | None = None
 
 
-class _Document(Metadata, kw_only=True):
-    client_id: str
-    token_endpoint_auth_methods_supported: list[str] = []
-
-
 class StoredClient(Struct):
     metadata: Metadata
     id: str
@@ -55,7 +48,7 @@ class StoredClient(Struct):
 
     @property
     def name(self) -> str:
-        return self.metadata.client_name or "An unnamed client"
+        return self.metadata.client_name or UNNAMED
 
     @property
     def refreshes(self) -> bool:
@@ -69,18 +62,6 @@ def get(db: Database, client_id: str) -> StoredClient | None:
 
 def every(db: Database) -> list[StoredClient]:
     return list(map(_from_row, db.rows(f"{_SELECT} ORDER BY created_at")))
-
-
-def resolve(ctx: Context, client_id: str) -> StoredClient:
-    """A document is fetched when the stored copy is no longer fresh."""
-    client = get(ctx.db, client_id)
-    if client_id.startswith("https://") and (client is None or (client.fresh_until or 0) <= now()):
-        client = _fetched(ctx, client_id, client)
-    if client is None:
-        raise refusal(
-            "invalid_client", "that client is not registered here: remove the server from it, and add it again"
-        )
-    return client
 
 
 def admit(ctx: Context) -> None:
@@ -122,44 +103,6 @@ def read(raw: bytes, kind: type[Metadata] = Metadata) -> Metadata:
 def plain_name(name: str) -> str:
     """Without what could hide or reorder the text around it."""
     return " ".join("".join(at if at.isprintable() else " " for at in name[: 4 * MAX_NAME]).split())[:MAX_NAME]
-
-
-def _fetched(ctx: Context, url: str, before: StoredClient | None) -> StoredClient:
-    from taikit.core.outbound import Limits, NoReply, Outbound, origin_of
-
-    path = re.fullmatch(r"https://[^/?#]+(/[^?#]+)(\?[^#]*)?", url) if redirects.is_allowed(url) else None
-    if path is None or {".", ".."} & set(path[1].split("/")) or len(url) > 512:
-        raise refusal(
-            "invalid_client", "a client_id that is an address needs https and a path, and no user or fragment"
-        )
-    admit(ctx)
-    is_listed = origin_of(url) in map(origin_of, ctx.settings.mcp_client_origins)
-    limits = Limits(FETCH_SECONDS, MAX_DOCUMENT_BYTES, public_only=not is_listed)
-    try:
-        reply = ctx.resources.get(Outbound).send("GET", url, {"Accept": "application/json"}, None, limits)
-    except NoReply:
-        reply = None
-    # Why it failed would tell a stranger which names and ports there are around us.
-    if reply is None or reply.status != 200:
-        raise refusal("invalid_client", "the client's metadata document could not be fetched from a public address")
-    said = read(reply.body, _Document)
-    assert isinstance(said, _Document)
-    if said.client_id != url:
-        raise refusal("invalid_client", "the client's metadata document gives another client_id than its own address")
-    if PUBLIC not in (said.token_endpoint_auth_method, *said.token_endpoint_auth_methods_supported):
-        raise refusal("invalid_client", f"a client with a metadata document needs the auth method {PUBLIC}")
-    said.token_endpoint_auth_method = PUBLIC
-    client = StoredClient(said, url, fresh_until=now() + _kept_for(reply.headers.get("cache-control", "")))
-    client.created_at, client.consented_at = (before.created_at, before.consented_at) if before else (now(), None)
-    save(ctx.db, client)
-    return client
-
-
-def _kept_for(cache_control: str) -> int:
-    if re.search("no-store|no-cache", cache_control):
-        return 0
-    age = re.search(r"max-age=(\d{1,10})", cache_control)
-    return min(int(age[1]), LONGEST_KEPT) if age else KEEP_SECONDS
 
 
 def _from_row(row: Row) -> StoredClient:

@@ -16,6 +16,12 @@ def unproven(description: str) -> TaikitError:
     return error
 
 
+def required(value: str | None, name: str) -> str:
+    if not value:
+        raise refusal("invalid_request", f"{name} is required")
+    return value
+
+
 def in_oauth_words(error: TaikitError) -> dict[str, str]:
     fallback = "temporarily_unavailable" if error.status in (429, 502, 503) else "invalid_request"
     code = error.details.get("oauth") or _BY_STATUS.get(error.status, fallback)

@@ -1,31 +1,22 @@
 """Tokens of another issuer: JWTs, checked against its public keys."""
 
-import contextlib
-import threading
-import time
 import warnings
 from typing import Any
-from urllib.parse import urlsplit
 
-import msgspec
-from joserfc import errors, jwk, jws, jwt
+from joserfc import errors, jws, jwt
 from msgspec.structs import replace
 
 from taikit.access import credentials, keys, principals, standing, tokens
 from taikit.context import Context
 from taikit.core.caller import OPERATOR, Caller
-from taikit.core.errors import Unavailable
-from taikit.core.outbound import Limits, NoReply, Outbound
 from taikit.mcp import addresses
 from taikit.mcp.oauth.clients import plain_name
+from taikit.mcp.oauth.issuer_keys import IssuerKeys
 from taikit.mcp.oauth.scopes import Scope
 
 ALGORITHMS = ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA", "Ed25519"]
 LEEWAY = 30
-KEEP_SECONDS = 600
-RETRY_SECONDS = 5
 
-_LIMITS = Limits(5, 1024 * 1024, redirects=True)
 _REGISTRY = jws.JWSRegistry(algorithms=ALGORITHMS, strict_check_header=False)
 
 # The library warns of the older name for Ed25519, which is the one that issuers use.
@@ -75,64 +66,3 @@ def _caller(ctx: Context, claims: dict[str, Any]) -> Caller | None:
     facts = {"id": whole.key, "name": user.name, "role": scope.role, "lanes": scope.lanes}
     caller = replace(whole, credential="oauth", via=client, via_name=client, roles=whole.roles if key else ())
     return standing.narrowed(db, caller, scope.role, scope.lanes, user, facts)
-
-
-class IssuerKeys:
-    """Fetched again when they are old, or when a token names one that they lack, but never more than now and then."""
-
-    def __init__(self) -> None:
-        self._fetching = threading.Lock()
-        self._source: tuple[str | None, str | None] | None = None
-        self._keys: jwk.KeySet | None = None
-        self._tried_at = self._fetched_at = -float("inf")
-
-    def having(self, ctx: Context, key_id: Any) -> jwk.KeySet:
-        source = ctx.settings.mcp_remote_as, ctx.settings.mcp_remote_jwks
-        if source != self._source or not self._serve(key_id):
-            with self._fetching:
-                if source != self._source:
-                    self._source, self._keys, self._tried_at = source, None, -float("inf")
-                if not self._serve(key_id) and time.monotonic() - self._tried_at > RETRY_SECONDS:
-                    # While the issuer is down, the keys that we have go on serving.
-                    if fetched := _fetch(ctx):
-                        self._keys, self._fetched_at = fetched, time.monotonic()
-                    self._tried_at = time.monotonic()
-        if self._keys is None:
-            raise Unavailable("the issuer's public keys could not be fetched: check mcp_remote_as and mcp_remote_jwks")
-        return self._keys
-
-    def close(self) -> None:
-        pass
-
-    def _serve(self, key_id: Any) -> bool:
-        is_fresh = self._keys is not None and time.monotonic() - self._fetched_at < KEEP_SECONDS
-        return is_fresh and any(key_id in (None, key.kid) for key in self._keys or ())
-
-
-def _fetch(ctx: Context) -> jwk.KeySet | None:
-    issuer, location = ctx.settings.mcp_remote_as or "", ctx.settings.mcp_remote_jwks
-    parts = urlsplit(issuer.rstrip("/"))
-    origin, openid = f"{parts.scheme}://{parts.netloc}", "/.well-known/openid-configuration"
-    places = (
-        origin + addresses.ISSUER_METADATA + parts.path,
-        origin + parts.path + openid,
-        origin + openid + parts.path,
-    )
-    for place in () if location else dict.fromkeys(places):
-        metadata = _document(ctx, place)
-        if metadata.get("issuer") == issuer and isinstance(location := metadata.get("jwks_uri"), str):
-            break
-    listed, usable = _document(ctx, location).get("keys") if isinstance(location, str) else None, []
-    for each in listed if isinstance(listed, list) else ():
-        # A set may also hold keys of kinds that we have no use for.
-        with contextlib.suppress(errors.JoseError, ValueError, TypeError, KeyError):
-            usable.append(jwk.import_key(each))
-    return jwk.KeySet(usable) if usable else None
-
-
-def _document(ctx: Context, url: str) -> dict[str, Any]:
-    with contextlib.suppress(NoReply, ValueError, RecursionError):
-        reply = ctx.resources.get(Outbound).send("GET", url, {}, None, _LIMITS)
-        if reply.status == 200:
-            return msgspec.json.decode(reply.body, type=dict[str, Any])
-    return {}

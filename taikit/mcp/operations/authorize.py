@@ -14,7 +14,7 @@ from taikit.core.ids import new_id
 from taikit.core.operation import HTML, Content, operation
 from taikit.mcp import addresses
 from taikit.mcp.addresses import DOOR, is_issuer
-from taikit.mcp.oauth import clients, consent, issuing, redirects
+from taikit.mcp.oauth import consent, documents, issuing, redirects
 from taikit.mcp.oauth.consent import ConsentForm
 from taikit.mcp.oauth.issuing import Consent
 from taikit.mcp.oauth.refusals import in_oauth_words, refusal
@@ -57,7 +57,7 @@ def authorize(ctx: Context, request: Authorize) -> Content:
 
     Example: curl "http://127.0.0.1:8000/api/mcp/authorize?client_id=$CLIENT_ID&response_type=code&code_challenge=$CHALLENGE&code_challenge_method=S256"
     """
-    client = clients.resolve(ctx, request.client_id)
+    client = documents.resolve(ctx, request.client_id)
     registered = client.metadata.redirect_uris
     uri = request.redirect_uri or (registered[0] if len(registered) == 1 else "")
     if not (redirects.is_allowed(uri) and any(redirects.matches(each, uri) for each in registered)):

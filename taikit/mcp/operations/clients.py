@@ -1,31 +1,21 @@
 """See and revoke the clients that have connected by OAuth."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-import msgspec
-
-from taikit.access import principals, tokens
+from taikit.access import principals
 from taikit.access.limits import require_above
 from taikit.context import Context
 from taikit.core.clock import moment, optional_moment
 from taikit.core.errors import Forbidden, NotFound
-from taikit.core.fields import About, Argument, Body, Name, Option, Record, Request, Sent, Shaped, Timestamp
-from taikit.core.ids import new_id
-from taikit.core.operation import JSON, Content, operation
+from taikit.core.fields import About, Argument, Name, Option, Record, Request, Shaped, Timestamp
+from taikit.core.operation import operation
 from taikit.core.page import Page, PageRequest, page_of
 from taikit.guard.withdrawal import withdraw_consent
 from taikit.mcp import addresses
-from taikit.mcp.addresses import DOOR, is_issuer
+from taikit.mcp.addresses import DOOR
 from taikit.mcp.oauth import clients, issuing
-from taikit.mcp.oauth.clients import AUTH_METHODS, PUBLIC, StoredClient
+from taikit.mcp.oauth.clients import StoredClient
 from taikit.mcp.oauth.issuing import Consent
-from taikit.mcp.oauth.refusals import refusal
-
-
-class Register(Sent, kw_only=True):
-    metadata: Annotated[
-        bytes, Body("redirect_uris, and any of client_name, grant_types and token_endpoint_auth_method.")
-    ]
 
 
 class RevokeClient(Request, kw_only=True):
@@ -60,34 +50,6 @@ class McpClientPage(Page, kw_only=True):
 class RevokedClient(Record, kw_only=True):
     id: str
     revoked: Annotated[int, About("How many consents were ended.")]
-
-
-@operation(
-    "mcp.register",
-    f"POST {DOOR}/register",
-    needs=None,
-    creates=True,
-    protocol="oauth",
-    mounted=is_issuer,
-    any_origin=True,
-    media_type=JSON,
-)
-def register(ctx: Context, request: Register) -> Content:
-    """Register an OAuth client. It can do nothing until a person consents, and without that is dropped in a week.
-
-    Example: curl --json '{"redirect_uris": ["http://127.0.0.1/callback"]}' http://127.0.0.1:8000/api/mcp/register
-    """
-    client = StoredClient(clients.read(request.metadata), new_id("cli"))
-    if client.metadata.token_endpoint_auth_method not in AUTH_METHODS:
-        raise refusal("invalid_client_metadata", f"token_endpoint_auth_method must be one of {', '.join(AUTH_METHODS)}")
-    clients.admit(ctx)
-    reply: dict[str, Any] = {"client_id": client.id, "client_id_issued_at": int(client.created_at)}
-    if client.metadata.token_endpoint_auth_method != PUBLIC:
-        reply |= {"client_secret": tokens.new_secret("client"), "client_secret_expires_at": 0}
-        client.secret_hash = tokens.digest(reply["client_secret"])
-    clients.save(ctx.db, client)
-    ctx.target = client.id
-    return Content.json(reply | {name: at for name, at in msgspec.structs.asdict(client.metadata).items() if at})
 
 
 @operation("mcp.clients.list", f"GET {DOOR}/clients", needs="credential", columns=("id", "name", "kind", "principals"))

@@ -57,7 +57,7 @@ def federate(ctx: Context, request: Federate) -> Content:
     return pages.sign_in_first(ctx) or consent.ask(
         ctx,
         asked,
-        client=clients.plain_name(asked.client_name) or "An unnamed client",
+        client=clients.plain_name(asked.client_name) or clients.UNNAMED,
         vouched_by=None,
         redirect=asked.redirect_uri,
         wanted=asked.wanted,

@@ -1,10 +1,8 @@
 """OAuth's token and revocation endpoints."""
 
-import base64
 import hmac
 import re
 from typing import Annotated, Any
-from urllib.parse import unquote_plus
 
 from msgspec.structs import replace
 
@@ -15,15 +13,16 @@ from taikit.audit import trail
 from taikit.context import Context
 from taikit.core.clock import now
 from taikit.core.errors import Conflict, Forbidden, Invalid
-from taikit.core.fields import About, Header, Sent
+from taikit.core.fields import About
 from taikit.core.ids import new_id
 from taikit.core.operation import JSON, Content, operation
 from taikit.core.pkce import challenge_of
 from taikit.mcp.addresses import DOOR, is_issuer
-from taikit.mcp.oauth import clients, issuing
+from taikit.mcp.oauth import issuing
 from taikit.mcp.oauth.clients import CODE, REFRESH, StoredClient
 from taikit.mcp.oauth.issuing import Consent
-from taikit.mcp.oauth.refusals import refusal, unproven
+from taikit.mcp.oauth.naming import FromClient, proven
+from taikit.mcp.oauth.refusals import refusal, required, unproven
 from taikit.mcp.oauth.scopes import Scope
 
 EXCHANGE = "urn:ietf:params:oauth:grant-type:token-exchange"
@@ -34,27 +33,6 @@ GRANT_TYPES = [CODE, REFRESH, EXCHANGE]
 
 _BAD_CODE = "Authorization code is invalid or expired"
 _BAD_REFRESH = "Refresh token is invalid or expired"
-
-
-class FromClient(Sent, kw_only=True):
-    client_id: Annotated[str | None, About("Unless it is sent by HTTP Basic.")] = None
-    client_secret: Annotated[str | None, About("If it registered for one. In an exchange, an API key.")] = None
-    authorization: Annotated[str, Header("Authorization", "HTTP Basic, with the client's id and any secret.")] = ""
-
-    @property
-    def client(self) -> tuple[str | None, str | None]:
-        scheme, _, encoded = self.authorization.partition(" ")
-        if scheme.lower() != "basic":
-            return self.client_id, self.client_secret
-        try:
-            # A client that does not encode its id, as it should, may have an address for one, and no secret.
-            name, _, secret = base64.b64decode(encoded.strip(), validate=True).decode().rpartition(":")
-        except ValueError:
-            raise unproven("the Authorization header is not valid HTTP Basic") from None
-        name = name if "://" in name else unquote_plus(name)
-        if self.client_id not in (None, name):
-            raise refusal("invalid_request", "client_id differs from the one in the Authorization header")
-        return name, unquote_plus(secret) or self.client_secret
 
 
 class TokenRequest(FromClient, kw_only=True):
@@ -95,7 +73,7 @@ def token(ctx: Context, request: TokenRequest) -> Content:
     if request.grant_type not in (CODE, REFRESH):
         code = "unsupported_grant_type" if request.grant_type else "invalid_request"
         raise refusal(code, f"grant_type must be one of {', '.join(GRANT_TYPES)}")
-    client = _proven(ctx, request)
+    client = proven(ctx, request)
     return Content.json((_redeem if request.grant_type == CODE else _refresh)(ctx, request, client))
 
 
@@ -113,8 +91,8 @@ def revoke(ctx: Context, request: RevokeToken) -> Content:
 
     Example: curl -d "token=$REFRESH_TOKEN&client_id=$CLIENT_ID" http://127.0.0.1:8000/api/mcp/revoke
     """
-    secret = _required(request.token, "token")
-    client_id = SERVICE_CLIENT if request.client[0] == SERVICE_CLIENT else _proven(ctx, request).id
+    secret = required(request.token, "token")
+    client_id = SERVICE_CLIENT if request.client[0] == SERVICE_CLIENT else proven(ctx, request).id
     found = tokens.find(ctx.db, "access", secret) or tokens.find(ctx.db, "refresh", secret)
     if found is None:
         # Nothing changes, so a stranger adds no row.
@@ -131,7 +109,7 @@ def revoke(ctx: Context, request: RevokeToken) -> Content:
 
 
 def _redeem(ctx: Context, request: TokenRequest, client: StoredClient) -> dict[str, Any]:
-    secret = _required(request.code, "code")
+    secret = required(request.code, "code")
     # It is claimed before anything about it is checked, and stays claimed whatever the checks say.
     with ctx.db.transaction():
         code = tokens.find(ctx.db, "code", secret)
@@ -147,7 +125,7 @@ def _redeem(ctx: Context, request: TokenRequest, client: StoredClient) -> dict[s
             with ctx.db.transaction():
                 issuing.end(ctx.db, Consent.of(code))
         raise refusal("invalid_grant", _BAD_CODE)
-    _required(request.code_verifier, "code_verifier")
+    required(request.code_verifier, "code_verifier")
     if not is_verified:
         raise refusal("invalid_grant", "PKCE verification failed")
     if request.redirect_uri not in (None, code.details["redirect"]):
@@ -159,7 +137,7 @@ def _redeem(ctx: Context, request: TokenRequest, client: StoredClient) -> dict[s
 
 
 def _refresh(ctx: Context, request: TokenRequest, client: StoredClient) -> dict[str, Any]:
-    secret = _required(request.refresh_token, "refresh_token")
+    secret = required(request.refresh_token, "refresh_token")
     if not client.refreshes:
         raise refusal("unauthorized_client", "this client registered without refresh tokens")
     with ctx.db.transaction():
@@ -189,7 +167,7 @@ def _exchange(ctx: Context, request: TokenRequest) -> dict[str, Any]:
         raise unproven("client_secret must be an API key that has tokens:write")
     ctx.caller = replace(host, address=address, via=SERVICE_CLIENT)
     rates.charge(ctx.db, host)
-    subject = _required(request.subject_token, "subject_token")
+    subject = required(request.subject_token, "subject_token")
     if (request.subject_token_type, request.requested_token_type) != (USER_ID, ACCESS_TOKEN):
         raise refusal("invalid_request", f"only a subject_token_type of {USER_ID} is exchanged, for {ACCESS_TOKEN}")
     scope = Scope.parse(request.scope.split(), writes_by_default=False)
@@ -206,16 +184,6 @@ def _exchange(ctx: Context, request: TokenRequest) -> dict[str, Any]:
     except (Forbidden, Invalid, Conflict) as error:
         raise refusal("unauthorized_client" if error.status == 403 else "invalid_request", error.message) from None
     return reply | {"issued_token_type": ACCESS_TOKEN}
-
-
-def _proven(ctx: Context, request: FromClient) -> StoredClient:
-    client_id, secret = request.client
-    client = clients.get(ctx.db, _required(client_id, "client_id"))
-    if client is None:
-        raise refusal("invalid_client", "that client is not registered here")
-    if client.secret_hash and not hmac.compare_digest(tokens.digest(secret or ""), client.secret_hash):
-        raise unproven("the client's secret is missing or wrong")
-    return client
 
 
 def _acting_for(ctx: Context, found: Token) -> None:
@@ -248,9 +216,3 @@ def _verifies(verifier: str, challenge: str) -> bool:
     if not re.fullmatch("[A-Za-z0-9._~-]{43,128}", verifier):
         return False
     return hmac.compare_digest(challenge_of(verifier).encode(), challenge.encode())
-
-
-def _required(value: str | None, name: str) -> str:
-    if not value:
-        raise refusal("invalid_request", f"{name} is required")
-    return value

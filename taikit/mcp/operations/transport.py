@@ -47,10 +47,10 @@ def post(ctx: Context, request: McpPost) -> Content:
             rates.charge(ctx.db, ctx.caller)
         return ctx
 
-    line = dispatcher.Line(context, request.mirrors)
+    transport = dispatcher.Transport(context, request.mirrors)
     if events and "text/event-stream" in request.accept:
-        line.notify = lambda notification: events.send(msgspec.json.encode(notification))
-    status, reply = dispatcher.answer(line, message)
+        transport.notify = lambda notification: events.send(msgspec.json.encode(notification))
+    status, reply = dispatcher.answer(transport, message)
     return Content(b"", JSON, status=status) if reply is None else Content.json(reply, status)
 
 

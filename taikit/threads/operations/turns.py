@@ -22,7 +22,7 @@ from taikit.core.ids import new_id
 from taikit.core.operation import EVENTS, JSON, Content, Stream, operation
 from taikit.files import stored as files
 from taikit.jobs import runner
-from taikit.threads import speaking, stored, turns
+from taikit.threads import log, speaking, stored, turns
 from taikit.threads.feed import Feed
 from taikit.threads.operations.threads import OneThread, Words
 
@@ -85,7 +85,7 @@ def send(ctx: Context, request: SendMessage) -> Stream:
         begun = speaking.hear(ctx, thread, message, fitting.cut(context or "", MAX_CONTEXT_BYTES, mark=""))
     if begun is None:
         notice = {"type": "data-control", "data": {"threadId": thread.id, "mode": "manual"}, "transient": True}
-        return _stream(thread.id, [turns.encoded([notice, turns.DONE])])
+        return _stream(thread.id, [log.encoded([notice, log.DONE])])
     follower = ctx.resources.get(Feed).follow(ctx, begun[0])
     runner.run_behind(ctx, begun[1])
     return _stream(thread.id, follower)

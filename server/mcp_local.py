@@ -10,15 +10,15 @@ from taikit.core.files import locked
 from taikit.core.patience import past_reloads
 from taikit.core.sources import Sources
 from taikit.mcp import dispatcher
-from taikit.server.stdio import Send
+from taikit.server.mcp_stdio import Send
 
 if TYPE_CHECKING:
     from taikit.context import Context
     from taikit.kit import Kit
 
 
-class Agent:
-    """It calls as the key of its name, whose secret nobody needs. The home is opened when a tool is first wanted."""
+class Local:
+    """The agent is the key of its name, whose secret nobody needs. The home is opened when a tool is first wanted."""
 
     def __init__(self, sources: Sources, name: str, slug: str | None) -> None:
         self._sources = sources
@@ -36,7 +36,7 @@ class Agent:
 
         def attempt() -> Any:
             try:
-                return dispatcher.answer(dispatcher.Line(context, notify=send), message)[1]
+                return dispatcher.answer(dispatcher.Transport(context, notify=send), message)[1]
             except TaikitError:
                 raise
             except Exception as error:

@@ -6,7 +6,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, Protocol
 
 import msgspec
 
@@ -16,14 +16,19 @@ from taikit.core.settings import Settings
 from taikit.mcp.protocol import RpcError, id_of
 
 Send = Callable[[Any], None]
-Answer = Callable[[Any, Send], None]
-"""Given a message, sends whatever it has to say of it. It may raise TaikitError."""
 
 
-def serve(settings: Settings, answer: Answer) -> None:
+class Answerer(Protocol):
+    def answer(self, message: Any, send: Send) -> None:
+        """Send whatever there is to say of a message. It may raise TaikitError."""
+
+    def close(self) -> None: ...
+
+
+def serve(settings: Settings, answerer: Answerer) -> None:
     """Until stdin ends, and the calls under way have been answered."""
     outlet = _Outlet()
-    with ThreadPoolExecutor(settings.threads, "call") as calls:
+    with contextlib.closing(answerer), ThreadPoolExecutor(settings.threads, "call") as calls:
         for line in _lines(settings.max_body_bytes):
             try:
                 if line is None:
@@ -37,9 +42,9 @@ def serve(settings: Settings, answer: Answer) -> None:
                 outlet.cancel(id_of({"id": message["params"].get("requestId")}))
             elif method == "tools/call":
                 # A slow tool holds up nothing else.
-                calls.submit(outlet.expect(message, answer))
+                calls.submit(outlet.expect(message, answerer))
             else:
-                outlet.expect(message, answer)()
+                outlet.expect(message, answerer)()
 
 
 def _lines(limit: int) -> Iterator[bytes | None]:
@@ -66,7 +71,7 @@ class _Outlet:
             self._stream.write(msgspec.json.encode(message) + b"\n")
             self._stream.flush()
 
-    def expect(self, message: Any, answer: Answer) -> Callable[[], None]:
+    def expect(self, message: Any, answerer: Answerer) -> Callable[[], None]:
         """Gives the work of answering. Once that is cancelled, it does not start, or else says nothing more."""
         request_id, cancelled = id_of(message), threading.Event()
         self._wanted[request_id] = cancelled
@@ -78,7 +83,7 @@ class _Outlet:
         def work() -> None:
             try:
                 if not cancelled.is_set():
-                    answer(message, send)
+                    answerer.answer(message, send)
             except TaikitError as error:
                 if request_id is not None or isinstance(message, list):
                     send(RpcError.of(error).reply(request_id))

@@ -11,7 +11,7 @@ from taikit.core.settings import Settings
 from taikit.mcp import addresses, mirrors
 from taikit.mcp.protocol import VERSION_KEY, id_of
 from taikit.remote import Remote
-from taikit.server.stdio import Send
+from taikit.server.mcp_stdio import Send
 
 
 class Bridge:
