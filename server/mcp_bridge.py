@@ -1,6 +1,5 @@
 """Answering MCP by passing each message on to a server."""
 
-import base64
 from typing import Any
 
 import msgspec
@@ -9,7 +8,7 @@ from taikit.core.errors import Reloading, Unavailable
 from taikit.core.patience import past_reloads
 from taikit.core.settings import Settings
 from taikit.mcp import addresses, mirrors
-from taikit.mcp.protocol import VERSION_KEY, id_of
+from taikit.mcp.protocol import HEADER_MISMATCH, VERSION_KEY, id_of
 from taikit.remote import Remote
 from taikit.server.mcp_stdio import Send
 
@@ -21,21 +20,28 @@ class Bridge:
         self._schemas: dict[str, Any] = {}
 
     def answer(self, message: Any, send: Send) -> None:
-        reply = past_reloads(lambda: self._exchange(message))
+        reply = self._passed_on(message)
+        if isinstance(reply, dict) and reply.get("error", {}).get("code") == HEADER_MISMATCH:
+            # A client need not list the tools first, and their schemas say which headers the server wants.
+            self._passed_on(message | {"method": "tools/list", "params": {"_meta": message["params"]["_meta"]}})
+            reply = self._passed_on(message)
         if reply is None:
             return
-        if isinstance(reply, dict):
-            listed = reply.get("result", {}).get("tools", ())
-            self._schemas |= {tool["name"]: tool["inputSchema"] for tool in listed}
-            if reply.get("id") is None and isinstance(message, dict):
-                # A notification is never answered, and a refusal of what was too large to read lacks its id.
-                if "id" not in message and "method" in message:
-                    return
-                reply["id"] = id_of(message)
+        if isinstance(reply, dict) and reply.get("id") is None and isinstance(message, dict):
+            # A notification is never answered, and a refusal of what was too large to read lacks its id.
+            if "id" not in message and "method" in message:
+                return
+            reply["id"] = id_of(message)
         send(reply)
 
     def close(self) -> None:
         self._remote.close()
+
+    def _passed_on(self, message: Any) -> Any:
+        reply = past_reloads(lambda: self._exchange(message))
+        listed = reply.get("result", {}).get("tools", ()) if isinstance(reply, dict) else ()
+        self._schemas |= {tool["name"]: tool["inputSchema"] for tool in listed}
+        return reply
 
     def _exchange(self, message: Any) -> Any:
         answered = self._remote.post(self._path, self._headers(message), msgspec.json.encode(message))
@@ -62,10 +68,4 @@ class Bridge:
                 )
         except (KeyError, TypeError):
             return {}
-        return {f"Mcp-{name}": _encoded(value) for name, value in repeated.items() if value is not None}
-
-
-def _encoded(value: Any) -> str:
-    text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
-    is_plain = text.isascii() and text.isprintable() and text == text.strip() and not text.startswith("=?")
-    return text if is_plain else f"=?base64?{base64.b64encode(text.encode()).decode()}?="
+        return {f"Mcp-{name}": mirrors.encoded(value) for name, value in repeated.items() if value is not None}

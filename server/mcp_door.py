@@ -1,13 +1,11 @@
 """What HTTP adds to MCP: who is calling, and how a refusal is worded."""
 
-import contextlib
 from typing import Any
 
 from msgspec.structs import replace
 
 from taikit.context import Context
 from taikit.core.caller import Caller
-from taikit.core.documents import parse_body
 from taikit.core.errors import Forbidden, TaikitError
 from taikit.core.operation import Content
 from taikit.core.outbound import origin_of
@@ -16,10 +14,8 @@ from taikit.mcp import addresses
 from taikit.mcp.calling import LacksScope
 from taikit.mcp.oauth import bearer
 from taikit.mcp.oauth.scopes import SUPPORTED
-from taikit.mcp.protocol import RpcError, id_of
+from taikit.mcp.protocol import RpcError, id_in
 from taikit.server import browsers, callers
-
-MAX_SEARCHED_FOR_ID = 64 * 1024
 
 
 def caller(ctx: Context, environ: dict[str, Any], slug: str | None) -> Caller:
@@ -32,18 +28,18 @@ def caller(ctx: Context, environ: dict[str, Any], slug: str | None) -> Caller:
 
 
 def failure(settings: Settings, error: TaikitError, environ: dict[str, Any], slug: str | None) -> Content:
-    content = Content.json(RpcError.of(error).reply(_request_id(settings, environ)))
+    content = Content.json(RpcError.of(error).reply(_request_id(environ)))
     if error.status == 401 or isinstance(error, LacksScope):
         return replace(content, headers=(("WWW-Authenticate", _challenge(settings, error, environ, slug)),))
     return content
 
 
-def _request_id(settings: Settings, environ: dict[str, Any]) -> str | int | None:
-    """A stranger cannot make us parse anything large."""
-    with contextlib.suppress(TaikitError, KeyError):
-        environ["wsgi.input"].seek(0)
-        return id_of(parse_body(environ["wsgi.input"].read(MAX_SEARCHED_FOR_ID), settings.max_body_depth))
-    return None
+def _request_id(environ: dict[str, Any]) -> str | int | None:
+    """There is no body if waitress has refused it."""
+    if (body := environ.get("wsgi.input")) is None:
+        return None
+    body.seek(0)
+    return id_in(body.read())
 
 
 def _is_welcome(settings: Settings, environ: dict[str, Any]) -> bool:

@@ -13,7 +13,7 @@ import msgspec
 from taikit.core.documents import parse_body
 from taikit.core.errors import TaikitError, TooLarge
 from taikit.core.settings import Settings
-from taikit.mcp.protocol import RpcError, id_of
+from taikit.mcp.protocol import EDGE_BYTES, RpcError, id_in, id_of
 
 Send = Callable[[Any], None]
 
@@ -29,13 +29,13 @@ def serve(settings: Settings, answerer: Answerer) -> None:
     """Until stdin ends, and the calls under way have been answered."""
     outlet = _Outlet()
     with contextlib.closing(answerer), ThreadPoolExecutor(settings.threads, "call") as calls:
-        for line in _lines(settings.max_body_bytes):
+        for line, is_whole in _lines(settings.max_body_bytes):
             try:
-                if line is None:
+                if not is_whole:
                     raise TooLarge(f"the message is over the limit of {settings.max_body_bytes:,} bytes")
                 message = parse_body(line, settings.max_body_depth)
             except TaikitError as error:
-                outlet.send(RpcError.of(error).reply())
+                outlet.send(RpcError.of(error).reply(id_in(line)))
                 continue
             method = message.get("method") if isinstance(message, dict) else None
             if method == "notifications/cancelled" and isinstance(message.get("params"), dict):
@@ -47,15 +47,16 @@ def serve(settings: Settings, answerer: Answerer) -> None:
                 outlet.expect(message, answerer)()
 
 
-def _lines(limit: int) -> Iterator[bytes | None]:
-    """None stands for one that is too long."""
+def _lines(limit: int) -> Iterator[tuple[bytes, bool]]:
+    """Each with whether it is whole. Of one that is too long, only the edges are kept."""
     while line := sys.stdin.buffer.readline(limit + 1):
         if len(line) > limit and not line.endswith(b"\n"):
-            while line and not line.endswith(b"\n"):
-                line = sys.stdin.buffer.readline(limit)
-            yield None
+            end = line
+            while not end.endswith(b"\n") and (more := sys.stdin.buffer.readline(limit)):
+                end = end[-EDGE_BYTES:] + more
+            yield line[:EDGE_BYTES] + end[-EDGE_BYTES:], False
         elif line.strip():
-            yield line
+            yield line, True
 
 
 class _Outlet:

@@ -34,6 +34,8 @@ if TYPE_CHECKING:
 MAX_BATCH = 32
 CACHE_MS = 30_000
 PROGRESS_EVERY = 0.02
+# An upstream's reports come in a bunch when the machine is busy, and a few steps should all be shown.
+PROGRESS_BURST = 10
 
 INSTRUCTIONS = (
     "taikit knows what depends on what on these systems, and guards the tools that change them. Use those of the"
@@ -58,14 +60,22 @@ class Transport(Struct):
     headers: mirrors.Headers | None = None
     notify: Callable[[Message], object] | None = None
 
+    @property
+    def version(self) -> str:
+        """The revision that the header names. The one that has batches has no such header."""
+        return (self.headers or {}).get("protocol-version") or BATCHING
+
 
 def answer(transport: Transport, message: Any) -> tuple[int, Any]:
     """The HTTP status and the reply, which is None if the message wants none."""
-    if isinstance(message, list):
-        return _batch(transport, message)
+    return (_batch if isinstance(message, list) else _single)(transport, message)
+
+
+def _single(transport: Transport, message: Any) -> tuple[int, Any]:
     request_id = id_of(message)
     try:
         if not _is_request(message):
+            _require_spoken(transport.version)
             return 202, None
         return 200, {"jsonrpc": "2.0", "id": request_id, "result": _result(transport, message)}
     except RpcError as error:
@@ -73,18 +83,17 @@ def answer(transport: Transport, message: Any) -> tuple[int, Any]:
 
 
 def _batch(transport: Transport, messages: list[Any]) -> tuple[int, Any]:
-    version = (transport.headers or {}).get("protocol-version", BATCHING)
-    if version != BATCHING or not 0 < len(messages) <= MAX_BATCH or not all(isinstance(at, dict) for at in messages):
+    if transport.version != BATCHING or not 0 < len(messages) <= MAX_BATCH:
         told = f"only revision {BATCHING} has batches, of up to {MAX_BATCH} messages"
         return 400, RpcError(INVALID_REQUEST, told).reply()
     replies = list(filter(None, (_part(replace(transport, notify=None), each) for each in messages)))
     return (200, replies) if replies else (202, None)
 
 
-def _part(transport: Transport, message: Message) -> Any:
+def _part(transport: Transport, message: Any) -> Any:
     """A refusal of one part must not hide what the others have done."""
     try:
-        return answer(transport, message)[1]
+        return _single(transport, message)[1]
     except TaikitError as error:
         return RpcError.of(error).reply(id_of(message))
 
@@ -102,7 +111,7 @@ def _is_request(message: Any) -> bool:
 def _result(transport: Transport, request: Message) -> Message:
     method, params = request["method"], _object(request, "params")
     meta = _object(params, "_meta")
-    is_stateless = _is_stateless(transport.headers, method, params, meta)
+    is_stateless = _is_stateless(transport, method, params, meta)
     if method == "tools/call":
         result = _call(transport, params, meta, is_stateless)
     elif method == "tools/list":
@@ -120,12 +129,12 @@ def _result(transport: Transport, request: Message) -> Message:
     return result | _COMPLETE if is_stateless else result
 
 
-def _is_stateless(headers: mirrors.Headers | None, method: str, params: Message, meta: Message) -> bool:
+def _is_stateless(transport: Transport, method: str, params: Message, meta: Message) -> bool:
     """Also refuses a request that is not whole for its era."""
-    in_header = headers.get("protocol-version") if headers else None
-    if VERSION_KEY not in meta and in_header != STATELESS and method != "server/discover":
+    headers = transport.headers
+    if VERSION_KEY not in meta and transport.version != STATELESS and method != "server/discover":
         if method != "initialize":
-            _require_spoken(in_header or BATCHING)
+            _require_spoken(transport.version)
         return False
     version = meta.get(VERSION_KEY)
     if not isinstance(version, str) or not isinstance(meta.get(CAPABILITIES_KEY), dict):
@@ -179,13 +188,13 @@ def _call(transport: Transport, params: Message, meta: Message, is_stateless: bo
 
 
 def _reporting(notify: Callable[[Message], object], token: str | int) -> Progress:
-    reached, told_at = -1.0, 0.0
+    reached, told, told_at = -1.0, 0, 0.0
 
     def report(label: str, done: float, total: float) -> None:
-        nonlocal reached, told_at
+        nonlocal reached, told, told_at
         # Progress may only rise, and the stages of one call each count from zero.
-        if done > reached and time.monotonic() - told_at > PROGRESS_EVERY:
-            reached, told_at = done, time.monotonic()
+        if done > reached and (told < PROGRESS_BURST or time.monotonic() - told_at > PROGRESS_EVERY):
+            reached, told, told_at = done, told + 1, time.monotonic()
             params = {"progressToken": token, "progress": done} | ({"total": total} if total else {})
             notify({"jsonrpc": "2.0", "method": "notifications/progress", "params": params})
 

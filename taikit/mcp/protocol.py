@@ -1,6 +1,9 @@
 """The revisions that are spoken, and JSON-RPC's failures."""
 
+import re
 from typing import Any
+
+import msgspec
 
 from taikit.core.errors import TaikitError
 
@@ -20,6 +23,12 @@ INVALID_PARAMS = -32602
 INTERNAL_ERROR = -32603
 HEADER_MISMATCH = -32020
 UNSUPPORTED_VERSION = -32022
+
+EDGE_BYTES = 1024
+
+_SCALAR = rb'(?:"(?:[^"\\]|\\.)*"|[\w.+-]+)'
+_MEMBER = rb'\s*"\w+"\s*:\s*%s\s*' % _SCALAR
+_ID = rb'\s*"id"\s*:\s*(%s)\s*' % _SCALAR
 
 
 class RpcError(Exception):
@@ -43,3 +52,16 @@ class RpcError(Exception):
 def id_of(message: Any) -> str | int | None:
     found = message.get("id") if isinstance(message, dict) else None
     return found if type(found) in (str, int) else None
+
+
+def id_in(raw: bytes) -> str | int | None:
+    """That of a message which is refused unread. A client on stdio would wait for ever for a reply that lacks it.
+
+    Only `params` is large or nested, so the id is among the plain members at one edge or the other.
+    """
+    found = re.match(rb"[^{[]*\{(?:%s,)*?%s[,}]" % (_MEMBER, _ID), raw[:EDGE_BYTES])
+    found = found or re.search(rb",%s(?:,%s)*\}\s*\Z" % (_ID, _MEMBER), raw[-EDGE_BYTES:])
+    try:
+        return id_of({"id": msgspec.json.decode(found[1])}) if found else None
+    except ValueError:
+        return None

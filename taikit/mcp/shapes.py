@@ -5,6 +5,7 @@ import functools
 import re
 from typing import Any
 
+from taikit.mcp import mirrors
 from taikit.plugins.installed import schema_of
 from taikit.tools.definition import Risk, Schema
 from taikit.tools.stored import StoredTool
@@ -39,12 +40,11 @@ def may_give_blocks(tool: StoredTool) -> bool:
 
 
 def input_schema(schema: Schema) -> Schema:
-    plain = schema | {"type": "object", "properties": {}}
-    if isinstance(schema.get("properties"), dict):
-        plain["properties"] = {
-            name: each if isinstance(each, dict) else {} if each else {"not": {}}
-            for name, each in schema["properties"].items()
-        }
+    plain: Schema = mirrors.sound(schema) | {"type": "object"}
+    properties = plain["properties"] if isinstance(plain.get("properties"), dict) else {}
+    plain["properties"] = {
+        name: each if isinstance(each, dict) else {} if each else {"not": {}} for name, each in properties.items()
+    }
     if not (isinstance(required := plain.get("required", []), list) and all(type(at) is str for at in required)):
         del plain["required"]
     return plain

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from support.door import request
+from support.door import META, request
 from support.processes import TAIKIT, taikit
 
 
@@ -57,11 +57,38 @@ def test_a_bad_line_costs_only_itself_and_a_handshake_opens_nothing(home):
 
 
 @pytest.mark.databases("sqlite")
-def test_a_slow_call_holds_up_nothing_and_a_cancelled_one_is_not_answered(kit):
-    kit.call("tools.add", name="wait", command=["sleep", "1"], risk="read")
+def test_a_message_that_is_refused_unread_is_answered_under_its_id():
+    nested = json.loads("[" * 70 + "]" * 70)
+    calls = [call("recall", at, id=9, query=query) for at, query in enumerate(["x" * 1_100_000, "\ud800", nested])]
+    id_last = [{"method": "tools/call", "params": each["params"], "id": 'a"', "jsonrpc": "2.0"} for each in calls]
+    with_none = {"jsonrpc": "2.0", "method": "a", "params": {"half": "\ud800", "id": 9}}
+    assert [(each["id"], each["error"]["code"]) for each in exchange(*calls, *id_last, with_none)] == [
+        *zip([0, 1, 2, *['a"'] * 3], [413, -32700, -32700] * 2, strict=True),
+        (None, -32700),
+    ]
+
+
+@pytest.mark.databases("sqlite")
+def test_a_slow_call_holds_up_nothing_and_a_cancelled_one_is_not_answered(kit, tmp_path):
+    gate = tmp_path / "open"
+    kit.call("tools.add", name="wait", command=["sh", "-c", f"until [ -e {gate} ]; do sleep 0.02; done"], risk="read")
     cancel = {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": "b"}}
-    replies = exchange(call("wait", "a"), call("wait", "b"), cancel, request("ping", "c"))
-    assert [each["id"] for each in replies] == ["c", "a"]
+    with subprocess.Popen([TAIKIT, "mcp", "stdio"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as door:
+        for message in (call("wait", "a"), call("wait", "b"), cancel, request("ping", "c")):
+            print(json.dumps(message), file=door.stdin)
+        door.stdin.close()
+        first = door.stdout.readline()
+        gate.touch()
+        assert [json.loads(line)["id"] for line in (first, *door.stdout)] == ["c", "a"]
+
+
+@pytest.mark.databases("sqlite")
+def test_a_server_gets_the_headers_of_a_tool_that_the_client_has_not_listed(kit, server, admin):
+    schema = {"type": "object", "properties": {"zone": {"type": "string", "x-mcp-header": "Zone"}}}
+    kit.call("tools.add", name="routed", command=["true"], risk="read", input_schema=schema)
+    message = request("tools/call", name="routed", arguments={"zone": " é"}, _meta=META)
+    [reply] = exchange(message, TAIKIT_URL=server.url, TAIKIT_API_KEY=admin)
+    assert reply["result"]["isError"] is False
 
 
 @pytest.mark.databases("sqlite")

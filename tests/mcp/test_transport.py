@@ -52,11 +52,14 @@ def test_a_bad_message_gets_the_error_that_names_its_fault(door):
         ({"id": "x", "method": "ping"}, {}, (400, -32600, "x")),
         (request("ping", "x") | {"params": []}, {}, (400, -32602, "x")),
         (request("ping", "x"), {"MCP_Protocol_Version": "1999-01-01"}, (400, -32022, "x")),
+        (NOTIFICATION, {"MCP_Protocol_Version": "1999-01-01"}, (400, -32022, None)),
+        (request("ping", "x", half="\ud800"), {}, (400, -32700, "x")),
         (future, {"MCP_Protocol_Version": "2099-01-01"}, (400, -32022, "x")),
         (request("tools/list", "x"), whole, (400, -32602, "x")),
         (call, {}, (400, -32020, "x")),
         (call, whole | {"Mcp_Name": "impact"}, (400, -32020, "x")),
         (call, whole | {"Mcp_Method": "Tools/Call"}, (400, -32020, "x")),
+        (call, whole | {"Mcp_Method": "=?base64?dG9vbHMvY2FsbA==?="}, (400, -32020, "x")),
         (request("tools/call", "x", name="keys_create"), {}, (200, -32602, "x")),
         (request("tools/call", "x", name="a\0é"), {}, (200, -32602, "x")),
         (request("tools/call", "x", name="brief", arguments=[]), {}, (200, -32602, "x")),
@@ -65,7 +68,32 @@ def test_a_bad_message_gets_the_error_that_names_its_fault(door):
         reply = door.post(body, **headers)
         assert (reply.status, reply.json["error"]["code"], reply.json["id"]) == expected, str(body)[:200]
     assert door.post(call, **whole | {"Mcp_Name": "=?base64?YnJpZWY=?="}).json["result"]["isError"] is False
+    assert [each.get("error", {}).get("code") for each in door.post([7, [call], request("ping")]).json] == [
+        -32600,
+        -32600,
+        None,
+    ]
     assert "Traceback" not in door.server.log
+
+
+@pytest.mark.databases("sqlite")
+def test_only_sound_annotations_ask_for_headers(kit, door):
+    def marked(header, kind="string"):
+        return {"type": kind, "x-mcp-header": header}
+
+    tools = {
+        "sound": {"a": marked("Zone")},
+        "underscore": {"a": marked("Zone_Id")},
+        "twice": {"a": marked("Zone"), "b": marked("ZONE")},
+        "number": {"a": marked("Zone"), "b": marked("Size", "number")},
+        "unreachable": {"a": marked("Zone"), "b": {"type": "array", "items": marked("Item")}},
+    }
+    for name, properties in tools.items():
+        schema = {"type": "object", "properties": properties}
+        kit.call("tools.add", name=name, command=["true"], risk="read", input_schema=schema)
+    assert [name for name, tool in door.tools.items() if "x-mcp-header" in str(tool)] == ["sound"]
+    statuses = [door.send("tools/call", name=name, arguments={"a": "b"}).status for name in tools]
+    assert statuses == [400, 200, 200, 200, 200]
 
 
 def test_a_batch_is_of_one_revision_and_pays_for_each_call(server, new_key):
