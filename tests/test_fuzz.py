@@ -200,7 +200,7 @@ def test_an_address_has_one_origin_and_a_redirect_goes_where_it_says():
 
 def test_a_clients_metadata_is_read_or_refused():
     sample = {"redirect_uris": ["editor://a"], "client_name": "An editor", "grant_types": ["authorization_code"]}
-    holds(lambda raw: msgspec.json.encode(clients.read(raw)), [json.dumps(sample).encode()], 500)
+    holds(lambda raw: msgspec.json.encode(clients.read(raw, clients.Metadata)), [json.dumps(sample).encode()], 500)
 
 
 def test_any_schema_checks_arguments_and_fetches_nothing(upstream):

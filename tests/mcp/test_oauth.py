@@ -1,5 +1,7 @@
 import base64
+import json
 import random
+import time
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
@@ -7,7 +9,7 @@ import pytest
 
 import taikit as library
 from support.door import CALLBACK, FORM, VERIFIER, Browser, Client, Door, query_of, register, ticket_in
-from support.processes import taikit, wait_until
+from support.processes import taikit
 from taikit.mcp.oauth import redirects
 
 PKCE = "PKCE with code_challenge_method=S256 is required"
@@ -149,6 +151,17 @@ def test_a_bad_client_or_redirect_is_never_redirected_to_and_other_faults_are(se
         assert client.redeem(client.code(person, resource=resource), resource=resource).status == 200
 
 
+@pytest.mark.databases("sqlite")
+def test_a_fault_takes_a_browser_to_a_site_only_once_someone_has_allowed_its_client(server, person):
+    site = "https://app.example/callback"
+    client = Client(server, redirect_uris=[site, CALLBACK])
+    faulty = client.address(redirect_uri=site, code_challenge=None)
+    replies = person.get(faulty), server.get(faulty), person.get(client.address(code_challenge=None))
+    assert ([each.status for each in replies], PKCE.encode() in replies[0].body) == ([400, 302, 302], True)
+    client.code(person)
+    assert person.get(faulty).headers["Location"].startswith(site)
+
+
 def test_consent_needs_this_sign_ins_own_ticket_once(server, client, person, key, admin):
     address = client.address()
     page = person.get(address)
@@ -170,8 +183,8 @@ def test_consent_needs_this_sign_ins_own_ticket_once(server, client, person, key
 
 
 def test_a_code_is_claimed_when_it_is_presented_and_lasts_a_minute(db, server, client, person):
-    code = client.code(person)
-    assert 55 < db.value("SELECT expires_at - created_at FROM tokens WHERE kind = 'code'") <= 60
+    before, code, after = time.time(), client.code(person), time.time()
+    assert before <= db.value("SELECT expires_at - 60 FROM tokens WHERE kind = 'code'") <= after
     assert said(client.redeem(code, code_verifier="w" * 43)) == ("invalid_grant", "PKCE verification failed")
     assert said(client.redeem(code)) == BAD_CODE
     for wrong, error in [
@@ -257,8 +270,8 @@ def test_the_principal_is_looked_up_on_every_request(kit, server, client, key, p
         )
 
 
-def test_refreshes_within_the_grace_succeed_and_a_later_one_revokes_the_family(serve, key):
-    server = serve(TAIKIT_MCP_REFRESH_GRACE="1")
+def test_refreshes_within_the_grace_succeed_and_a_later_one_revokes_the_family(db, serve, key):
+    server = serve(TAIKIT_MCP_REFRESH_GRACE="60")
     client, person = Client(server), Browser(server, key)
     first, unrelated = client.tokens(person), client.tokens(person)
     assert said(Client(server).refresh(first["refresh_token"]))[0] == "invalid_grant"
@@ -266,7 +279,10 @@ def test_refreshes_within_the_grace_succeed_and_a_later_one_revokes_the_family(s
         both = [reply.json for reply in racing.map(client.refresh, [first["refresh_token"]] * 2)]
     assert len({each["refresh_token"] for each in (first, *both)}) == 3
     assert [Door(server, each["access_token"]).status for each in both] == [200, 200]
-    wait_until(lambda: client.refresh(first["refresh_token"]).status == 400, pause=0.3)
+    used = json.loads(db.value("SELECT details FROM tokens WHERE kind = 'refresh' AND uses = 0"))
+    earlier = json.dumps(used | {"usedAt": used["usedAt"] - 61})
+    db.run("UPDATE tokens SET details = ? WHERE kind = 'refresh' AND uses = 0", earlier)
+    assert client.refresh(first["refresh_token"]).status == 400
     assert [Door(server, each["access_token"]).status for each in (first, *both, unrelated)] == [401, 401, 401, 200]
     assert [client.refresh(each["refresh_token"]).status for each in (*both, unrelated)] == [400, 400, 200]
 
@@ -276,6 +292,10 @@ def test_each_way_for_a_client_to_name_itself(server, person):
     plain = Client(server, grant_types=["authorization_code"])
     reply = plain.redeem(plain.code(person), client_id=None, headers=basic(plain.id))
     assert (plain.registration["token_endpoint_auth_method"], "refresh_token" in reply.json) == ("none", False)
+    for name, secret in (("cli_0", ""), (plain.id, "made up")):
+        refused = plain.refresh("a", client_id=None, headers=basic(name, secret))
+        assert (refused.status, refused.json["error"]) == (401, "invalid_client")
+        assert refused.headers["WWW-Authenticate"].startswith("Basic")
     secretive = Client(server, token_endpoint_auth_method="client_secret_post")
     secret, code = secretive.registration["client_secret"], secretive.code(person)
     assert [secretive.redeem(code, client_secret=each).status for each in (None, "wrong")] == [401, 401]

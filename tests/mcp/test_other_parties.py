@@ -30,13 +30,24 @@ def test_a_metadata_document_is_a_client_and_is_fetched_under_the_address_policy
             {"redirect_uris": ["https://a.example/"]},
             {"redirect_uris": [CALLBACK, "javascript:a"]},
             {"token_endpoint_auth_method": "client_secret_post"},
+            {"token_endpoint_auth_methods_supported": ["private_key_jwt"]},
+            {"client_name": None},
             {"padding": "x" * 70_000},
         ):
             site.at["/client.json"] = good | wrong
             assert server.get(client.address()).status == 400, wrong
-        for address in (site.url, f"{site.url}/a/../client.json", f"{client.id}#a", f"{site.url}/none"):
+        dotted = "/a/%2e%2E/client.json"
+        site.at[dotted] = site.at["/client.json"] = good | {"client_id": site.url + dotted}
+        for address in (
+            site.url,
+            site.url + dotted,
+            f"{site.url}/a/../client.json",
+            f"{client.id}#a",
+            f"{site.url}/none",
+        ):
             assert server.get(client.address(client_id=address)).json["error"] == "invalid_client"
         site.at["/client.json"], site.cache_control, site.asked = good, "max-age=600", []
+        assert b"any program on this computer can claim it" in person.get(client.address()).body
         unencoded = {"Authorization": "Basic " + base64.b64encode(f"{client.id}:".encode()).decode()}
         tokens = client.redeem(client.code(person), client_id=None, headers=unencoded).json
         assert (client.refresh(tokens["refresh_token"]).status, bool(client.code(person)), len(site.asked)) == (

@@ -1,6 +1,6 @@
 """OAuth clients as they are stored, and what one may say of itself."""
 
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
@@ -35,6 +35,9 @@ class Metadata(Struct, kw_only=True):
     grant_types: list[str] | None = None
     response_types: list[str] | None = None
     token_endpoint_auth_method: str | None = None
+
+
+Said = TypeVar("Said", bound=Metadata)
 
 
 class StoredClient(Struct):
@@ -79,7 +82,7 @@ def save(db: Database, client: StoredClient) -> None:
             db.run(sql, MAX_UNUSED)
 
 
-def read(raw: bytes, kind: type[Metadata] = Metadata) -> Metadata:
+def read(raw: bytes, kind: type[Said]) -> Said:
     """What is kept of it: only what taikit supports."""
     try:
         said = msgspec.convert(parse_body(raw, 16), kind)

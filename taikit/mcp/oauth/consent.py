@@ -31,6 +31,7 @@ def ask(
         client=client,
         vouched_by=vouched_by,
         destination=redirects.destination(redirect),
+        is_local=redirects.is_local(redirect),
         redirect=redirect,
         person=principals.name_of(ctx.db, ctx.principal),
         server=server,

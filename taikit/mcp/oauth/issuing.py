@@ -51,10 +51,10 @@ def issue(ctx: Context, kind: tokens.Kind, consent: Consent, lifetime: float, **
 
 def token_reply(ctx: Context, consent: Consent, *, renewing: Consent | None) -> dict[str, Any]:
     """With `renewing`, a refresh token for that too."""
-    client = clients.get(ctx.db, consent.client)
+    client, issued_at = clients.get(ctx.db, consent.client), now()
     access, expires_at = issue(ctx, "access", consent, ACCESS_SECONDS, name=client and client.name)
-    reply = {"access_token": access, "token_type": "Bearer", "expires_in": round(expires_at - now())}
-    reply["scope"] = str(consent.scope)
+    lifetime = min(ACCESS_SECONDS, round(expires_at - issued_at))
+    reply = {"access_token": access, "token_type": "Bearer", "expires_in": lifetime, "scope": str(consent.scope)}
     if renewing:
         reply["refresh_token"] = issue(ctx, "refresh", renewing, REFRESH_SECONDS)[0]
     return reply

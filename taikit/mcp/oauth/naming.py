@@ -19,10 +19,14 @@ class FromClient(Sent, kw_only=True):
     authorization: Annotated[str, Header("Authorization", "HTTP Basic, with the client's id and any secret.")] = ""
 
     @property
+    def is_basic(self) -> bool:
+        return self.authorization.partition(" ")[0].lower() == "basic"
+
+    @property
     def client(self) -> tuple[str | None, str | None]:
-        scheme, _, encoded = self.authorization.partition(" ")
-        if scheme.lower() != "basic":
+        if not self.is_basic:
             return self.client_id, self.client_secret
+        encoded = self.authorization.partition(" ")[2]
         try:
             # A client that does not encode its id, as it should, may have an address for one, and no secret.
             name, _, secret = base64.b64decode(encoded.strip(), validate=True).decode().rpartition(":")
@@ -38,7 +42,11 @@ def proven(ctx: Context, request: FromClient) -> StoredClient:
     client_id, secret = request.client
     client = clients.get(ctx.db, required(client_id, "client_id"))
     if client is None:
-        raise refusal("invalid_client", "that client is not registered here")
+        # RFC 6749 wants a 401 for whoever has used the Authorization header.
+        unknown = "that client is not registered here"
+        raise unproven(unknown) if request.is_basic else refusal("invalid_client", unknown)
+    if secret and not client.secret_hash:
+        raise unproven("that client was given no secret: send none")
     if client.secret_hash and not hmac.compare_digest(tokens.digest(secret or ""), client.secret_hash):
         raise unproven("the client's secret is missing or wrong")
     return client

@@ -33,6 +33,11 @@ def matches(registered: str, asked: str) -> bool:
     return registered == asked
 
 
+def is_local(uri: str) -> bool:
+    """Whether it leads to a program on the person's own computer, and not to a site."""
+    return bool(_LOOPBACK.fullmatch(uri)) or not _WEB.fullmatch(uri)
+
+
 def destination(uri: str) -> str:
     """For a person to judge."""
     if found := _LOOPBACK.fullmatch(uri):

@@ -9,7 +9,7 @@ from taikit.access import pages
 from taikit.context import Context
 from taikit.core.clock import now
 from taikit.core.errors import Malformed
-from taikit.core.fields import About, Sent
+from taikit.core.fields import About, Header, Sent
 from taikit.core.ids import new_id
 from taikit.core.operation import HTML, Content, operation
 from taikit.mcp import addresses
@@ -30,6 +30,7 @@ class Authorize(Sent, kw_only=True):
     state: Annotated[str | None, About("It is given back.")] = None
     scope: Annotated[str, About("`read`, `write` and `lane:NAME`; by default the first two.")] = ""
     resource: Annotated[list[str], About("The address of the door, or of a sub-server.")] = []
+    accept: Annotated[str, Header("Accept", "With text/html, no fault is sent on to an unknown site.")] = ""
 
 
 class Authorization(Struct):
@@ -65,6 +66,9 @@ def authorize(ctx: Context, request: Authorize) -> Content:
     try:
         server = _checked(ctx, request)
     except Malformed as error:
+        # Anyone can register a site, and a link to us must not take a person there unasked.
+        if HTML in request.accept and client.consented_at is None and not redirects.is_local(uri):
+            raise
         return _back(ctx, uri, request.state, in_oauth_words(error), status=302)
     wanted = Scope.parse(request.scope.split(), writes_by_default=True)
     return pages.sign_in_first(ctx) or consent.ask(

@@ -11,7 +11,7 @@ from taikit.core.ids import new_id
 from taikit.core.operation import JSON, Content, operation
 from taikit.mcp.addresses import DOOR, is_issuer
 from taikit.mcp.oauth import clients
-from taikit.mcp.oauth.clients import AUTH_METHODS, PUBLIC, StoredClient
+from taikit.mcp.oauth.clients import AUTH_METHODS, PUBLIC, Metadata, StoredClient
 from taikit.mcp.oauth.refusals import refusal
 
 
@@ -36,7 +36,7 @@ def register(ctx: Context, request: Register) -> Content:
 
     Example: curl --json '{"redirect_uris": ["http://127.0.0.1/callback"]}' http://127.0.0.1:8000/api/mcp/register
     """
-    client = StoredClient(clients.read(request.metadata), new_id("cli"))
+    client = StoredClient(clients.read(request.metadata, Metadata), new_id("cli"))
     if client.metadata.token_endpoint_auth_method not in AUTH_METHODS:
         raise refusal("invalid_client_metadata", f"token_endpoint_auth_method must be one of {', '.join(AUTH_METHODS)}")
     clients.admit(ctx)
