@@ -3,7 +3,7 @@
 import functools
 import re
 from typing import Any
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, quote_from_bytes
 
 import msgspec
 
@@ -17,13 +17,14 @@ from taikit.core.placing import placing_of
 
 MAX_QUERY_FIELDS = 256
 
+_ASCII = bytes(range(128))
 _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 
 
 def raw_path(target: str) -> str:
     """The path of a request line, still percent-encoded."""
     path = target.partition("?")[0]
-    return path if path.startswith("/") else re.sub("^https?://[^/]*", "", path)
+    return path if path.startswith("/") else re.sub("(?i)^https?://[^/]*", "", path)
 
 
 def read(ctx: Context, operation: Operation, parameters: dict[str, str], environ: dict[str, Any]) -> Request:
@@ -105,7 +106,8 @@ def _named_like(start: str, keys: tuple[str, ...]) -> list[tuple[str, str]]:
 def _form(environ: dict[str, Any]) -> str:
     if essence(environ.get("CONTENT_TYPE", "")) != FORM:
         raise Malformed(f"the body must be of type {FORM}")
-    return str(environ["wsgi.input"].read().decode("latin-1"))
+    # `curl -d` sends letters as they are typed, so what is not ASCII is escaped here, and decoded with the rest.
+    return quote_from_bytes(environ["wsgi.input"].read(), safe=_ASCII)
 
 
 def _fields(text: str, repeats: dict[str, bool]) -> dict[str, Any]:

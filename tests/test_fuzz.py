@@ -1,4 +1,4 @@
-"""Seeded damage to sound input, for each parser whose own tests have none. `TEST_THOROUGH=1` does twenty times as much.
+"""Seeded damage to sound input, for each parser whose own tests have none.
 
 A parser gives a value that can go on the wire, or refuses with one of our errors. It raises nothing else.
 """
@@ -7,7 +7,6 @@ import contextlib
 import io
 import json
 import math
-import os
 import random
 import time
 import zipfile
@@ -16,6 +15,7 @@ from urllib.parse import urlsplit
 import msgspec
 import pytest
 
+from support.damage import ODD, SCALE, damaged
 from support.processes import REPOSITORY
 from taikit import TaikitError
 from taikit.automations import schedule
@@ -27,48 +27,12 @@ from taikit.core.fields import time_of
 from taikit.core.operation import FORM
 from taikit.core.sources import Sources
 from taikit.mcp.oauth import clients, redirects
+from taikit.mcp.protocol import id_in, id_of
 from taikit.packs import manifest
 from taikit.tools.arguments import check_schema, checker
 from taikit.tools.openapi.response import read_response
 
 pytestmark = pytest.mark.databases()
-
-SCALE = 20 if os.environ.get("TEST_THOROUGH") else 1
-ODD = [
-    *"\0\t\r\n\x0b\x0c\x1c\x7f\x85\xa0\u2028\ufeffé迁😀٣²\"'\\/{}[](),:;=&%#*?@!|<>-+.~ 09",
-    "\r\n",
-    "9" * 5000,
-    "%ff",
-]
-ODD += [
-    "\\ud83d",
-    "\\ude00",
-    "\\U00110000",
-    ".nan",
-    ".inf",
-    "1e999",
-    "&a ",
-    "*a",
-    "<<: ",
-    "? ",
-    "---\n",
-    "[" * 300,
-    "null",
-]
-ODD += [f"!!{tag} " for tag in "set omap pairs int float bool binary timestamp null str seq map".split()]
-
-
-def damaged(samples, count):
-    """Each is a sample with up to three pieces cut, repeated or put in."""
-    chance = random.Random(1)
-    for _ in range(count * SCALE):
-        text = chance.choice(samples)
-        for _ in range(chance.randint(1, 3)):
-            start = chance.randrange(len(text) + 1)
-            end, odd = start + chance.choice((0, 0, 1, 1, 2, 8)), chance.choice(ODD)
-            odd = chance.choice((odd.encode(), chance.randbytes(2))) if isinstance(text, bytes) else odd
-            text = text[:start] + chance.choice((odd, odd, text[:0], text[start:end] * 2)) + text[end:]
-        yield text
 
 
 def holds(parse, samples, count, refusal=TaikitError):
@@ -201,6 +165,20 @@ def test_an_address_has_one_origin_and_a_redirect_goes_where_it_says():
 def test_a_clients_metadata_is_read_or_refused():
     sample = {"redirect_uris": ["editor://a"], "client_name": "An editor", "grant_types": ["authorization_code"]}
     holds(lambda raw: msgspec.json.encode(clients.read(raw, clients.Metadata)), [json.dumps(sample).encode()], 500)
+
+
+def test_the_id_at_a_messages_edge_is_the_one_that_parsing_gives():
+    def judge(raw):
+        found = id_in(raw)
+        with contextlib.suppress(TaikitError):
+            message = parse_body(raw, 8)
+            assert found in (id_of(message), None)
+        return found
+
+    params = '"params": {"id": 1, "a": ",\\"id\\": 2}", "b": {"c": 3, "id": 4}}'
+    samples = [f'{{"jsonrpc": "2.0", "id": 57, {params}}}'.encode(), f'{{{params}, "id": "a\\n", "b": 1}}\n'.encode()]
+    assert list(map(id_in, samples)) == [57, "a\n"]
+    holds(judge, samples, 2000, ())
 
 
 def test_any_schema_checks_arguments_and_fetches_nothing(upstream):

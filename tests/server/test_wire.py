@@ -58,6 +58,7 @@ def test_queries_are_typed_utf8_and_strict(server, admin, ingest):
 def test_routing(server, admin):
     for path in ("/studio/nothing", "/api", "/api/nothing", "/api/auth/api-keys/a/b", "/%0A", "/%FF"):
         assert refusal(server.get(path, admin)) == (404, "not-found")
+    assert server.get("HTTP://a.example/health").status == 200
     reply = server.get("/api/impact", admin)
     assert (refusal(reply), reply.headers["Allow"]) == ((405, "method-not-allowed"), "POST")
     assert server.request("DELETE", "/api/docs/roots", key=admin).status == 405
