@@ -7,7 +7,7 @@ from fnmatch import fnmatch
 
 import pytest
 
-from support.door import Door, node
+from support.door import node
 from support.processes import REPOSITORY
 
 MANUAL = (REPOSITORY / "docs/mcp.md").read_text()
@@ -21,8 +21,6 @@ def test_every_scenario_that_applies_passes(kit, serve, tmp_path):
         kit.call("tools.import", source=command, name=prefix, mcp=True, trust=True)
     server = serve("--no-auth")
     url, checks = f"{server.url}/api/mcp", []
-    # Some checks wait half a second, which is less than the upstream takes to start.
-    Door(server, None).call("test_simple_text")
     for version in ("2026-07-28", "2025-11-25", "2025-06-18"):
         folder = tmp_path / version
         node("conformance.js", "server", "--url", url, "--suite", "all", "--spec-version", version, "-o", str(folder))

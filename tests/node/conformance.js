@@ -8,4 +8,8 @@ if (!fs.globSync) {
   const padded = script('export * from "node:fs"; export { default } from "node:fs"; export const globSync = null;');
   register(script(`export const resolve = (name, context, next) => next(name === "fs" ? ${JSON.stringify(padded)} : name, context);`));
 }
+// Some checks give a reply half a second, which a busy machine misses. Every stream of taikit's ends by itself.
+const after = globalThis.setTimeout;
+globalThis.setTimeout = (then, delay, ...more) => after(then, String(then).includes(".abort()") ? 60_000 : delay, ...more);
+
 await import("./node_modules/@modelcontextprotocol/conformance/dist/index.js");

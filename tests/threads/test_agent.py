@@ -1,5 +1,7 @@
 import json
 import random
+import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -114,13 +116,14 @@ def test_a_turn_is_bounded_in_steps_and_time(model, monkeypatch, home):
     model.will(*[Call("files_list", {})] * 3, ["Slow", model.gate])
     with library.open(home) as kit:
         assert ("after 3 steps" in talk(kit)[-2]["errorText"], len(model.requests)) == (True, 3)
-    monkeypatch.setenv("TAIKIT_TURN_TIMEOUT", "0.5")
+    monkeypatch.setenv("TAIKIT_TURN_TIMEOUT", "100")
     with library.open(home) as kit:
-        events = talk(kit)
-        assert (events[-1]["finishReason"], messages(kit, thread_of(events))[1]["parts"][-1]["text"]) == (
-            "error",
-            "Slow",
-        )
+        rest = kit.stream("threads.send", message="Hello")
+        thread = thread_of(until(rest, "text-delta"))
+        monkeypatch.setattr("taikit.agent.loop.time", SimpleNamespace(monotonic=lambda: time.monotonic() + 100))
+        *_, error, finish = rest
+        assert ("after 100 seconds" in error["errorText"], finish["finishReason"]) == (True, "error")
+        assert messages(kit, thread)[1]["parts"][-1]["text"] == "Slow"
 
 
 @either

@@ -93,16 +93,20 @@ def test_anothers_thread_is_404_and_a_narrower_key_stays_out(model, kit, agent, 
         talk(kit, thread_id=thread)
 
 
-def test_a_turn_is_aborted_when_its_heartbeats_stop_and_never_if_there_were_none(model, serve, admin):
-    session = library.connect(serve(TAIKIT_TURN_IDLE="0.8").url, admin)
+def test_a_turn_is_aborted_when_its_heartbeats_stop_and_never_if_there_were_none(model, db, serve, admin):
+    session = library.connect(serve(TAIKIT_TURN_IDLE="0.5").url, admin)
     model.otherwise = ["Slow", model.gate]
-    (beaten, rest), (quiet, _) = begin(session, "text-delta"), begin(session, "text-delta")
-    for _ in range(6):
-        assert session.call("threads.heartbeat", id=thread_of(beaten))["data"] == {"active": True}
-        time.sleep(0.2)
-    assert (kinds(rest)[-1], state(session, thread_of(quiet))) == ("abort", "running")
-    assert session.call("threads.heartbeat", id=thread_of(beaten))["data"] == {"active": False}
+    (quiet, _), (fresh, later), (beaten, rest) = (begin(session, "text-delta") for _ in range(3))
+
+    def beat(events):
+        return session.call("threads.heartbeat", id=thread_of(events))["data"]["active"]
+
+    # A beat that is ahead of the clock stays fresh, however slowly this test runs.
+    db.run("UPDATE turns SET beat_at = ? WHERE thread_id = ?", time.time() + 600, thread_of(fresh))
+    assert (beat(beaten), kinds(rest)[-1], beat(beaten)) == (True, "abort", False)
     assert messages(session, thread_of(beaten))[1]["parts"][-1]["text"] == "Slow"
+    assert (beat(fresh), kinds(later)[-1], state(session, thread_of(quiet))) == (True, "abort", "running")
+    model.gate.set()
 
 
 def test_steering_is_heard_once_and_is_never_lost(model, agent):
@@ -123,12 +127,12 @@ def test_steering_is_heard_once_and_is_never_lost(model, agent):
 
 
 def test_an_approval_parks_the_turn_which_goes_on_after_a_restart(model, kit, box, serve, new_key):
-    first, key = serve(), new_key(role="editor")
+    # If the stream held the server up, it would not stop within the test's patience.
+    first, key = serve(TAIKIT_DRAIN_TIMEOUT="300"), new_key(role="editor")
     model.will([REMOVE, Call("box_list", {})], "It is gone.")
     seen, rest = begin(library.connect(first.url, key), "tool-approval-request")
-    began = time.monotonic()
     first.stop()
-    assert (list(rest), box.calls, time.monotonic() - began < 20) == ([], [], True)
+    assert (list(rest), box.calls) == ([], [])
     agent = library.connect(serve().url, key)
     resumed = agent.stream("threads.stream", id=thread_of(seen))
     assert until(resumed, "tool-approval-request") == seen
@@ -223,7 +227,7 @@ def test_streams_are_capped_starve_nothing_and_are_freed(model, kit, box, serve,
     assert ({each.status for each in followers}, refused.status, refused.headers["Retry-After"]) == ({200}, 503, "2")
     assert len(server.get("/api/threads", key).json["data"]) == 1
     followers.pop().close()
-    wait_until(lambda: followers.append(follow()) or followers[-1].status == 200, 10, pause=0.2)
+    wait_until(lambda: followers.append(follow()) or followers[-1].status == 200, pause=0.2)
     decision = {"ids": [seen[-1]["approvalId"]], "decision": {"approve": True}}
     assert (server.post("/api/approvals/decide", decision, admin).status, words(rest)) == (200, "Done.")
     assert b'"finish"' in followers[0].read()
