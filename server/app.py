@@ -67,7 +67,7 @@ class Adapter:
         response.content_type = content.media_type
         cors = browsers.cors(ctx.settings, environ.get("HTTP_ORIGIN"), operation)
         for name, value in (*HEADERS, *content.headers, *cors):
-            response.set_header(name, value)
+            (response.add_header if name == "Vary" else response.set_header)(name, value)
         return content.body
 
     def _answer(
@@ -114,7 +114,7 @@ class Adapter:
             return inputs.read(ctx, operation, parameters, environ)
 
         if operation.media_type == EVENTS:
-            return self._stream(ctx, operation, read_input, events)
+            return self._stream(ctx, operation, read_input, events, is_head=environ["REQUEST_METHOD"] == "HEAD")
         reply = dispatch(ctx, operation, read_input)
         if isinstance(reply, Content):
             return compression.if_accepted(reply, environ) if operation.name == "openapi" else reply
@@ -122,7 +122,9 @@ class Adapter:
             _encode(reply), JSON, () if ctx.login == login else (browsers.login_cookie(ctx.settings, ctx.login),)
         )
 
-    def _stream(self, ctx: Context, operation: Operation, read_input: Callable[[], Request], events: Events) -> Content:
+    def _stream(
+        self, ctx: Context, operation: Operation, read_input: Callable[[], Request], events: Events, *, is_head: bool
+    ) -> Content:
         with contextlib.ExitStack() as held:
 
             def admitted() -> Request:
@@ -133,6 +135,8 @@ class Adapter:
             stream: Stream = dispatch(ctx, operation, admitted)
             if stream.events is None:
                 return Content(b"", EVENTS, status=204)
+            if is_head:
+                return Content(b"", EVENTS, stream.headers)
             self._on_enqueued(ctx)
             events.headers = (*events.headers, *stream.headers)
             with self._crew.aside():

@@ -9,7 +9,7 @@ import time
 from typing import Any
 
 from waitress.channel import HTTPChannel
-from waitress.parser import HTTPRequestParser
+from waitress.parser import HTTPRequestParser, ParsingError
 from waitress.task import ErrorTask, WSGITask
 from waitress.utilities import Error, build_http_date
 
@@ -47,7 +47,11 @@ class Parser(HTTPRequestParser):
     operation: Operation | None = None
 
     def parse_header(self, header_plus: bytes) -> None:
-        super().parse_header(header_plus)
+        try:
+            super().parse_header(header_plus)
+        except ValueError:
+            # waitress lets these out: an address that cannot be split, and a length of thousands of digits.
+            raise ParsingError("") from None
         if self.body_rcv is not None:
             operation = self.operation = self.kit.table.at(self.command, raw_path(self.request_uri))
             settings = self.kit.settings

@@ -90,6 +90,8 @@ def test_waitress_own_refusals_are_json(server):
     requests = {
         b"nonsense hunter2\r\n\r\n": (400, "validation"),
         b"POST /api/impact HTTP/1.1\r\nContent-Length: hunter2\r\n\r\n": (400, "validation"),
+        b"POST /api/impact HTTP/1.1\r\nContent-Length: " + b"1" * 5000 + b"\r\n\r\n": (400, "validation"),
+        b"GET http://[hunter2/ HTTP/1.1\r\n\r\n": (400, "validation"),
         chunked + b"hunter2\r\n": (400, "validation"),
         chunked + b"200000\r\n" + bytes(2 * MIB): (413, "too-large"),
         b"GET /health HTTP/1.1\r\nX: " + b"x" * 70_000 + b"\r\n\r\n": (431, "too-large"),
@@ -100,3 +102,9 @@ def test_waitress_own_refusals_are_json(server):
             connection.sendall(request)
             reply = read_reply(connection)
         assert (refusal(reply), b"hunter2" in reply.body) == (expected, False)
+
+
+@pytest.mark.databases("sqlite")
+def test_a_cache_is_told_all_that_a_reply_varies_by(serve):
+    reply = serve(TAIKIT_CORS_ORIGINS="https://app.example").get("/openapi.json", headers={"Accept-Encoding": "gzip"})
+    assert sorted(reply.headers.get_all("Vary")) == ["Accept-Encoding", "Origin"]

@@ -69,6 +69,18 @@ def test_another_server_replays_and_follows_and_there_is_one_turn_at_a_time(mode
     assert len(messages(second, thread_of(seen))) == 2
 
 
+@pytest.mark.databases("sqlite")
+def test_the_head_of_a_stream_has_no_events(model, server, admin):
+    model.will(["One", model.gate])
+    thread = thread_of(begin(library.connect(server.url, admin), "text-delta")[0])
+    with server.connect() as connection:
+        head = f"HEAD /api/threads/{thread}/stream HTTP/1.1\r\nx-api-key: {admin}\r\nConnection: close\r\n\r\n"
+        connection.sendall(head.encode())
+        headers, _, body = connection.makefile("rb").read().partition(b"\r\n\r\n")
+    assert (headers.split()[1], b"text/event-stream" in headers, body) == (b"200", True, b"")
+    model.gate.set()
+
+
 def test_anothers_thread_is_404_and_a_narrower_key_stays_out(model, kit, agent, server, new_key):
     model.will(["One", model.gate])
     thread = thread_of(begin(agent, "text-delta")[0])
