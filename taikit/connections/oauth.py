@@ -15,7 +15,7 @@ from taikit.context import Context
 from taikit.core.clock import SLACK, now
 from taikit.core.errors import Upstream
 from taikit.core.late import base64, hmac
-from taikit.core.outbound import Limits, NoReply, Outbound
+from taikit.core.outbound import Limits, Outbound, basic_auth
 from taikit.core.pkce import challenge_of
 from taikit.core.settings import MIB, Settings
 from taikit.tools.sources import Source
@@ -124,8 +124,7 @@ def _ask_for_token(ctx: Context, source: str, form: dict[str, str]) -> Secrets:
     connector, secret = connectors.get(ctx.db, source), connectors.client_secret(ctx.db, ctx.settings, source)
     client = {"client_id": connector.client_id or ""}
     # Every server has to take HTTP Basic (RFC 6749, 2.3.1), and some take the secret only in the form.
-    pair = f"{quote(client['client_id'], safe='')}:{quote(secret or '', safe='')}"
-    basic = {"Authorization": f"Basic {base64.b64encode(pair.encode()).decode()}"} if secret else {}
+    basic = basic_auth(f"{quote(client['client_id'], safe='')}:{quote(secret, safe='')}") if secret else {}
     status, granted = _post(ctx, connector, form | client, basic)
     if secret and (status == 401 or granted.error == "invalid_client"):
         status, granted = _post(ctx, connector, form | client | {"client_secret": secret}, {})
@@ -143,13 +142,8 @@ def _ask_for_token(ctx: Context, source: str, form: dict[str, str]) -> Secrets:
 
 def _post(ctx: Context, connector: Connector, form: dict[str, str], more: dict[str, str]) -> tuple[int, _Granted]:
     headers = {"Content-Type": "application/x-www-form-urlencoded", "Accept": "application/json"} | more
-    limits = Limits(TIMEOUT, MIB, connector.public_only)
-    try:
-        reply = ctx.resources.get(Outbound).send(
-            "POST", connector.token_url or "", headers, urlencode(form).encode(), limits
-        )
-    except NoReply as error:
-        raise Upstream(error.message) from None
+    body, limits = urlencode(form).encode(), Limits(TIMEOUT, MIB, connector.public_only)
+    reply = ctx.resources.get(Outbound).ask("POST", connector.token_url or "", headers, body, limits)
     try:
         is_form = "urlencoded" in reply.headers.get("content-type", "")
         fields = dict(parse_qsl(reply.body.decode())) if is_form else msgspec.json.decode(reply.body)
@@ -160,8 +154,5 @@ def _post(ctx: Context, connector: Connector, form: dict[str, str], more: dict[s
 
 def _verifier(settings: Settings, state: str) -> str:
     """Made from the state under our key, so that it is stored nowhere."""
-    return _base64url(hmac.digest(cipher.key_for(settings, "pkce"), state.encode(), "sha256"))
-
-
-def _base64url(data: bytes) -> str:
-    return base64.urlsafe_b64encode(data).rstrip(b"=").decode()
+    digest = hmac.digest(cipher.key_for(settings, "pkce"), state.encode(), "sha256")
+    return base64.urlsafe_b64encode(digest).rstrip(b"=").decode()

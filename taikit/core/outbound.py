@@ -8,8 +8,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from taikit.core.errors import Unavailable
-from taikit.core.late import ipaddress, parse, socket, urllib3
+from taikit.core.errors import Unavailable, Upstream
+from taikit.core.late import base64, ipaddress, parse, socket, urllib3
 
 CONNECT_TIMEOUT = 10
 MAX_REDIRECTS = 5
@@ -70,6 +70,13 @@ class Outbound:
                 return reply
             url, headers = following, headers if same_origin else {}
         raise NoReply("upstream", f"{origin_of(url)} redirects more than {MAX_REDIRECTS} times")
+
+    def ask(self, method: str, url: str, headers: Mapping[str, str], body: bytes | None, limits: Limits) -> Reply:
+        """As `send`, for a caller to whom no reply is the other side's failure. Raises Upstream."""
+        try:
+            return self.send(method, url, headers, body, limits)
+        except NoReply as error:
+            raise Upstream(error.message) from None
 
     def open(
         self, method: str, url: str, headers: Mapping[str, str], body: bytes | None, timeout: float
@@ -146,6 +153,11 @@ def origin_of(url: str) -> str:
     return f"{parts.scheme}://{parts.host}" + (
         f":{parts.port}" if parts.port not in (None, _PORTS[parts.scheme or ""]) else ""
     )
+
+
+def basic_auth(login: str) -> dict[str, str]:
+    """The header for `user:password`."""
+    return {"Authorization": f"Basic {base64.b64encode(login.encode()).decode()}"}
 
 
 def is_public(address: str) -> bool:

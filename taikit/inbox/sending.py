@@ -15,8 +15,8 @@ from taikit.context import Context
 from taikit.core import signatures
 from taikit.core.errors import TaikitError, Upstream, internal_error
 from taikit.core.operation import JSON
-from taikit.core.outbound import Limits, NoReply, Outbound
-from taikit.core.settings import is_loopback
+from taikit.core.outbound import Limits, Outbound, basic_auth
+from taikit.core.settings import MIB, is_loopback
 from taikit.inbox.channels import StoredChannel
 from taikit.inbox.notices import Notification
 from taikit.plugins import installed
@@ -63,12 +63,9 @@ def _through_plugin(ctx: Context, kind: str, address: str, notice: Notification)
 def _post(ctx: Context, address: SplitResult, headers: dict[str, str], body: bytes) -> None:
     user, at, host = address.netloc.rpartition("@")
     if at:
-        headers["Authorization"] = "Basic " + base64.b64encode(unquote(user).encode()).decode()
-    try:
-        url = address._replace(netloc=host).geturl()
-        reply = ctx.resources.get(Outbound).send("POST", url, headers, body, Limits(TIMEOUT, 1024 * 1024))
-    except NoReply as error:
-        raise Upstream(error.message) from None
+        headers |= basic_auth(unquote(user))
+    url = address._replace(netloc=host).geturl()
+    reply = ctx.resources.get(Outbound).ask("POST", url, headers, body, Limits(TIMEOUT, MIB))
     if not 200 <= reply.status < 300:
         raise Upstream(f"{host} answered {reply.status}")
 

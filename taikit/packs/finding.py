@@ -12,7 +12,7 @@ from taikit.context import Context
 from taikit.core.documents import parse_document
 from taikit.core.errors import Invalid, NotFound, Unimplemented, Upstream
 from taikit.core.fields import SLUG, Shaped, Slug
-from taikit.core.outbound import Limits, NoReply, Outbound, origin_of
+from taikit.core.outbound import Limits, Outbound, origin_of
 from taikit.core.text import read_text, require_text
 from taikit.packs import files
 from taikit.packs.manifest import Pack
@@ -83,12 +83,7 @@ def _path(ctx: Context, index: str) -> str:
 def _fetched(ctx: Context, url: str, *, public_only: bool) -> bytes:
     if not origin_of(url):
         raise Invalid.field("pack", "must be an http:// or https:// address with no credentials in it")
-    try:
-        reply = ctx.resources.get(Outbound).send(
-            "GET", url, {}, None, Limits(SECONDS, files.MAX_BYTES, public_only, True)
-        )
-    except NoReply as error:
-        raise Upstream(error.message) from None
+    reply = ctx.resources.get(Outbound).ask("GET", url, {}, None, Limits(SECONDS, files.MAX_BYTES, public_only, True))
     if reply.status != 200:
         raise Upstream(f"{url.partition('?')[0]} answered {reply.status}")
     return reply.body

@@ -10,8 +10,8 @@ from taikit.context import Context
 from taikit.core import signatures
 from taikit.core.errors import Unimplemented, Upstream
 from taikit.core.operation import FORM, JSON
-from taikit.core.outbound import Limits, NoReply, Outbound
-from taikit.core.settings import Settings
+from taikit.core.outbound import Limits, Outbound, basic_auth
+from taikit.core.settings import MIB, Settings
 
 TWILIO = "https://api.twilio.com"
 MAX_CHARACTERS = 1600
@@ -45,8 +45,7 @@ def send(ctx: Context, message_id: str, phone: str, conversation: str, text: str
     require_set_up(settings)
     if account := settings.text_account:
         url = f"{(settings.text_url or TWILIO).rstrip('/')}/2010-04-01/Accounts/{quote(account, safe='')}/Messages.json"
-        login = base64.b64encode(f"{account}:{settings.text_token or ''}".encode()).decode()
-        headers = {"Content-Type": FORM, "Authorization": f"Basic {login}"}
+        headers = {"Content-Type": FORM} | basic_auth(f"{account}:{settings.text_token or ''}")
         body = urlencode({"To": phone, "From": settings.text_number, "Body": text}).encode()
     else:
         url = settings.text_url or ""
@@ -54,10 +53,7 @@ def send(ctx: Context, message_id: str, phone: str, conversation: str, text: str
             {"to": phone, "from": settings.text_number, "conversationId": conversation, "text": text}
         )
         headers = {"Content-Type": JSON} | signatures.signed(webhook_secret(settings), message_id, body)
-    try:
-        reply = ctx.resources.get(Outbound).send("POST", url, headers, body, Limits(TIMEOUT, 1024 * 1024))
-    except NoReply as error:
-        raise Upstream(error.message) from None
+    reply = ctx.resources.get(Outbound).ask("POST", url, headers, body, Limits(TIMEOUT, MIB))
     if not 200 <= reply.status < 300:
         raise Upstream(f"the carrier of texts answered {reply.status}")
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from taikit.context import Context
 from taikit.core.documents import parse_document
 from taikit.core.errors import Invalid, Upstream
-from taikit.core.outbound import Limits, NoReply, Outbound, origin_of
+from taikit.core.outbound import Limits, Outbound, origin_of
 from taikit.core.settings import URL
 from taikit.core.text import read_text, require_text
 from taikit.tools.definition import Draft, Failure
@@ -65,18 +65,12 @@ def _read(ctx: Context, source: Source, credential: Credential | None, document:
             raise Invalid(f"{location} is not a file")
         return read_api(parse_document(read_text(location), location), location, path=location)
 
+    limits = Limits(source.timeout, ctx.settings.max_upload_bytes, source.public_only, redirects=True)
+
     def fetch(url: str) -> Any:
-        name, limits = (
-            url.partition("?")[0],
-            Limits(source.timeout, ctx.settings.max_upload_bytes, source.public_only, True),
-        )
-        is_theirs = origin_of(url) == origin_of(source.url or location)
-        try:
-            reply = ctx.resources.get(Outbound).send(
-                "GET", *with_credential(url, {}, credential if is_theirs else None), None, limits
-            )
-        except NoReply as error:
-            raise Upstream(error.message) from None
+        name, is_theirs = url.partition("?")[0], origin_of(url) == origin_of(source.url or location)
+        url, headers = with_credential(url, {}, credential if is_theirs else None)
+        reply = ctx.resources.get(Outbound).ask("GET", url, headers, None, limits)
         if reply.status != 200:
             raise Upstream(f"{name} answered {reply.status}")
         body = credential.hidden_in_bytes(reply.body) if credential else reply.body

@@ -8,9 +8,8 @@ from jsonschema import Draft202012Validator
 
 from taikit import schemas
 from taikit.core.documents import parse_document
-from taikit.core.errors import Invalid
+from taikit.core.errors import Invalid, Upstream
 from taikit.tools.arguments import checker
-from taikit.tools.definition import Failure
 from taikit.tools.openapi.reading import Scheme, read_api
 
 pytestmark = pytest.mark.databases()
@@ -209,7 +208,7 @@ def test_siblings_are_fetched_once_and_from_the_same_origin_only():
     def fetch(url):
         asked.append(url)
         if url.endswith("gone.json"):
-            raise Failure("upstream", "404")
+            raise Upstream("404")
         return parse_document("A: {$ref: '../api.json#/components/schemas/Text'}", url)
 
     others = ["gone.json#/A", "gone.json#/B", "//b.test/a", "http://a.test/a", "https://a.test:81/a", "file:///a"]

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from typing import Any
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import urljoin
 
 from taikit.apidoc.nodes import Node, Source
 from taikit.core.errors import TaikitError
-from taikit.tools.definition import Failure
+from taikit.core.outbound import origin_of
 
 MAX_FETCHED = 500
 
@@ -53,14 +53,14 @@ class References:
                 sibling = self._sibling(urljoin(self._urls[source], file))
                 return Node(f"#{fragment}", sibling, "").target() if sibling else None
             return Node(reference, source, "").target()
-        except (TaikitError, Failure, OSError, ValueError):
+        except (TaikitError, OSError, ValueError):
             return None
 
     def _sibling(self, url: str) -> Source | None:
         if url not in self._fetched and self._fetch and len(self._fetched) <= MAX_FETCHED:
             # Entered first, so that a fetch that fails is not tried again.
             self._fetched[url] = None
-            if _origin(url) == _origin(self._urls[self.root]):
+            if origin_of(url) == origin_of(self._urls[self.root]):
                 source = self._fetched[url] = Source(self._fetch(url), url)
                 self._urls[source] = url
         return self._fetched.get(url)
@@ -76,9 +76,3 @@ def sequence(value: Any) -> list[Any]:
 
 def text(value: Any) -> str:
     return value.strip() if isinstance(value, str) else ""
-
-
-def _origin(url: str) -> tuple[str, str]:
-    # The whole authority counts, since URL parsers disagree on where a user name ends.
-    parts = urlsplit(url)
-    return parts.scheme, parts.netloc.lower().removesuffix(":443" if parts.scheme == "https" else ":80")
