@@ -37,7 +37,7 @@ class Duties:
         self._announce = announce
         self._is_first = worker == 0
         self._stopping = self._context().resources.get(runner.Shutdown)
-        sizes: dict[Pool, int] = {"jobs": kit.settings.job_threads, "notices": 2}
+        sizes: dict[Pool, int] = {"jobs": kit.settings.job_threads, "sending": 2}
         sizes |= {"runs": kit.settings.run_threads, "turns": kit.settings.run_threads}
         self._work = {pool: SimpleQueue[None]() for pool in sizes}
         self._outage = False

@@ -17,7 +17,7 @@ from taikit.core.operation import Content, operation
 from taikit.core.outbound import Limits, NoReply, Outbound
 from taikit.core.page import Page, PageRequest, page_meta, page_of
 from taikit.doctor.finding import Result, ok, problem
-from taikit.inbox.notices import Notification
+from taikit.inbox.notifications import Notification
 from taikit.jobs.queue import enqueue
 from taikit.plugins.points import Attempt, channel, doctor_check, sign_in_provider
 

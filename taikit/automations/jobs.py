@@ -6,7 +6,7 @@ from taikit.context import Context
 from taikit.core.fields import NoInput
 from taikit.core.job import job
 from taikit.guard import approvals
-from taikit.inbox import notices
+from taikit.inbox import notifications
 from taikit.inbox.asks import Answered
 from taikit.resources.stored import Edited
 
@@ -46,7 +46,7 @@ def resource_edited(ctx: Context, payload: Edited) -> None:
             if is_other or stored.beyond(ctx, automation.standing):
                 title = f"{automation.name} is disarmed, since someone else edited the resource {payload.id}"
                 told = f"{title}. Look at that, and then see `taikit automations enable {automation.id}`."
-                notices.post(ctx, "failure", automation.owner, title, told, about=automation.id)
+                notifications.post(ctx, "failure", automation.owner, title, told, about=automation.id)
                 arming.disarm(ctx, automation, "resource")
                 arming.stop_runs(ctx, automation, "a resource that it uses was edited by someone else")
             elif automation.armed and stored.rights(ctx, automation.standing, automation.owner):

@@ -18,7 +18,7 @@ from taikit.core.clock import now
 from taikit.core.fields import About, Record, Timestamp
 from taikit.core.ids import new_id
 from taikit.guard import approvals
-from taikit.inbox import notices, questions
+from taikit.inbox import notifications, questions
 from taikit.jobs.queue import enqueue
 from taikit.store.database import Database, Row, among, as_text
 
@@ -194,7 +194,7 @@ def tell_owner(ctx: Context, run: StoredRun) -> None:
     is_news = ctx.db.run(sql, now(), run.automation_id, now() - QUIET_SECONDS)
     title = f"{run.name} {'failed' if run.status == 'error' else f'was {run.status}'}"
     # The error may quote what the run has read, which a channel's readers may not be meant to see.
-    notices.post(
+    notifications.post(
         ctx,
         "failure",
         run.owner,

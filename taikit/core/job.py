@@ -9,7 +9,7 @@ from taikit.core.declarations import Declarations, annotated
 
 Handler = TypeVar("Handler", bound=Callable[..., None])
 
-Pool = Literal["jobs", "runs", "turns", "notices"]
+Pool = Literal["jobs", "runs", "turns", "sending"]
 
 
 class JobKind(Struct, frozen=True, kw_only=True):

@@ -20,7 +20,7 @@ from taikit.guard import approvals
 from taikit.guard.approvals import StoredApproval
 from taikit.guard.call import Call, CallError, Outcome
 from taikit.guard.decision import Guard, Step, breakers
-from taikit.inbox import asks, notices
+from taikit.inbox import asks, notifications
 from taikit.store import gate, servers
 from taikit.store.store import as_fault, if_it_can
 from taikit.tools import stored, transport
@@ -109,7 +109,7 @@ def announce(ctx: Context, call: Call, wish: str, decided_as: str, approval_id: 
     title = f"{acting(who, call.caller.via_name)} wants to {wish}"
     told = f"{title}. See `taikit inbox`, or decide with `taikit approvals approve {decided_as}`."
     link = page_url(ctx, approval_id)
-    notices.post(ctx, "approval", call.caller.principal or "", title, told, about=decided_as, link=link)
+    notifications.post(ctx, "approval", call.caller.principal or "", title, told, about=decided_as, link=link)
 
 
 def page_url(ctx: Context, approval_id: str) -> str | None:

@@ -9,14 +9,14 @@ from taikit.connections import cipher
 from taikit.core.settings import Settings
 from taikit.store.database import Database, as_text
 
-NoticeKind = Literal["message", "approval", "question", "failure"]
+NotificationKind = Literal["message", "approval", "question", "failure"]
 
 
 class Setup(Struct, kw_only=True):
     kind: str
     """One of CHANNEL_KINDS, or a plugin's."""
     host: str
-    kinds: list[NoticeKind]
+    kinds: list[NotificationKind]
     principal: str | None
     to: list[str]
     sender: str | None
@@ -34,7 +34,7 @@ class StoredChannel(Struct):
     sent_at: float | None = None
     error: str | None = None
 
-    def takes(self, kind: NoticeKind, recipient: str) -> bool:
+    def takes(self, kind: NotificationKind, recipient: str) -> bool:
         return (not self.setup.kinds or kind in self.setup.kinds) and self.setup.principal in (None, recipient)
 
     def secrets(self, settings: Settings) -> Secrets:

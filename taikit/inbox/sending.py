@@ -18,7 +18,7 @@ from taikit.core.operation import JSON
 from taikit.core.outbound import Limits, Outbound, basic_auth
 from taikit.core.settings import MIB, is_loopback
 from taikit.inbox.channels import StoredChannel
-from taikit.inbox.notices import Notification
+from taikit.inbox.notifications import Notification
 from taikit.plugins import installed
 
 TIMEOUT = 15
@@ -27,34 +27,44 @@ NTFY_BYTES = 4000
 SLACK_CHARACTERS = 30_000
 
 
-def send(ctx: Context, channel: StoredChannel, notice: Notification) -> None:
+def send(ctx: Context, channel: StoredChannel, notification: Notification) -> None:
     """Raises Upstream, whose message holds nothing of the address but its host."""
     secrets, kind = channel.secrets(ctx.settings), channel.setup.kind
-    address, text = urlsplit(secrets.address), "\n".join(filter(None, [notice.message, notice.link]))
+    address, text = urlsplit(secrets.address), "\n".join(filter(None, [notification.message, notification.link]))
     if kind == "smtp":
-        _mail(channel, address, notice, text)
+        _mail(channel, address, notification, text)
     elif kind == "ntfy":
-        title = notice.title if notice.title.isascii() and "=?" not in notice.title else _encoded_word(notice.title)
+        title = (
+            notification.title
+            if notification.title.isascii() and "=?" not in notification.title
+            else _encoded_word(notification.title)
+        )
         headers = {"Content-Type": "text/plain; charset=utf-8", "Title": title}
         _post(ctx, address, headers, text.encode()[:NTFY_BYTES].decode(errors="ignore").encode())
     elif kind == "slack":
-        whole = text if notice.message.startswith(notice.title.removesuffix("…")) else f"{notice.title}\n{text}"
+        whole = (
+            text
+            if notification.message.startswith(notification.title.removesuffix("…"))
+            else f"{notification.title}\n{text}"
+        )
         body = {"text": html.escape(whole[:SLACK_CHARACTERS], quote=False), "mrkdwn": False, "unfurl_links": False}
         _post(ctx, address, {"Content-Type": JSON}, msgspec.json.encode(body))
     elif kind == "webhook":
         sent = msgspec.json.encode(
-            {"type": f"notification.{notice.kind}", "timestamp": notice.created_at, "data": notice}
+            {"type": f"notification.{notification.kind}", "timestamp": notification.created_at, "data": notification}
         )
-        _post(ctx, address, {"Content-Type": JSON} | signatures.signed(secrets.signing or "", notice.id, sent), sent)
+        _post(
+            ctx, address, {"Content-Type": JSON} | signatures.signed(secrets.signing or "", notification.id, sent), sent
+        )
     else:
-        _through_plugin(ctx, kind, secrets.address, notice)
+        _through_plugin(ctx, kind, secrets.address, notification)
 
 
-def _through_plugin(ctx: Context, kind: str, address: str, notice: Notification) -> None:
+def _through_plugin(ctx: Context, kind: str, address: str, notification: Notification) -> None:
     if (deliver := installed.added("channels", kind)) is None:
         raise Upstream(f"no installed plugin has the kind {kind}: install it, or remove the channel")
     try:
-        deliver(ctx, address, notice)
+        deliver(ctx, address, notification)
     except Exception as error:
         # Another exception's text may hold the address.
         raise Upstream((error if isinstance(error, TaikitError) else internal_error()).with_id) from None
@@ -70,12 +80,12 @@ def _post(ctx: Context, address: SplitResult, headers: dict[str, str], body: byt
         raise Upstream(f"{host} answered {reply.status}")
 
 
-def _mail(channel: StoredChannel, address: SplitResult, notice: Notification, text: str) -> None:
+def _mail(channel: StoredChannel, address: SplitResult, notification: Notification, text: str) -> None:
     mail, host = EmailMessage(), address.hostname or ""
     # The library would decode an encoded word in a subject, line breaks and all.
-    mail["Subject"] = notice.title.replace("=?", "= ?")
+    mail["Subject"] = notification.title.replace("=?", "= ?")
     mail["From"], mail["To"] = channel.setup.sender, ", ".join(channel.setup.to)
-    mail["Date"], mail["Message-ID"] = format_datetime(notice.created_at), f"<{notice.id}@taikit>"
+    mail["Date"], mail["Message-ID"] = format_datetime(notification.created_at), f"<{notification.id}@taikit>"
     mail["Auto-Submitted"] = "auto-generated"
     mail.set_content(text, cte="quoted-printable")
     try:

@@ -66,7 +66,7 @@ def take_text(ctx: Context, payload: Texted) -> None:
             _say(ctx, link, payload.conversation, f"That did not work: {error.message}")
 
 
-@job("text-out", pool="notices")
+@job("text-out", pool="sending")
 def pass_on(ctx: Context, payload: Spoke) -> None:
     conversation, text = links.conversation(ctx.db, thread_id=payload.thread_id), payload.text
     link = conversation and links.find(ctx.db, phone=conversation.phone)
@@ -80,7 +80,7 @@ def pass_on(ctx: Context, payload: Spoke) -> None:
         _say(ctx, link, conversation.name, text, payload.approval_id)
 
 
-@job("text-piece", pool="notices", able=lambda settings: settings.text_secret)
+@job("text-piece", pool="sending", able=lambda settings: settings.text_secret)
 def send_piece(ctx: Context, payload: Piece) -> None:
     link = links.find(ctx.db, phone=payload.phone)
     if link is None or link.owner != payload.owner:

@@ -9,7 +9,7 @@ from taikit.agent.transcript import Message
 from taikit.context import Context
 from taikit.core.caller import CHAT
 from taikit.core.errors import Conflict
-from taikit.inbox import notices
+from taikit.inbox import notifications
 from taikit.jobs.queue import Claim
 from taikit.threads import stored, turns
 from taikit.threads.stored import StoredThread
@@ -26,7 +26,7 @@ def hear(ctx: Context, thread: StoredThread, message: Message, context: str = ""
     if thread.mode == "manual":
         title = f"{principals.name_of(ctx.db, thread.owner)} has written in {thread.id}"
         told = f"{title}. See `taikit threads show {thread.id}`, and answer with `taikit threads reply`."
-        notices.post(ctx, "message", thread.taken_by or thread.owner, title, told, about=thread.id)
+        notifications.post(ctx, "message", thread.taken_by or thread.owner, title, told, about=thread.id)
         return None
     provider.require_model(ctx.settings)
     stored.add_reader(ctx.db, thread, ctx.caller.power)

@@ -28,7 +28,7 @@ _encode = msgspec.json.Encoder(order="sorted").encode
 
 
 class Edits(Struct, frozen=True, omit_defaults=True):
-    """What the operator has said of a tool. It outlasts imports."""
+    """What has been set with `tools edit`. It outlasts imports."""
 
     description: str | None = None
     risk: Risk | None = None

@@ -16,7 +16,7 @@ from taikit.core.clock import moment, now
 from taikit.core.errors import Conflict, Forbidden, Unauthorized
 from taikit.core.fields import About, Argument, Name, Option, Record, Request, Timestamp
 from taikit.core.page import Page, PageRequest
-from taikit.inbox import notices
+from taikit.inbox import notifications
 
 Hash = Annotated[str, Meta(min_length=1, max_length=64)]
 
@@ -140,7 +140,7 @@ def reject(ctx: Context, request: RejectReview) -> ReviewRejection:
     app.progress.rejection = Rejection(digest, request.note, by, now())
     stored.save(ctx.db, app)
     title = f"{by} rejected version {app.version} of {app.name}"
-    notices.post(ctx, "message", app.owner, title, f"{title}. See `taikit apps show {app.id}`.", about=app.id)
+    notifications.post(ctx, "message", app.owner, title, f"{title}. See `taikit apps show {app.id}`.", about=app.id)
     return ReviewRejection(app_id=app.id, version_hash=digest, note=request.note, by=by, at=moment(now()))
 
 

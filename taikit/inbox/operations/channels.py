@@ -15,7 +15,7 @@ from taikit.core.index import CHANNEL_KINDS
 from taikit.core.operation import operation
 from taikit.core.page import Page, PageRequest, page_of
 from taikit.inbox import channels
-from taikit.inbox.channels import NoticeKind, Secrets, Setup, StoredChannel
+from taikit.inbox.channels import NotificationKind, Secrets, Setup, StoredChannel
 from taikit.plugins import installed
 
 PATH = "/api/notifications/channels"
@@ -36,7 +36,7 @@ class AddChannel(OneChannel, kw_only=True):
         Shaped("[!-~]{1,2048}", "an address"),
         Secret("Its URL, with any user and password; for mail, smtp:// or smtps://."),
     ]
-    only: Annotated[list[NoticeKind], Meta(max_length=4), Option("Only these kinds of notification.")] = []
+    only: Annotated[list[NotificationKind], Meta(max_length=4), Option("Only these kinds of notification.")] = []
     principal: Annotated[Name | None, Option("Only what is for this principal; by default, everyone's.")] = None
     to: Annotated[list[Mailbox], Meta(max_length=50), Option("For mail: who gets it.")] = []
     sender: Annotated[
@@ -48,7 +48,7 @@ class Channel(Record, kw_only=True):
     name: str
     kind: str
     host: Annotated[str, About("The rest of its address is never shown.")]
-    only: list[NoticeKind]
+    only: list[NotificationKind]
     principal: str | None
     to: list[str]
     sent_at: Annotated[Timestamp | None, About("When it last took a notification.")]

@@ -16,7 +16,7 @@ from taikit.core.fields import Argument, Expression, Name, Option, Request, Shap
 from taikit.core.operation import operation
 from taikit.core.page import Page, PageRequest
 from taikit.core.settings import Span
-from taikit.inbox import answers, asks, media, notices, questions
+from taikit.inbox import answers, asks, media, notifications, questions
 from taikit.inbox.answers import Reaction
 from taikit.inbox.media import NewAttachment
 from taikit.inbox.questions import PERSON_KIND, Format, Question, StoredQuestion
@@ -105,7 +105,7 @@ def ask(ctx: Context, request: Ask) -> Interaction:
         )
         asked = shown(ctx, _visible(ctx, ask_id))
         told = f"{question.text}\nAnswer with `taikit inbox`, or `taikit interactions answer {ask_id}`."
-        notices.post(
+        notifications.post(
             ctx,
             "question",
             person.id if person else ctx.principal,

@@ -11,9 +11,9 @@ from taikit.core.errors import Invalid
 from taikit.core.fields import About, Argument, Name, Option, Request
 from taikit.core.operation import operation
 from taikit.core.page import Page, PageRequest
-from taikit.inbox import notices
-from taikit.inbox.channels import NoticeKind
-from taikit.inbox.notices import Notification
+from taikit.inbox import notifications
+from taikit.inbox.channels import NotificationKind
+from taikit.inbox.notifications import Notification
 from taikit.resources import texts
 from taikit.resources.texts import Text
 
@@ -25,7 +25,7 @@ class Notify(Request, kw_only=True):
 
 
 class ListNotifications(PageRequest, kw_only=True):
-    kind: Annotated[NoticeKind | None, Option("Only those of this kind.")] = None
+    kind: Annotated[NotificationKind | None, Option("Only those of this kind.")] = None
 
 
 class Notified(Notification, kw_only=True):
@@ -48,8 +48,8 @@ def notify(ctx: Context, request: Notify) -> Notified:
     recipient = principals.find(ctx.db, request.to).id if request.to else ctx.principal
     with trail.change(ctx):
         title = request.title or message.strip().partition("\n")[0]
-        ctx.target, channels = notices.post(ctx, "message", recipient, title, message)
-        posted = notices.get(ctx.db, ctx.target)
+        ctx.target, channels = notifications.post(ctx, "message", recipient, title, message)
+        posted = notifications.get(ctx.db, ctx.target)
     assert posted
     return Notified(**asdict(posted), channels=channels)
 
@@ -66,5 +66,5 @@ def list_notifications(ctx: Context, request: ListNotifications) -> Notification
     if not ctx.caller.is_admin:
         source += " AND ? IN (recipient, sender)"
         parameters.append(ctx.principal)
-    rows, meta = ctx.db.page(request, notices.COLUMNS, source, parameters, newest_first=True)
-    return NotificationPage(data=[notices.shown(ctx.db, row) for row in rows], meta=meta)
+    rows, meta = ctx.db.page(request, notifications.COLUMNS, source, parameters, newest_first=True)
+    return NotificationPage(data=[notifications.shown(ctx.db, row) for row in rows], meta=meta)

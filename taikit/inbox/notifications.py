@@ -10,7 +10,7 @@ from taikit.core.clock import moment, now
 from taikit.core.fields import About, Record, Timestamp
 from taikit.core.ids import new_id
 from taikit.inbox import channels
-from taikit.inbox.channels import NoticeKind
+from taikit.inbox.channels import NotificationKind
 from taikit.jobs.queue import enqueue
 from taikit.store.database import Database, Row
 from taikit.store.mentions import clipped
@@ -21,7 +21,7 @@ MAX_TITLE = 150
 
 class Notification(Record, kw_only=True):
     id: str
-    kind: NoticeKind
+    kind: NotificationKind
     title: str
     message: str
     about: Annotated[str | None, About("The id of its approval, question or run.")]
@@ -40,7 +40,7 @@ class Dispatch(Struct):
 
 def post(
     ctx: Context,
-    kind: NoticeKind,
+    kind: NotificationKind,
     recipient: str,
     title: str,
     message: str,
@@ -50,18 +50,18 @@ def post(
     quietly: bool = False,
 ) -> tuple[str, list[str]]:
     """Inside a transaction. Gives its id, and the channels that it goes to, which `quietly` are none."""
-    notice_id = new_id("ntf")
+    notification_id = new_id("ntf")
     text = {"title": clipped(title, MAX_TITLE), "message": message, "about": about, "link": link}
     who = {"recipient": recipient, "sender": ctx.caller.principal if kind != "failure" else None}
-    ctx.db.insert("notifications", {"id": notice_id, "kind": kind, "created_at": now()} | text | who)
+    ctx.db.insert("notifications", {"id": notification_id, "kind": kind, "created_at": now()} | text | who)
     taking = [] if quietly else [each.name for each in channels.every(ctx.db) if each.takes(kind, recipient)]
     for name in taking:
-        enqueue(ctx, "notice", Dispatch(notice_id, name))
-    return notice_id, taking
+        enqueue(ctx, "notice", Dispatch(notification_id, name))
+    return notification_id, taking
 
 
-def get(db: Database, notice_id: str) -> Notification | None:
-    row = db.row(f"SELECT {COLUMNS} FROM notifications WHERE id = ?", notice_id)
+def get(db: Database, notification_id: str) -> Notification | None:
+    row = db.row(f"SELECT {COLUMNS} FROM notifications WHERE id = ?", notification_id)
     return shown(db, row) if row else None
 
 
