@@ -52,7 +52,7 @@ class Model:
             {"name": tool["name"], "description": tool["description"], "input_schema": tool["inputSchema"]}
             for tool in prompt.tools
         ]
-        model = (self._settings.model or "").removeprefix(provider.ANTHROPIC)
+        model = (self._settings.model or "").removeprefix(provider.ANTHROPIC_PREFIX)
         body = {"model": model, "system": system, "messages": messages, "max_tokens": prompt.max_tokens, "stream": True}
         return body | ({"tools": tools} if tools else {})
 

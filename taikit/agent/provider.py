@@ -13,7 +13,7 @@ from taikit.core.errors import Unimplemented, Upstream, missing_extra
 from taikit.core.settings import Settings
 from taikit.store.mentions import clipped
 
-ANTHROPIC = "anthropic:"
+ANTHROPIC_PREFIX = "anthropic:"
 RETRIES = 3
 
 
@@ -140,7 +140,7 @@ def _whole(text: str) -> str:
 
 def _library(settings: Settings) -> str:
     model = settings.model or ""
-    is_anthropics = model.startswith(ANTHROPIC) or (model.startswith("claude") and not settings.model_url)
+    is_anthropics = model.startswith(ANTHROPIC_PREFIX) or (model.startswith("claude") and not settings.model_url)
     return "anthropic" if is_anthropics else "openai"
 
 

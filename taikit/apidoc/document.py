@@ -4,7 +4,7 @@ import re
 from typing import Any, Self
 
 from taikit.apidoc.endpoints import EndpointReader, read_servers
-from taikit.apidoc.nodes import Source
+from taikit.apidoc.nodes import File
 from taikit.core.documents import parse_document
 from taikit.core.errors import Invalid
 from taikit.core.text import read_text
@@ -18,7 +18,7 @@ class ApiDocument:
     def __init__(self, data: Any, name: str, *, path: str | None = None) -> None:
         self.name = name
         legacy = _minor_version(data, name) == "0"
-        root = Source(data, name, path).root
+        root = File(data, name, path).root
         try:
             reader = EndpointReader(root, legacy=legacy)
             self.endpoints = list(reader.endpoints())

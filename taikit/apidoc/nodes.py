@@ -22,17 +22,17 @@ _INDEX = re.compile(r"0|[1-9][0-9]{0,8}")
 
 
 @dataclass(eq=False)
-class Source:
-    """One file of a document. All of them share `files`, so each is read once."""
+class File:
+    """One file of a document. All of them share `siblings`, so each is read once."""
 
     data: Any
     name: str
     path: str | None = None
-    files: dict[str, Source] = field(default_factory=dict)
+    siblings: dict[str, File] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.path is not None:
-            self.files[os.path.realpath(self.path)] = self
+            self.siblings[os.path.realpath(self.path)] = self
 
     @property
     def root(self) -> Node:
@@ -61,11 +61,11 @@ class Node:
     """An absent value and a null read alike, as the empty value of the type that is asked for."""
 
     value: Any
-    source: Source
+    file: File
     pointer: str
 
     def invalid(self, rule: str) -> Invalid:
-        return Invalid(f"{self.source.name}: #{self.pointer} {rule}")
+        return Invalid(f"{self.file.name}: #{self.pointer} {rule}")
 
     def __getitem__(self, key: str) -> Node:
         return self._child(key, self._mapping().get(key))
@@ -118,11 +118,11 @@ class Node:
         reference = self.text()
         if _REMOTE.match(reference):
             return None
-        file, _, fragment = reference.partition("#")
-        source = self._sibling(unquote(file)) if file else self.source
+        location, _, fragment = reference.partition("#")
+        file = self._sibling(unquote(location)) if location else self.file
         fragment = unquote(fragment)
         is_pointer = not fragment or fragment.startswith("/")
-        found = source.root._descend(fragment) if is_pointer else source.anchors.get(fragment)
+        found = file.root._descend(fragment) if is_pointer else file.anchors.get(fragment)
         if found is None or not found.present:
             raise self.invalid(f"points at {reference}, which does not exist")
         return found
@@ -143,7 +143,7 @@ class Node:
         return self.value or {}
 
     def _child(self, key: str, value: Any) -> Node:
-        return Node(value, self.source, f"{self.pointer}/{key.replace('~', '~0').replace('/', '~1')}")
+        return Node(value, self.file, f"{self.pointer}/{key.replace('~', '~0').replace('/', '~1')}")
 
     def _descend(self, pointer: str) -> Node | None:
         node = self
@@ -161,15 +161,15 @@ class Node:
             node = child
         return node
 
-    def _sibling(self, file: str) -> Source:
-        if self.source.path is None:
-            raise self.invalid(f"points into {file}: read the document from a file to follow it")
-        path = os.path.normpath(os.path.join(os.path.dirname(self.source.path), file))
+    def _sibling(self, location: str) -> File:
+        if self.file.path is None:
+            raise self.invalid(f"points into {location}: read the document from a file to follow it")
+        path = os.path.normpath(os.path.join(os.path.dirname(self.file.path), location))
         # This also keeps a document from making us wait on a pipe or a device.
         if not os.path.isfile(path):
             raise self.invalid(f"points into {path}, which is not a file")
-        known = self.source.files.get(os.path.realpath(path))
-        return known or Source(parse_document(read_text(path), path), path, path, self.source.files)
+        known = self.file.siblings.get(os.path.realpath(path))
+        return known or File(parse_document(read_text(path), path), path, path, self.file.siblings)
 
 
 def _canonical(value: Any) -> Any:

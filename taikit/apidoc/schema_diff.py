@@ -6,7 +6,7 @@ from typing import Any
 
 from taikit.apidoc.changes import Direction, Finding, breaks, opposite, requirement, unjudged
 from taikit.apidoc.keywords import compare_keywords, compare_notes, compare_types, listing, type_name
-from taikit.apidoc.nodes import Source
+from taikit.apidoc.nodes import File
 from taikit.apidoc.sameness import classify
 from taikit.apidoc.schema import KINDS, Schema, Term, closure, notes_of
 from taikit.apidoc.schema_reader import SchemaReader
@@ -24,9 +24,9 @@ def compare_schemas(old: Any, new: Any, direction: Direction = "request") -> lis
     """Compare two JSON Schemas that stand alone, such as a tool's input before and after an import."""
     roots = []
     for data, name in ((old, "the old schema"), (new, "the new schema")):
-        root = Source(data, name).root
+        root = File(data, name).root
         try:
-            roots.append(SchemaReader(Source(None, name).root, legacy=False).read(root))
+            roots.append(SchemaReader(File(None, name).root, legacy=False).read(root))
         except RecursionError:
             raise Invalid(f"{name} is nested too deeply") from None
     findings = SchemaComparison(roots).compare(roots[0], roots[1], direction)

@@ -28,7 +28,7 @@ from taikit.tools.definition import Failure
 
 MAX_WAITING = 100
 # Beyond a source's own timeout: for a refresh of its token, a second try with that, and a wait for the database.
-SLACK = 90
+MARGIN = 90
 FILTER_SECONDS = 5
 
 OPERATION = "tools.call"
@@ -90,7 +90,7 @@ def carry_out(ctx: Context, approval: StoredApproval) -> Outcome | None:
         guard = Guard(ctx, call)
         obstacle = step.reason if (step := guard.still_allows()) else ""
     with ctx.db.transaction():
-        if not approvals.claim(ctx.db, approval.id, 2 * (tool.source.timeout if tool else 0) + SLACK):
+        if not approvals.claim(ctx.db, approval.id, 2 * (tool.source.timeout if tool else 0) + MARGIN):
             return None
         if not obstacle:
             trail.note(ctx, OPERATION, STARTED)

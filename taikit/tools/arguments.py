@@ -11,7 +11,7 @@ import msgspec
 from jsonschema import Draft202012Validator, SchemaError, ValidationError, validators
 from msgspec import Struct
 
-from taikit.apidoc.nodes import Source
+from taikit.apidoc.nodes import File
 from taikit.core.documents import deeper_than
 from taikit.core.errors import Invalid, some
 from taikit.tools.definition import Schema
@@ -65,10 +65,10 @@ def checker(schema: Schema, *, name: str = "args", searches: Searches | None = N
 
     `name` begins each fault's path. `searches` tries a pattern on a text, in place of Python's own.
     """
-    source, uses = Source(schema, "the schema"), Uses()
-    converter = Converter(References(source), None, legacy=bool(_OLD_DRAFT.search(str(schema.get("$schema")))))
+    file, uses = File(schema, "the schema"), Uses()
+    converter = Converter(References(file), None, legacy=bool(_OLD_DRAFT.search(str(schema.get("$schema")))))
     try:
-        usable = converter.standalone(converter.convert(schema, source, uses), uses)
+        usable = converter.standalone(converter.convert(schema, file, uses), uses)
     except RecursionError:
         raise Invalid.field(name, "cannot be checked, as the schema is nested too deeply", "depth") from None
     validator = _Validator(usable)

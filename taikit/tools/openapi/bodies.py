@@ -3,7 +3,7 @@
 import functools
 from typing import Any
 
-from taikit.apidoc.nodes import Source
+from taikit.apidoc.nodes import File
 from taikit.core.operation import essence
 from taikit.tools.definition import Schema
 from taikit.tools.openapi import dialects
@@ -22,12 +22,12 @@ _ANY = ("*/*", "application/*")
 _STAND_INS = {"json": JSON, "form": FORM, "multipart": MULTIPART, "text": "text/plain", "binary": BYTES}
 
 
-def read_body(content: dict[str, Any], source: Source, inputs: Converter, uses: Uses) -> tuple[Body, Schema]:
+def read_body(content: dict[str, Any], file: File, inputs: Converter, uses: Uses) -> tuple[Body, Schema]:
     """From the `content` of an OpenAPI 3 request body."""
     media_type = min(content, key=_rank, default=JSON)
     media, kind = mapping(content.get(media_type)), _kind(media_type)
     own: Uses = set()
-    schema = inputs.convert(media.get("schema", True), source, own)
+    schema = inputs.convert(media.get("schema", True), file, own)
     if essence(media_type) in _ANY and _is_binary(schema, inputs):
         kind = "binary"
     body = Body(kind, _concrete(media_type) or _STAND_INS[kind])
@@ -44,7 +44,7 @@ def read_body(content: dict[str, Any], source: Source, inputs: Converter, uses: 
 
 def read_form(declared: dict[str, Located], consumes: list[str], inputs: Converter, uses: Uses) -> tuple[Body, Schema]:
     """From the `formData` parameters of Swagger 2, by name."""
-    properties = {name: inputs.convert(each, source, uses) for name, (each, source) in declared.items()}
+    properties = {name: inputs.convert(each, file, uses) for name, (each, file) in declared.items()}
     schema: Schema = {"type": "object", "properties": properties, "additionalProperties": False}
     if required := [name for name, (each, _) in declared.items() if each.get("required") is True]:
         schema["required"] = required

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, Literal
 
-from taikit.apidoc.nodes import Node, Source
+from taikit.apidoc.nodes import File, Node
 from taikit.tools.definition import Schema
 from taikit.tools.openapi import dialects
 from taikit.tools.openapi.dialects import ANNOTATIONS, ASSERTIONS, DATED, STRICT
@@ -49,19 +49,19 @@ class Converter:
         self._omitted: dict[int, tuple[Schema, Names]] = {}
         self._reached: dict[Names, tuple[dict[str, Schema], bool]] = {}
 
-    def convert(self, value: Any, source: Source, uses: Uses, omitted: Names = _NONE) -> Schema:
+    def convert(self, value: Any, file: File, uses: Uses, omitted: Names = _NONE) -> Schema:
         """`omitted` names the properties that another schema for the same value leaves out."""
         if not isinstance(value, dict):
             if not isinstance(value, bool):
                 uses.add(_LOSS)
             return {"not": {}} if value is False else {}
         if self._omit and ("properties" in value or "allOf" in value or ("$ref" in value and len(value) > 1)):
-            omitted |= self._omitted_by(value, source)
+            omitted |= self._omitted_by(value, file)
         if self._legacy and "$ref" in value and len(value) > 1:
             value = {key: item for key, item in value.items() if key in _BESIDE_REF}
         if not DATED.isdisjoint(value):
             value = dialects.modernized(value)
-        schema = self._keywords(value, source, uses, omitted)
+        schema = self._keywords(value, file, uses, omitted)
         if omitted and not omitted.isdisjoint(schema.get("required", ())):
             schema["required"] = [name for name in schema["required"] if name not in omitted]
             uses.add(_LOSS)
@@ -89,7 +89,7 @@ class Converter:
                 if "$ref" in part:
                     waiting.append(self._definitions[part["$ref"].removeprefix(DEFS)])
 
-    def _keywords(self, value: Schema, source: Source, uses: Uses, omitted: Names) -> Schema:
+    def _keywords(self, value: Schema, file: File, uses: Uses, omitted: Names) -> Schema:
         schema: Schema = {}
         strict = not STRICT.isdisjoint(value)
         own: Uses = set() if strict else uses
@@ -100,7 +100,7 @@ class Converter:
             elif key in ASSERTIONS and ASSERTIONS[key](item):
                 schema[key] = item
             elif key in _APPLICATORS:
-                applied = self._applied(key, item, source, own, omitted if key in _SAME_VALUE else _NONE)
+                applied = self._applied(key, item, file, own, omitted if key in _SAME_VALUE else _NONE)
                 if applied is None:
                     own.add(_LOSS)
                 else:
@@ -116,32 +116,32 @@ class Converter:
             self._strict += [(schema, key, picked) for key in sorted(STRICT.intersection(schema))]
         return schema
 
-    def _applied(self, key: str, item: Any, source: Source, uses: Uses, omitted: Names) -> Any:
+    def _applied(self, key: str, item: Any, file: File, uses: Uses, omitted: Names) -> Any:
         if key == "$ref":
-            target = self._references.target(item, source) if isinstance(item, str) else None
+            target = self._references.target(item, file) if isinstance(item, str) else None
             return target and self._refer(target, uses, omitted)
         if key in _ONE:
-            return item if key in _REMAINDERS and isinstance(item, bool) else self.convert(item, source, uses, omitted)
+            return item if key in _REMAINDERS and isinstance(item, bool) else self.convert(item, file, uses, omitted)
         if key in _LISTS:
-            return [self.convert(each, source, uses, omitted) for each in sequence(item)] or None
+            return [self.convert(each, file, uses, omitted) for each in sequence(item)] or None
         if not isinstance(item, dict):
             return None
         if omitted and not omitted.isdisjoint(item):
             uses.add(_LOSS)
-        return {name: self.convert(each, source, uses) for name, each in item.items() if name not in omitted}
+        return {name: self.convert(each, file, uses) for name, each in item.items() if name not in omitted}
 
     def _refer(self, target: Node, uses: Uses, omitted: Names) -> str:
         if omitted and isinstance(target.value, dict):
             # A definition gets a variant only if it mentions a property that is left out from outside it.
             named: set[str] = set()
-            for part, _ in self._merged(target.value, target.source, _BRANCHES):
+            for part, _ in self._merged(target.value, target.file, _BRANCHES):
                 named.update(mapping(part.get("properties")), map(str, sequence(part.get("required"))))
-            omitted = (omitted & named) - self._omitted_by(target.value, target.source)
+            omitted = (omitted & named) - self._omitted_by(target.value, target.file)
         key = id(target.value), omitted
         name = self._names.get(key)
         if name is None:
-            last = (target.pointer or target.source.name.partition("?")[0]).rpartition("/")[2]
-            is_root = not target.pointer and target.source is self._references.root
+            last = (target.pointer or target.file.name.partition("?")[0]).rpartition("/")[2]
+            is_root = not target.pointer and target.file is self._references.root
             stem = "root" if is_root else re.sub(r"[^A-Za-z0-9_.-]", "_", last) or "schema"
             name = self._names[key] = unique("_without_".join([stem, *sorted(map(_plain, omitted))]), self._uses)
             self._uses[name], self._definitions[name] = set(), {}
@@ -153,7 +153,7 @@ class Converter:
         # Definitions wait their turn, since a chain of references can be longer than the stack allows.
         while self._waiting:
             name, target, omitted = self._waiting.pop()
-            self._definitions[name] = self.convert(target.value, target.source, self._uses[name], omitted)
+            self._definitions[name] = self.convert(target.value, target.file, self._uses[name], omitted)
         while self._strict:
             schema, keyword, uses = self._strict.pop()
             if self._reach(uses)[1]:
@@ -170,11 +170,11 @@ class Converter:
             self._reached[key] = {name: self._definitions[name] for name in sorted(found - {_LOSS})}, _LOSS in found
         return self._reached[key]
 
-    def _omitted_by(self, value: Schema, source: Source) -> Names:
+    def _omitted_by(self, value: Schema, file: File) -> Names:
         if id(value) not in self._omitted:
             names = frozenset(
                 name
-                for part, origin in self._merged(value, source)
+                for part, origin in self._merged(value, file)
                 for name, each in mapping(part.get("properties")).items()
                 if isinstance(each, dict) and self._is_marked(each, origin)
             )
@@ -182,15 +182,15 @@ class Converter:
             self._omitted[id(value)] = value, names
         return self._omitted[id(value)][1]
 
-    def _is_marked(self, value: Schema, source: Source) -> bool:
-        parts = self._merged(value, source) if "$ref" in value or "allOf" in value else ((value, source),)
+    def _is_marked(self, value: Schema, file: File) -> bool:
+        parts = self._merged(value, file) if "$ref" in value or "allOf" in value else ((value, file),)
         for part, _ in parts:
             if self._omit in part:
                 return part[self._omit] is True
         return False
 
-    def _merged(self, value: Schema, source: Source, keywords: tuple[str, ...] = ("allOf",)) -> Iterator[Located]:
-        waiting: list[tuple[Any, Source]] = [(value, source)]
+    def _merged(self, value: Schema, file: File, keywords: tuple[str, ...] = ("allOf",)) -> Iterator[Located]:
+        waiting: list[tuple[Any, File]] = [(value, file)]
         seen = set()
         for part, origin in waiting:
             if isinstance(part, dict) and id(part) not in seen:
@@ -200,7 +200,7 @@ class Converter:
                     if keyword in part:
                         waiting += [(each, origin) for each in sequence(part[keyword])]
                 if isinstance(part.get("$ref"), str) and (target := self._references.target(part["$ref"], origin)):
-                    waiting.append((target.value, target.source))
+                    waiting.append((target.value, target.file))
 
 
 def unique(name: str, taken: dict[str, Any]) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from taikit.apidoc.nodes import Source
+from taikit.apidoc.nodes import File
 from taikit.core.errors import Invalid
 from taikit.core.operation import essence
 from taikit.tools.definition import Draft, Risk, Schema
@@ -16,7 +16,7 @@ from taikit.tools.openapi.dialects import BASE64, noted
 from taikit.tools.openapi.parameters import DEFAULT_STYLES, argument_names, may_be_sent, read_parameter
 from taikit.tools.openapi.references import Located, References, mapping, sequence, text
 
-Declared = dict[tuple[str, str], Located]
+Parameters = dict[tuple[str, str], Located]
 """Parameters by place and name."""
 
 _RISKS: dict[str, Risk] = {"GET": "read", "HEAD": "read", "QUERY": "read", "DELETE": "destructive"}
@@ -37,10 +37,10 @@ class OperationReader:
         self._inputs = Converter(references, "readOnly", legacy=legacy)
         self._outputs = Converter(references, "writeOnly", legacy=legacy)
 
-    def parameters(self, values: Any, source: Source) -> Declared:
+    def parameters(self, values: Any, file: File) -> Parameters:
         declared = {}
         for value in sequence(values):
-            parameter, origin = self._references.resolve(value, source)
+            parameter, origin = self._references.resolve(value, file)
             if "$ref" in parameter:
                 continue
             place, name = text(parameter.get("in")), text(parameter.get("name"))
@@ -52,13 +52,13 @@ class OperationReader:
                 declared[key] = parameter, origin
         return declared
 
-    def draft(self, method: str, path: str, operation: dict[str, Any], source: Source, shared: Declared) -> Draft:
+    def draft(self, method: str, path: str, operation: dict[str, Any], file: File, shared: Parameters) -> Draft:
         """Raises `Invalid` with the reason why the operation cannot be a tool."""
         binding = Binding(method, _template(path))
-        declared = shared | self.parameters(operation.get("parameters"), source)
+        declared = shared | self.parameters(operation.get("parameters"), file)
         uses: Uses = set()
         properties, required = self._arguments(binding, declared, uses)
-        if found := self._body(operation, source, declared, uses):
+        if found := self._body(operation, file, declared, uses):
             (binding.body, schema), about = found
             properties["body"] = _described(schema, about)
             if about.get("required") is True:
@@ -66,7 +66,7 @@ class OperationReader:
         inputs = {"type": "object", "properties": properties, "additionalProperties": False}
         if required:
             inputs["required"] = required
-        binding.accept, outputs = self._reply(operation, source)
+        binding.accept, outputs = self._reply(operation, file)
         paragraphs = dict.fromkeys((text(operation.get("summary")), text(operation.get("description"))))
         return Draft(
             key=f"{method} {VARIABLE.sub('{}', path)}",
@@ -78,9 +78,9 @@ class OperationReader:
             binding=msgspec.to_builtins(binding),
         )
 
-    def _arguments(self, binding: Binding, declared: Declared, uses: Uses) -> tuple[dict[str, Schema], list[str]]:
+    def _arguments(self, binding: Binding, declared: Parameters, uses: Uses) -> tuple[dict[str, Schema], list[str]]:
         # The template decides which path parameters there are, whatever is declared.
-        sent: Declared = {}
+        sent: Parameters = {}
         for name in VARIABLE.findall(binding.path):
             implied = {"name": name, "schema": {"type": ["string", "integer"]}}, self._references.root
             sent["path", name] = declared.get(("path", name), implied)
@@ -89,10 +89,10 @@ class OperationReader:
                 sent[place, text(located[0]["name"])] = located
         names = argument_names(list(sent))
         properties, required = {}, []
-        for (place, name), (parameter, source) in sent.items():
+        for (place, name), (parameter, file) in sent.items():
             argument = names[place, name]
             binding.parameters[argument], schema = read_parameter(parameter, place, name, swagger=self._swagger)
-            properties[argument] = _described(self._inputs.convert(schema, source, uses), parameter)
+            properties[argument] = _described(self._inputs.convert(schema, file, uses), parameter)
             if place == "path" or parameter.get("required") is True:
                 required.append(argument)
             if place in ("query", "cookie"):
@@ -100,28 +100,28 @@ class OperationReader:
         return properties, required
 
     def _body(
-        self, operation: dict[str, Any], source: Source, declared: Declared, uses: Uses
+        self, operation: dict[str, Any], file: File, declared: Parameters, uses: Uses
     ) -> tuple[tuple[Body, Schema], dict[str, Any]] | None:
         """The body and its schema, and the object that describes it and says if it is required."""
         if not self._swagger:
-            about, source = self._references.resolve(operation.get("requestBody"), source)
+            about, file = self._references.resolve(operation.get("requestBody"), file)
             if not about.get("content") and "$ref" not in about:
                 return None
-            return read_body(mapping(about.get("content")), source, self._inputs, uses), about
+            return read_body(mapping(about.get("content")), file, self._inputs, uses), about
         consumes = self._media_types(operation, "consumes")
         if ("body", "") in declared:
-            about, source = declared["body", ""]
-            return read_body(dict.fromkeys(consumes, about), source, self._inputs, uses), about
+            about, file = declared["body", ""]
+            return read_body(dict.fromkeys(consumes, about), file, self._inputs, uses), about
         if form := {name: located for (place, name), located in declared.items() if place == "formData"}:
             body, schema = read_form(form, consumes, self._inputs, uses)
             return (body, schema), {"required": "required" in schema}
         return None
 
-    def _reply(self, operation: dict[str, Any], source: Source) -> tuple[str | None, Schema | None]:
+    def _reply(self, operation: dict[str, Any], file: File) -> tuple[str | None, Schema | None]:
         """The media type and the schema of the first 2xx reply in JSON."""
         responses = mapping(operation.get("responses"))
         for status in sorted(status for status in responses if status.startswith("2")):
-            response, origin = self._references.resolve(responses[status], source)
+            response, origin = self._references.resolve(responses[status], file)
             content = mapping(response.get("content"))
             if self._swagger and mapping(response.get("schema")).get("type") != "file" and "schema" in response:
                 content = dict.fromkeys(self._media_types(operation, "produces"), response)

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from taikit.apidoc.nodes import Source
+from taikit.apidoc.nodes import File
 from taikit.core.errors import Invalid
 from taikit.tools.definition import Draft
 from taikit.tools.openapi.access import Scheme, read_scheme, server_url, swagger_url
@@ -35,7 +35,7 @@ def read_api(
 ) -> Api:
     """A `$ref` leads into another file only beside `path`, or through `fetch` at the origin of `url`."""
     version = _version(data, name)
-    references = References(Source(data, name, path), url, fetch)
+    references = References(File(data, name, path), url, fetch)
     notices: list[str] = []
     base_url = swagger_url(data, url) if version == "2.0" else server_url(data, url)
     schemes = list(_schemes(references, base_url or url, notices))
@@ -93,18 +93,18 @@ def _path_item(
     fields = {key: (each, origin) for key, each in target.items()}
     if target is not value:
         fields |= {key: (each, references.root) for key, each in mapping(value).items()}
-    for key, (each, source) in fields.items():
+    for key, (each, file) in fields.items():
         method = key.upper()
         if key in ("trace", "additionalOperations"):
             notices.append(f"{key} of {route} is skipped: such methods are not offered as tools")
         if key not in _METHODS:
             continue
-        operation, source = references.resolve(each, source)
+        operation, file = references.resolve(each, file)
         try:
             if not isinstance(each, dict) or "$ref" in operation:
                 raise Invalid("it is not an Operation Object")
             shared = reader.parameters(*fields["parameters"]) if "parameters" in fields else {}
-            yield reader.draft(method, route, operation, source, shared)
+            yield reader.draft(method, route, operation, file, shared)
         except Invalid as error:
             notices.append(f"{method} {route} is skipped: {error.message}")
         else:
