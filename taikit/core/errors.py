@@ -7,6 +7,9 @@ from typing import Any
 
 MAX_NAMED = 5
 
+Fault = tuple[str, str, str]
+"""A field's path, the keyword that it breaks, and the rule in words."""
+
 CODES: dict[str, tuple[int, ...]] = {
     "validation": (400, 422),
     "unauthorized": (401,),
@@ -54,10 +57,18 @@ class Malformed(TaikitError):
 
 class Invalid(TaikitError):
     code, status = "validation", 422
+    faults: Sequence[Fault] = ()
 
     @classmethod
     def field(cls, path: str, rule: str, kind: str = "value") -> Invalid:
-        return cls(f"{path}: {rule}" if path else rule, fields=[{"path": path, "type": kind}])
+        return cls.of([(path, kind, rule)])
+
+    @classmethod
+    def of(cls, faults: Sequence[Fault]) -> Invalid:
+        message = "; ".join(f"{path}: {rule}" if path else rule for path, _, rule in faults)
+        error = cls(message, fields=[{"path": path, "type": kind} for path, kind, _ in faults])
+        error.faults = faults
+        return error
 
     def within(self, prefix: str) -> Invalid:
         """The same, of a part of a larger input."""

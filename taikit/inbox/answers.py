@@ -26,8 +26,7 @@ def vet(ctx: Context, found: StoredQuestion, answer: Any) -> None:
         raise _too_late(found)
     check(ctx, found.question, answer, "answer")
     if found.question.on_react and (errors := _computed(ctx, found.question, SUBMIT, None, answer).errors):
-        message = "; ".join(f"answer.{name}: {rule}" for name, rule in errors.items())
-        raise Invalid(message, fields=[{"path": f"answer.{name}", "type": "value"} for name in errors])
+        raise Invalid.of([(f"answer.{name}", "value", rule) for name, rule in errors.items()])
 
 
 def record(ctx: Context, found: StoredQuestion, answer: Any) -> None:
@@ -63,9 +62,9 @@ def react(ctx: Context, question: Question, event: str, field: str | None, value
     try:
         check(ctx, question, reaction.values, "values")
     except Invalid as error:
-        rules = dict(part.partition(": ")[::2] for part in error.message.split("; "))
-        for fault in (each for each in error.details["fields"] if each["type"] != "required"):
-            reaction.errors.setdefault(fault["path"].removeprefix("values."), rules.get(fault["path"], "is not valid"))
+        for path, keyword, rule in error.faults:
+            if keyword != "required":
+                reaction.errors.setdefault(path.removeprefix("values."), rule)
     return reaction
 
 

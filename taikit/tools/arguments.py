@@ -13,16 +13,13 @@ from msgspec import Struct
 
 from taikit.apidoc.nodes import File
 from taikit.core.documents import deeper_than
-from taikit.core.errors import Invalid, some
+from taikit.core.errors import Fault, Invalid, some
 from taikit.tools.definition import Schema
 from taikit.tools.openapi.conversion import DEFS, Converter, Uses
 from taikit.tools.openapi.references import References
 
 MAX_FAULTS = 20
 MAX_DEPTH = 64
-
-Fault = tuple[str, str, str]
-"""A field's path, the keyword that it breaks, and the rule in words."""
 
 _RULES = {
     "minimum": "must be at least {}",
@@ -74,20 +71,18 @@ def checker(schema: Schema, *, name: str = "args", searches: Searches | None = N
     validator = _Validator(usable)
 
     def check(args: Any) -> None:
-        too_deep = Invalid.field(name, "is nested too deeply to be checked", "depth")
         if deeper_than(args, MAX_DEPTH):
-            raise too_deep
+            raise _too_deep(name)
         token = _check.set(_Check(usable.get("$defs", {}), searches))
         try:
             errors = islice(validator.iter_errors(args), MAX_FAULTS)
             faults = list(dict.fromkeys(fault for error in errors for fault in _faults(error)))[:MAX_FAULTS]
         except RecursionError:
-            raise too_deep from None
+            raise _too_deep(name) from None
         finally:
             _check.reset(token)
-        if faults := [(name + path.removeprefix("args"), keyword, rule) for path, keyword, rule in faults]:
-            message = "; ".join(f"{path}: {rule}" for path, _, rule in faults)
-            raise Invalid(message, fields=[{"path": path, "type": keyword} for path, keyword, _ in faults])
+        if faults:
+            raise Invalid.of([(name + path, keyword, rule) for path, keyword, rule in faults])
 
     return check
 
@@ -97,7 +92,7 @@ def check_schema(schema: Any, path: str) -> None:
     if not isinstance(schema, dict) or schema.get("type") != "object":
         raise Invalid.field(path, 'must be a JSON Schema with "type": "object"')
     if deeper_than(schema, MAX_DEPTH):
-        raise Invalid.field(path, "is nested too deeply to be checked", "depth")
+        raise _too_deep(path)
     dialect: Any = Draft202012Validator
     try:
         if isinstance(schema.get("$schema"), str):
@@ -110,7 +105,11 @@ def check_schema(schema: Any, path: str) -> None:
     except ValueError:
         raise Invalid.field(path, "must have a URI as its $schema") from None
     except RecursionError:
-        raise Invalid.field(path, "is nested too deeply to be checked", "depth") from None
+        raise _too_deep(path) from None
+
+
+def _too_deep(path: str) -> Invalid:
+    return Invalid.field(path, "is nested too deeply to be checked", "depth")
 
 
 def _reference(validator: Any, reference: str, instance: Any, schema: Schema) -> list[ValidationError]:
@@ -147,7 +146,8 @@ _Validator = validators.extend(  # type: ignore[no-untyped-call]
 
 
 def _faults(error: ValidationError) -> Iterator[Fault]:
-    keyword, path = str(error.validator), ".".join(["args", *(str(part)[:64] for part in error.absolute_path)])
+    """Their paths go on from the name of the whole value."""
+    keyword, path = str(error.validator), "".join(f".{str(part)[:64]}" for part in error.absolute_path)
     schema: Any = error.schema
     instance: Any = error.instance
     if error.context:

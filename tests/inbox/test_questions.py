@@ -118,6 +118,13 @@ def test_a_form_reacts_and_its_errors_hold_for_the_answer(kit):
     assert shown(kit, asked)["state"] == "pending"
 
 
+@pytest.mark.databases("sqlite")
+def test_a_reaction_gives_a_rule_whole_whatever_it_holds(kit):
+    asked = ask(kit, schema={"type": "object", "properties": {"to: do": {"enum": ["stop; start"]}}})
+    reaction = kit.call("interactions.react", id=asked["id"], values={"to: do": "x"})["data"]
+    assert reaction["errors"] == {"to: do": 'must be "stop; start"'}
+
+
 def test_a_ticket_answers_by_post_and_never_by_get(kit, db, server):
     asked = ask(kit, "<script>Deploy?", format="confirm", callback=True)
     path = urlsplit(asked["callbackUrl"]).path
