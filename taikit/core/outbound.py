@@ -39,6 +39,8 @@ class Limits(Struct, frozen=True):
     public_only: bool = False
     """For an address that someone other than an admin chose."""
     redirects: bool = False
+    once: bool = False
+    """Not even a GET is sent again when its connection breaks, as it may have changed something."""
 
 
 class Outbound:
@@ -131,7 +133,7 @@ class Outbound:
             pinned = {"server_hostname": host} if parts.scheme == "https" else {}
             headers, host = {**headers, "Host": parts.netloc or ""}, _public_address(host)
         pool = pools.connection_from_host(host, parts.port, parts.scheme, pinned)
-        for last in (method != "GET", True):
+        for last in (method != "GET" or limits.once, True):
             left = max(0.001, deadline - time.monotonic())
             timeout = urllib3.Timeout(connect=min(CONNECT_TIMEOUT, left), total=left)
             try:

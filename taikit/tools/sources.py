@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from taikit.core.clock import now
 from taikit.core.errors import NotFound
-from taikit.core.outbound import Limits, origin_of
+from taikit.core.outbound import origin_of
 from taikit.core.settings import MIB
 from taikit.store import mentions
 from taikit.store.database import Database, as_text
@@ -44,10 +44,6 @@ class Source(Struct, frozen=True, kw_only=True, omit_defaults=True):
     declared: Declared = msgspec.field(default_factory=Declared)
     removed: list[str] = []
     """The keys of the tools that were removed one by one, which a reload leaves out."""
-
-    @property
-    def limits(self) -> Limits:
-        return Limits(self.timeout, self.max_bytes, self.public_only, redirects=True)
 
     @property
     def recipient(self) -> str:

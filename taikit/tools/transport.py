@@ -8,13 +8,14 @@ from msgspec import Struct
 from taikit.context import Context, no_progress
 from taikit.core.errors import missing_extra
 from taikit.core.late import base64, parse
-from taikit.core.outbound import NoReply, Outbound
+from taikit.core.outbound import Limits, NoReply, Outbound
 from taikit.tools.definition import Failure
 from taikit.tools.sources import Source
 from taikit.tools.stored import StoredTool
 
 if TYPE_CHECKING:
     from taikit.tools.mcp_client import McpClients, Target
+    from taikit.tools.openapi.request import HttpRequest
 
 MASK = "********"
 # A shorter secret would be found all over a reply that does not repeat it.
@@ -83,7 +84,7 @@ def send(ctx: Context, tool: StoredTool, args: dict[str, Any], prepared: Any, cr
     source = tool.source
     try:
         if source.kind == "openapi":
-            output = _over_http(ctx, source, prepared, credential)
+            output = _over_http(ctx, tool, prepared, credential)
         elif source.kind == "mcp":
             clients, target = mcp_target(ctx, source, credential)
             bounds: dict[str, Any] = {"timeout": source.timeout, "max_bytes": source.max_bytes}
@@ -134,12 +135,14 @@ def with_credential(url: str, headers: dict[str, str], credential: Credential | 
     return url, headers
 
 
-def _over_http(ctx: Context, source: Source, request: Any, credential: Credential | None) -> Any:
+def _over_http(ctx: Context, tool: StoredTool, request: "HttpRequest", credential: Credential | None) -> Any:
     from taikit.tools.openapi.response import read_response
 
+    source = tool.source
+    limits = Limits(source.timeout, source.max_bytes, source.public_only, redirects=True, once=tool.risk != "read")
     url, headers = with_credential((source.url or "") + request.target, request.headers, credential)
     try:
-        reply = ctx.resources.get(Outbound).send(request.method, url, headers, request.body, source.limits)
+        reply = ctx.resources.get(Outbound).send(request.method, url, headers, request.body, limits)
     except NoReply as error:
         raise Failure(error.why, error.message) from None
     body = credential.hidden_in_bytes(reply.body) if credential else reply.body

@@ -83,6 +83,15 @@ def test_what_an_upstream_does_reaches_the_caller_within_its_limits(kit, box):
         assert run(kit, "box_show", name="a")["status"] == "ok"
 
 
+@pytest.mark.databases("sqlite")
+def test_a_get_that_breaks_is_sent_again_only_while_its_tool_counts_as_a_read(kit, box):
+    box.answer = lambda seen: None
+    for risk, sent in (("read", 2), ("write", 1)):
+        kit.call("tools.edit", name="box_list", risk=risk)
+        box.calls = []
+        assert (run(kit, "box_list")["error"]["code"], len(box.calls)) == ("broken", sent)
+
+
 def test_a_redirect_takes_no_credential_or_write_to_another_origin(kit, box):
     kit.call("connections.initiate", toolkit="box", apiKey="a-secret-key")
     with Upstream() as other:
