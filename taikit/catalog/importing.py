@@ -55,17 +55,18 @@ class PreparedImport(Struct):
 def prepare_import(ctx: Context, request: ImportTools) -> PreparedImport:
     """It asks the source, and so stays outside a transaction."""
     before = sources.get(ctx.db, request.name) if request.name else None
-    source = bounded(_source_of(ctx, request, before), request)
-    key = connections.api_key(request.api_key) if request.api_key else None
-    placement = request.auth or connectors.get(ctx.db, source.name).placement(source)
-    if key and placement is None and source.command:
-        raise Invalid.field("auth", "is needed with a key for a command, such as env:TOKEN", "required")
-    credential = (
-        Credential(placement or "bearer", key.access) if key else credential_of(ctx, source) if before else None
-    )
+    source = _with_limits(_source_of(ctx, request, before), before, request)
+    if request.api_key:
+        key = connections.api_key(request.api_key).access
+        placement = request.auth or connectors.get(ctx.db, source.name).placement(source)
+        if placement is None and source.command:
+            raise Invalid.field("auth", "is needed with a key for a command, such as env:TOKEN", "required")
+        credential: Credential | None = Credential(placement or "bearer", key)
+    else:
+        credential = credential_of(ctx, source) if before else None
     offer = discover(ctx, source, credential, request.document)
     if request.name is None:
-        offer.source = _named(ctx, offer)
+        offer.source = _named(ctx, offer, request)
     return PreparedImport(request, offer)
 
 
@@ -104,10 +105,9 @@ def _source_of(ctx: Context, request: ImportTools, before: Source | None) -> Sou
         if address and is_address(address) and (found := _SECRET_IN_QUERY.search(address)):
             fix = f"give it with --api-key-stdin --auth query:{found[1]}, so that it is stored encrypted"
             raise Invalid.field(field, f"has a credential in its query: {fix}")
-    if (request.mcp and not is_admin) or (request.trust and not is_admin):
+    if (request.mcp or request.trust) and not is_admin:
         raise Forbidden("only an admin imports an MCP server")
-    kept = {"timeout": before.timeout, "max_bytes": before.max_bytes} if before else {}
-    source = replace(Source(name=request.name or "", kind="openapi", public_only=not is_admin), **kept)
+    source = Source(name=request.name or "", kind="openapi", public_only=not is_admin)
     if request.mcp and given:
         if is_address(given):
             return replace(source, kind="mcp", url=given, trusted=request.trust)
@@ -121,7 +121,12 @@ def _source_of(ctx: Context, request: ImportTools, before: Source | None) -> Sou
     return replace(source, location=location, url=url, url_is_given=url is not None)
 
 
-def _named(ctx: Context, offer: Offer) -> Source:
+def _with_limits(source: Source, before: Source | None, request: Bounded) -> Source:
+    """Those that are given, or else those of the source that it replaces."""
+    return bounded(replace(source, timeout=before.timeout, max_bytes=before.max_bytes) if before else source, request)
+
+
+def _named(ctx: Context, offer: Offer, request: Bounded) -> Source:
     """After its title, host or program. It replaces only the source that came from the same place."""
     source = offer.source
     program = next((word for word in reversed(source.command) if not word.startswith("-")), "")
@@ -134,4 +139,4 @@ def _named(ctx: Context, offer: Offer) -> Source:
     before = sources.get(ctx.db, name)
     if before and (before.kind, before.location, before.recipient) != (source.kind, source.location, source.recipient):
         raise Conflict(f"there is another source named {name}: give --name, which may be that one's to replace it")
-    return replace(source, name=name)
+    return _with_limits(replace(source, name=name), before, request)

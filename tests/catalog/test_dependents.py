@@ -37,6 +37,14 @@ def test_a_removed_tool_comes_back_with_an_import_and_not_with_a_reload(kit, box
     assert (change["tool"], change["change"]) == ("box_list", "added")
 
 
+@pytest.mark.databases("sqlite")
+@pytest.mark.parametrize("naming", [{}, {"name": "box"}])
+def test_a_source_that_is_imported_again_keeps_its_limits(kit, upstream, naming):
+    for limits in ({"timeout": 300, "maxBytes": 5000}, {"maxBytes": 6000}, {}):
+        kit.call("tools.import", source=f"{upstream.url}/openapi.json", **naming, **limits)
+    assert [(each["timeout"], each["maxBytes"]) for each in kit.call("tools.sources")["data"]] == [(300, 6000)]
+
+
 def test_a_command_that_is_added_again_still_has_to_be_confirmed(kit):
     kit.call("tools.add", name="z", command=["true"], confirmEach=True)
     kit.call("tools.add", name="z", command=["false"])
