@@ -63,14 +63,10 @@ def _is_same(before: StoredTool | None, after: StoredTool) -> bool:
 
 
 def _change(before: StoredTool | None, after: StoredTool | None) -> ToolChange | None:
-    if before is None or after is None:
-        return (
-            ToolChange(tool=after.name, change="added")
-            if after
-            else ToolChange(tool=before.name, change="removed")
-            if before
-            else None
-        )
+    if before is None:
+        return ToolChange(tool=after.name, change="added") if after else None
+    if after is None:
+        return ToolChange(tool=before.name, change="removed")
     if before.digest == after.digest:
         return None
     breaking, details = _compared(before, after)
@@ -97,11 +93,11 @@ def _compared(before: StoredTool, after: StoredTool) -> tuple[bool, list[str]]:
             found = [unjudged("its schema changed")]
         findings += [finding.within(name) for finding in found]
     findings.sort(key=lambda finding: not finding.breaking)
+    went, goes = ((at.draft.key, at.source.url, at.source.command) for at in (before, after))
     differs = {
         f"its risk goes from {before.risk} to {after.risk}": before.risk != after.risk,
         "its description changed": before.description != after.description,
-        "its calls go elsewhere": (old.key, before.source.url, before.source.command)
-        != (new.key, after.source.url, after.source.command),
+        "its calls go elsewhere": went != goes,
     }
     details = [
         *(f"{each.location}: {each.message}" for each in findings),

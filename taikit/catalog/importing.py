@@ -20,10 +20,10 @@ from taikit.core.fields import Argument, FilePath, Option, Secret, Shaped
 from taikit.core.outbound import origin_of
 from taikit.core.settings import Url
 from taikit.tools import naming, sources, stored
+from taikit.tools.credential import Credential
 from taikit.tools.discovery import Offer, discover, is_address
 from taikit.tools.naming import MAX_PREFIX
 from taikit.tools.sources import Source
-from taikit.tools.transport import Credential
 
 Prefix = Annotated[
     str, Shaped(f"[A-Za-z0-9][A-Za-z0-9_-]{{0,{MAX_PREFIX - 1}}}", f"up to {MAX_PREFIX} letters, digits, _ and -")

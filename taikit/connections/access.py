@@ -3,8 +3,8 @@
 from taikit.connections import connectors, host, stored
 from taikit.connections.stored import StoredConnection
 from taikit.context import Context
+from taikit.tools.credential import Credential
 from taikit.tools.sources import Source
-from taikit.tools.transport import Credential
 
 
 class NotConnected(Exception):

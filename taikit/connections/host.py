@@ -10,7 +10,7 @@ from taikit.context import Context
 from taikit.core.clock import now
 from taikit.core.outbound import origin_of
 from taikit.core.settings import Settings
-from taikit.tools.transport import Credential
+from taikit.tools.credential import Credential
 
 if TYPE_CHECKING:
     from joserfc.jwk import ECKey

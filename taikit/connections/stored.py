@@ -71,11 +71,9 @@ def usable_by(db: Database, source: str, principal: str) -> StoredConnection | N
 def of(db: Database, source: Source, owner: str | None, kind: Kind) -> StoredConnection:
     """The one that there is, or a new one that is not saved yet."""
     found = select(db, "source = ? AND coalesce(owner, '') = ?", source.name, owner or "")
-    return (
-        found[0]
-        if found
-        else StoredConnection([], new_id("con"), source.name, owner, kind, "initiated", "", "", now(), 0)
-    )
+    if found:
+        return found[0]
+    return StoredConnection([], new_id("con"), source.name, owner, kind, "initiated", "", "", now(), 0)
 
 
 def page(db: Database, request: PageRequest, visible_to: str | None) -> tuple[list[StoredConnection], PageMeta]:
@@ -86,8 +84,9 @@ def page(db: Database, request: PageRequest, visible_to: str | None) -> tuple[li
 def save(db: Database, connection: StoredConnection) -> None:
     connection.updated_at = now()
     values = {name: getattr(connection, name) for name in _PLAIN} | {"sub_services": as_text(connection.sub_services)}
-    if not db.update("connections", values | {"refreshing_until": 0}, id=connection.id):
-        db.insert("connections", values | {"refreshing_until": 0})
+    values["refreshing_until"] = 0
+    if not db.update("connections", values, id=connection.id):
+        db.insert("connections", values)
         mentions.write(db, connection.mention)
 
 

@@ -142,11 +142,8 @@ def outcome_of(settled: StoredApproval | None, approval_id: str) -> Outcome:
 
 
 def waiting_for(db: Database, owner: str) -> int:
-    return int(
-        db.value(
-            f"SELECT count(*) FROM {SOURCE} WHERE a.owner = ? AND a.grant_set IS NULL AND {asks.WAITING}", owner, now()
-        )
-    )
+    sql = f"SELECT count(*) FROM {SOURCE} WHERE a.owner = ? AND a.grant_set IS NULL AND {asks.WAITING}"
+    return int(db.value(sql, owner, now()))
 
 
 def claim(db: Database, approval_id: str, seconds: float) -> bool:

@@ -1,6 +1,6 @@
 """The guard's steps, in their order. Deciding spends nothing, so `guard explain` and a real call share it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -43,25 +43,15 @@ class Guard:
         self._call = call
         self._rules: list[StoredRule] = []
         whose = call.caller.principal, call.tool.name
-        self._frozen_for, self._has_rules, self._has_approvals, self._has_grants = ctx.db.rows(_SURVEY, *whose, *whose)[
-            0
-        ]
+        [survey] = ctx.db.rows(_SURVEY, *whose, *whose)
+        self._frozen_for, self._has_rules, self._has_approvals, self._has_grants = survey
         self.prepared: Any = None
         """What would be sent, once the arguments have been found valid."""
 
     def decide(self) -> list[Step]:
         """The steps that were taken. The last one decides."""
-        steps = self._until_decided(
-            [
-                *self._barriers(),
-                self._denial,
-                self._approval,
-                self._confirm_each,
-                self._grant,
-                self._rule,
-                self._default,
-            ]
-        )
+        consents = self._denial, self._approval, self._confirm_each, self._grant, self._rule, self._default
+        steps = _until_decided(*self._barriers, *consents)
         if steps[-1].verdict == "ask" and self._call.consented:
             steps[-1] = Step(steps[-1].name, "run", f"{steps[-1].reason}, and the operator said yes")
         if steps[-1].verdict == "run" and (tripped := self._breaker()):
@@ -70,20 +60,12 @@ class Guard:
 
     def still_allows(self) -> Step | None:
         """For a call that was approved: what has come to stand in its way since."""
-        last = self._until_decided(list(self._barriers()))[-1]
+        last = _until_decided(*self._barriers)[-1]
         return last if last.verdict else None
 
-    def _barriers(self) -> Iterator[Callable[[], Step]]:
-        yield from (self._freeze, self._permission, self._block_rule)
-
-    @staticmethod
-    def _until_decided(checks: list[Callable[[], Step]]) -> list[Step]:
-        steps = []
-        for check in checks:
-            steps.append(check())
-            if steps[-1].verdict:
-                break
-        return steps
+    @property
+    def _barriers(self) -> list[Callable[[], Step]]:
+        return [self._freeze, self._permission, self._block_rule]
 
     def _freeze(self) -> Step:
         note = self._frozen_for
@@ -101,12 +83,9 @@ class Guard:
 
     def _block_rule(self) -> Step:
         self._rules = rules.every(self._ctx.db) if self._has_rules else []
-        rule = self._first_match(blocking=True)
-        return (
-            Step("block-rule", "block", _named(rule, "blocks"))
-            if rule
-            else Step("block-rule", None, "no rule blocks it")
-        )
+        if rule := self._first_match(blocking=True):
+            return Step("block-rule", "block", _named(rule, "blocks"))
+        return Step("block-rule", None, "no rule blocks it")
 
     def _denial(self) -> Step:
         if self._has_approvals and (denied := approvals.denial(self._ctx.db, self._call)):
@@ -135,15 +114,13 @@ class Guard:
         rule = self._first_match(blocking=False)
         if rule is None:
             return Step("rule", None, "no other rule matches")
-        return (
-            Step("rule", "run", _named(rule, "allows"))
-            if rule.action == "allow"
-            else Step("rule", "ask", _named(rule, "asks about"))
-        )
+        if rule.action == "allow":
+            return Step("rule", "run", _named(rule, "allows"))
+        return Step("rule", "ask", _named(rule, "asks about"))
 
     def _default(self) -> Step:
         tool = self._call.tool
-        if tool.risk == "read" or tool.is_taikits:
+        if not tool.changes_outside:
             return Step("default", "run", "by default, reads and taikit's own tools run")
         return Step("default", "ask", f"by default, a {tool.risk} tool asks")
 
@@ -175,14 +152,23 @@ def needs_grant(ctx: Context, call: Call) -> bool:
     for rule in (rule for rule in rules.every(ctx.db) if rule.action != "block"):
         if replace(rule, condition=None).matches(ctx, call) and (rule.action == "ask" or rule.condition is None):
             return rule.action == "ask"
-    return tool.risk != "read" and not tool.is_taikits
+    return tool.changes_outside
 
 
 def breakers(ctx: Context, call: Call) -> list[tuple[str, str]]:
     """The name and the rate of each that counts this call."""
-    writes = call.tool.risk != "read" and not call.tool.is_taikits
-    counted = {"calls": ctx.settings.tool_call_rate, "writes": ctx.settings.tool_write_rate if writes else None}
+    writes = ctx.settings.tool_write_rate if call.tool.changes_outside else None
+    counted = {"calls": ctx.settings.tool_call_rate, "writes": writes}
     return [(f"{what} {call.caller.principal}", rate) for what, rate in counted.items() if rate]
+
+
+def _until_decided(*checks: Callable[[], Step]) -> list[Step]:
+    steps = []
+    for check in checks:
+        steps.append(check())
+        if steps[-1].verdict:
+            break
+    return steps
 
 
 def _named(rule: StoredRule, verb: str) -> str:

@@ -119,20 +119,15 @@ def page_url(ctx: Context, approval_id: str) -> str | None:
 
 def _resumed(ctx: Context, approval: StoredApproval) -> Outcome:
     """For a retry of a call that was parked."""
-    if (
-        approval.approved
-        and not approval.running_until
-        and not gate.state(ctx.db).is_shut
-        and (own := carry_out(ctx, approval))
-    ):
+    is_ready = approval.approved and not approval.running_until and not gate.state(ctx.db).is_shut
+    if is_ready and (own := carry_out(ctx, approval)):
         return own
     ctx.target = f"{approval.tool} {approval.id}"
     if outcome := approval.outcome:
         trail.note(ctx, OPERATION, "replayed", durable=False)
         return replace(outcome, replayed=True)
-    return _recorded(
-        ctx, _pending(approval.id, approval.parked.reason if approval.is_waiting else "it is approved, and running")
-    )
+    reason = approval.parked.reason if approval.is_waiting else "it is approved, and running"
+    return _recorded(ctx, _pending(approval.id, reason))
 
 
 def _parked(ctx: Context, call: Call, step: Step) -> Outcome:
@@ -157,7 +152,7 @@ def _parked(ctx: Context, call: Call, step: Step) -> Outcome:
 
 def _begin(ctx: Context, call: Call, overtaken: list[str]) -> None:
     """What may change something is in the audit trail before it is sent. taikit's own changes have their rows."""
-    counted, is_write = breakers(ctx, call), call.tool.risk != "read" and not call.tool.is_taikits
+    counted, is_write = breakers(ctx, call), call.tool.changes_outside
     if counted or is_write or overtaken:
         with ctx.db.transaction(durable=is_write):
             for name, rate in counted:
@@ -198,25 +193,22 @@ def _own(ctx: Context, call: Call, request: Any) -> Any:
 
 
 def _upstream(ctx: Context, call: Call, prepared: Any) -> Any:
-    tool, present, credential = call.tool, call.presence == "present", None
-    for last in (False, True):
-        # A 401 says that nothing was done, so a refreshed token gets one more try.
-        refused, credential = (
-            credential,
-            access.credential_for(ctx, tool.source, tool.name, present=present, refused=credential),
-        )
-        if last and credential is None:
-            break
+    tool, present = call.tool, call.presence == "present"
+    credential = first = access.credential_for(ctx, tool.source, tool.name, present=present)
+    for is_last in (first is None, True):
         try:
             return transport.send(ctx, tool, call.args, prepared, credential)
         except Failure as failure:
             if failure.code != "unauthorized":
                 raise
+        # A 401 says that nothing was done, so a refreshed token gets one more try.
+        credential = (
+            None if is_last else access.credential_for(ctx, tool.source, tool.name, present=present, refused=first)
+        )
         if credential is None:
             break
-    name = tool.source.name
-    told = "refused the credential" if refused or credential else "needs a connection"
-    raise NotConnected(f"{name} {told}: `taikit connections initiate {name}`")
+    told = "refused the credential" if first else "needs a connection"
+    raise NotConnected(f"{tool.source.name} {told}: `taikit connections initiate {tool.source.name}`")
 
 
 def _filtered(ctx: Context, expression: str, output: Any) -> Outcome:

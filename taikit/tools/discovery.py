@@ -14,9 +14,10 @@ from taikit.core.errors import Invalid, Upstream
 from taikit.core.outbound import Limits, Outbound, origin_of
 from taikit.core.settings import URL
 from taikit.core.text import read_text, require_text
+from taikit.tools.credential import Credential, with_credential
 from taikit.tools.definition import Draft, Failure
 from taikit.tools.sources import Declared, Source
-from taikit.tools.transport import Credential, mcp_target, with_credential
+from taikit.tools.transport import mcp_target
 
 if TYPE_CHECKING:
     from taikit.tools.openapi.reading import Api

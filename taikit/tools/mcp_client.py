@@ -22,7 +22,6 @@ T = TypeVar("T")
 MAX_PAGES = 200
 MAX_LISTING_BYTES = 32 * 1024 * 1024
 _ENVELOPE_BYTES = 64 * 1024
-_QUOTED = 500
 
 
 class McpClients:
@@ -63,7 +62,7 @@ class McpClients:
             raise Failure("too-large", f"the result of {name} is larger than {max_bytes} bytes")
         if result.is_error:
             said = " ".join(block.text for block in result.content if isinstance(block, TextContent))
-            raise Failure("upstream", target.redact(said)[:_QUOTED] or f"{name} failed", output)
+            raise Failure("upstream", target.quote(said) or f"{name} failed", output)
         return output
 
     def forget(self, target: Target) -> None:

@@ -18,7 +18,6 @@ T = TypeVar("T")
 
 IDLE_SECONDS = 300
 _GREETING_BYTES = 4 * 1024 * 1024
-_QUOTED = 500
 
 # The SDK logs what servers send, with tracebacks, and the caller hears of every failure anyway.
 for _logger in ("mcp.client", "mcp.shared", "client"):
@@ -91,7 +90,7 @@ class _Connection:
         if greeting.status in (401, 403):
             return self._unauthorized(greeting)
         last_lines = self._wire.stderr.decode(errors="replace").strip().splitlines()[-1:]
-        reason = self._quote(last_lines[0]) if last_lines else self._describe(error, greeting)
+        reason = self.target.quote(last_lines[0]) if last_lines else self._describe(error, greeting)
         return Failure("unreachable", f"cannot connect to the MCP server {self.target.label}: {reason}")
 
     async def ask(self, request: Callable[[Client], Awaitable[T]], limit: int) -> T:
@@ -136,11 +135,8 @@ class _Connection:
 
     def _describe(self, error: BaseException, attempt: Attempt) -> str:
         # The text of other errors may quote a header or an argument.
-        reason = self._quote(error.message) if isinstance(error, MCPError) else type(error).__name__
+        reason = self.target.quote(error.message) if isinstance(error, MCPError) else type(error).__name__
         return f"{reason} (HTTP {attempt.status})" if attempt.status >= 300 else reason
-
-    def _quote(self, text: str) -> str:
-        return self.target.redact(text)[:_QUOTED]
 
 
 def _first(error: BaseException) -> BaseException:

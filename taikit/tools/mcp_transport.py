@@ -20,10 +20,11 @@ from msgspec import Struct
 
 from taikit.core.settings import is_loopback
 from taikit.tools.child import GRACE, Child
+from taikit.tools.credential import MIN_MASKED
 
 _STDERR_KEPT = 8192
 _UNASKED_BYTES = 1024 * 1024
-_SHORTEST_SECRET = 6
+_QUOTED = 500
 
 
 class Target(Struct, frozen=True):
@@ -45,13 +46,13 @@ class Target(Struct, frozen=True):
             return self.command[0]
         return self.url.partition("//")[2].split("/")[0].split("?")[0].rpartition("@")[2]
 
-    def redact(self, text: str) -> str:
-        """A server may quote its credential, with or without a scheme such as Bearer."""
+    def quote(self, text: str) -> str:
+        """The start of what it said. That may hold its credential, with or without a scheme such as Bearer."""
         for _, value in self.env + self.headers:
             for secret in (value, *value.splitlines(), value.rpartition(" ")[2]):
-                if len(secret) >= _SHORTEST_SECRET:
+                if len(secret) >= MIN_MASKED:
                     text = text.replace(secret, "[hidden]")
-        return text
+        return text[:_QUOTED]
 
 
 @dataclass(eq=False)

@@ -55,6 +55,11 @@ class StoredTool(Struct, dict=True):
         """A plugin's is called as taikit's own are. It may act on anything, so it is guarded as an imported one."""
         return self.source.kind == "built-in" and self.draft.key in core_index().entries
 
+    @property
+    def changes_outside(self) -> bool:
+        """Whether a call may change what is not taikit's, whose own changes are permitted and audited as operations."""
+        return self.risk != "read" and not self.is_taikits
+
     @functools.cached_property
     def stored_draft(self) -> bytes:
         return msgspec.json.encode(self.draft)
@@ -93,7 +98,11 @@ def get(ctx: Context, name: str) -> StoredTool | None:
 def find(ctx: Context, name: str) -> StoredTool:
     if found := get(ctx, name):
         return found
-    raise NotFound("no tool has that name: see `taikit tools search`")
+    raise unknown()
+
+
+def unknown() -> NotFound:
+    return NotFound("no tool has that name: see `taikit tools search`")
 
 
 def of_source(db: Database, source: str) -> list[StoredTool]:
@@ -139,16 +148,14 @@ def operation_of(ctx: Context, name: str) -> str | None:
 @functools.cache
 def _own(table: Operations, operation: str) -> StoredTool:
     entry = table.entry(operation)
-    name, description, schema = (
-        entry.tool,
-        f"{entry.summary} {entry.description}".strip(),
-        installed.schema_of(operation, "request"),
+    draft = Draft(
+        key=entry.name,
+        name=entry.tool,
+        description=f"{entry.summary} {entry.description}".strip(),
+        input_schema=installed.schema_of(operation, "request"),
+        risk=_risk(entry),
     )
-    return StoredTool(
-        name,
-        BUILT_IN,
-        Draft(key=entry.name, name=name, description=description, input_schema=schema, risk=_risk(entry)),
-    )
+    return StoredTool(entry.tool, BUILT_IN, draft)
 
 
 def _risk(entry: Entry) -> Risk:

@@ -46,7 +46,7 @@ class ReloadTools(Changing, kw_only=True):
 
 class RemoveTools(Changing, kw_only=True):
     name: Annotated[
-        ToolName, Argument("A source's name, for all its tools; or a tool's, until its source is reloaded.")
+        ToolName, Argument("A source's name, for all its tools; or a tool's, until its source is imported again.")
     ]
 
 
@@ -92,15 +92,12 @@ def add_tool(ctx: Context, request: AddTool) -> CatalogChange:
     names = placeholders(request.command)
     if len(request.command) == 1 and " " in request.command[0] and not os.path.exists(request.command[0]):
         raise Invalid.field("command", "must be a list of arguments, not one string for a shell")
-    strings = {
-        "type": "object",
-        "properties": {name: {"type": "string"} for name in names},
-        "additionalProperties": False,
-    }
-    schema = request.input_schema or strings | {"required": list(dict.fromkeys(names))}
+    strings = {name: {"type": "string"} for name in names}
+    by_default = {"type": "object", "properties": strings, "additionalProperties": False, "required": names}
+    schema = request.input_schema or by_default
     check_schema(schema, "inputSchema")
-    before = sources.get(ctx.db, request.name)
-    if request.name in stored.RESERVED or (before.kind != "command" if before else stored.get(ctx, request.name)):
+    before, earlier = sources.get(ctx.db, request.name), stored.get(ctx, request.name)
+    if request.name in stored.RESERVED or (before.kind != "command" if before else earlier):
         raise Conflict("that name is reserved, or is another source's or tool's: choose another")
     cwd = os.path.abspath(os.path.expanduser(request.cwd or "."))
     source = bounded(
@@ -108,7 +105,6 @@ def add_tool(ctx: Context, request: AddTool) -> CatalogChange:
     )
     description = request.description or f"Runs {os.path.basename(request.command[0])}."
     draft = Draft(key="command", name=request.name, description=description, input_schema=schema, risk=request.risk)
-    earlier = stored.get(ctx, request.name)
     edits = stored.Edits(confirm_each=request.confirm_each or (earlier is not None and earlier.edits.confirm_each))
     return install(ctx, [Offer(source, [draft])], request, edits)
 
@@ -139,23 +135,25 @@ def remove_tools(ctx: Context, request: RemoveTools) -> CatalogChange:
 
     Example: taikit tools remove self --dry-run
     """
-    source, tool = sources.get(ctx.db, request.name), stored.get(ctx, request.name)
-    if source is None and (tool is None or tool.source.kind == "built-in"):
+    if whole := sources.get(ctx.db, request.name):
+        source, going = whole, stored.of_source(ctx.db, whole.name)
+    elif (tool := stored.get(ctx, request.name)) and tool.source.kind != "built-in":
+        source, going = tool.source, [tool]
+    else:
         raise NotFound("no source or imported tool has that name: see `taikit tools sources`")
-    going = stored.of_source(ctx.db, request.name) if source or tool is None else [tool]
     pairs: list[Pair] = [(each, None) for each in going]
     ctx.target, found = request.name, changes.describe(ctx, pairs)
     require_reaching_all(ctx, pairs)
+    left = 0 if whole else len(stored.of_source(ctx.db, source.name)) - 1
     if not request.dry_run:
         changes.apply(ctx, pairs, found, force=request.force)
-        for connection in connections.select(ctx.db, "source = ?", request.name):
-            connections.delete(ctx.db, connection)
-        sources.delete(ctx.db, request.name)
-        if source is None and tool:
-            sources.save(ctx.db, replace(tool.source, removed=[*tool.source.removed, tool.draft.key]))
-    name = request.name if source else going[0].source.name
-    left = 0 if source else len(stored.of_source(ctx.db, name)) - request.dry_run
-    return CatalogChange(sources=[name], tools=left, changes=found, notices=[], dry_run=request.dry_run)
+        if whole:
+            for connection in connections.select(ctx.db, "source = ?", source.name):
+                connections.delete(ctx.db, connection)
+            sources.delete(ctx.db, source.name)
+        else:
+            sources.save(ctx.db, replace(source, removed=[*source.removed, going[0].draft.key]))
+    return CatalogChange(sources=[source.name], tools=left, changes=found, notices=[], dry_run=request.dry_run)
 
 
 @operation(

@@ -7,7 +7,6 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from taikit.context import Context
-from taikit.core.errors import NotFound
 from taikit.core.fields import About, Argument, Expression, Option, Record, Request, ToolName
 from taikit.core.operation import operation
 from taikit.core.page import Limit, Page, PageMeta, PageRequest, page_of
@@ -120,7 +119,7 @@ def show_tool(ctx: Context, request: OneTool) -> Tool:
     """
     tool = stored.find(ctx, request.name)
     if not _may_see(ctx, tool.name, tool.risk):
-        raise NotFound("no tool has that name: see `taikit tools search`")
+        raise stored.unknown()
     return shown(tool)
 
 

@@ -11,7 +11,7 @@ from taikit.core.caller import Caller
 from taikit.core.fields import About, NoInput, Record
 from taikit.core.operation import Content, operation
 from taikit.core.outbound import Limits, Outbound, origin_of
-from taikit.tools.transport import with_credential
+from taikit.tools.credential import with_credential
 
 _PROBE = "a-probe-and-no-credential"
 

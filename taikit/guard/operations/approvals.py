@@ -112,15 +112,10 @@ def decide(ctx: Context, request: Decide) -> Decided:
 
     Example: taikit approvals decide "$(taikit approvals list --jq .data[0].id)" --decision '{"approve": false}'
     """
-    ids, decision = (
-        list(dict.fromkeys(each for named in request.ids for each in _members(ctx, named))),
-        request.decision,
-    )
-    ctx.target = (
-        f"{'approved' if decision.approve else 'denied'} {', '.join(ids)}"
-        if all(at.startswith("apr_") for at in ids)
-        else None
-    )
+    ids = list(dict.fromkeys(each for named in request.ids for each in _members(ctx, named)))
+    decision = request.decision
+    if all(each.startswith("apr_") for each in ids):
+        ctx.target = f"{'approved' if decision.approve else 'denied'} {', '.join(ids)}"
     made, found = [], [visible(ctx, each) for each in ids]
     for approval in found:
         require_may_decide(ctx, approval)
@@ -189,8 +184,7 @@ def _deny(ctx: Context, approval: StoredApproval, remember: Remember | None) -> 
 
 
 def _members(ctx: Context, named: str) -> list[str]:
-    if not named.startswith("gst_"):
-        return [named]
-    return [each.id for each in approvals.select(ctx.db, f"a.grant_set = ? AND {asks.WAITING}", named, now())] or [
-        named
-    ]
+    """The approvals that wait in a set. Any other id stands for itself."""
+    where = f"a.grant_set = ? AND {asks.WAITING}"
+    members = approvals.select(ctx.db, where, named, now()) if named.startswith("gst_") else []
+    return [each.id for each in members] or [named]
