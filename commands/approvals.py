@@ -10,6 +10,7 @@ from taikit.commands import output
 from taikit.commands.generated import group_for, own_command
 from taikit.commands.invocation import Invocation
 from taikit.commands.polling import Poll
+from taikit.core.errors import TaikitError
 from taikit.core.page import MAX_LIMIT
 
 WAIT_SECONDS = 120
@@ -48,13 +49,14 @@ def _watch(invocation: Invocation) -> int:
     waiting = invocation.send("approvals.list", {"limit": MAX_LIMIT, "skipImpact": True})["data"]
     while True:
         for new in (each["id"] for each in waiting if each["id"] not in seen):
-            for request in filter(None, [(poll.send("approvals.show", {"id": new}) or {}).get("request")]):
-                if invocation.wants_json:
-                    invocation.print_json({"data": request})
-                else:
-                    output.write(request_lines(request))
-                if asks:
-                    ask_to_decide(invocation, new)
+            if not (request := (poll.send("approvals.show", {"id": new}) or {}).get("request")):
+                continue
+            if invocation.wants_json:
+                invocation.print_json({"data": request})
+            else:
+                output.write(request_lines(request))
+            if asks:
+                ask_to_decide(invocation, new)
         seen = {each["id"] for each in waiting}
         if poll.reader_has_left():
             return 0
@@ -69,8 +71,6 @@ def decision_asked() -> bool | None:
 
 
 def ask_to_decide(invocation: Invocation, *ids: str) -> None:
-    from taikit.core.errors import TaikitError
-
     try:
         if (approve := decision_asked()) is not None:
             invocation.send("approvals.decide", {"ids": ids, "decision": {"approve": approve}})

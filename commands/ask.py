@@ -32,8 +32,7 @@ def _run(invocation: Invocation, data: dict[str, Any], confirm: bool, wait: bool
     reply = invocation.send("ask", data)
     if not wait:
         return invocation.show("ask", reply)
-    asked = reply["data"]
-    return invocation.show("ask.answer", {"data": _settled(invocation, asked)})
+    return invocation.show("ask.answer", {"data": _settled(invocation, reply["data"])})
 
 
 def _settled(invocation: Invocation, asked: dict[str, Any]) -> dict[str, Any]:

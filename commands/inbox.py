@@ -20,20 +20,17 @@ def _run(invocation: Invocation, data: dict[str, Any], only_list: bool) -> int:
     if only_list or invocation.wants_json or not (sys.stdin.isatty() and sys.stdout.isatty()):
         return invocation.run("inbox", data)
     waiting = invocation.send("inbox", data, whole=True)["data"]
-    sets = {each["approval"]["grantSetId"] for each in waiting if each["approval"]}
+    # The requests of one set are decided together, at the place of the first.
+    sets: dict[str, list[dict[str, Any]]] = {}
     for each in waiting:
-        if each["question"]:
-            output.write(question_lines(each["question"]))
-            _answer(invocation, each["question"])
-        elif (grant_set := each["approval"]["grantSetId"]) is None or grant_set in sets:
-            together = [
-                at["approval"]
-                for at in waiting
-                if grant_set and at["approval"] and at["approval"]["grantSetId"] == grant_set
-            ]
-            output.write(line for request in together or [each["approval"]] for line in request_lines(request))
-            ask_to_decide(invocation, *(request["id"] for request in together or [each["approval"]]))
-            sets.discard(grant_set)
+        sets.setdefault((each["approval"] and each["approval"]["grantSetId"]) or each["id"], []).append(each)
+    for together in sets.values():
+        if question := together[0]["question"]:
+            output.write(question_lines(question))
+            _answer(invocation, question)
+        else:
+            output.write(line for each in together for line in request_lines(each["approval"]))
+            ask_to_decide(invocation, *(each["id"] for each in together))
     output.write(["That is all." if waiting else "Nothing waits for you."])
     return 0
 

@@ -192,10 +192,8 @@ def settle(part: ToolPart, outcome: Outcome, room: int = 4096) -> None:
     output = "" if outcome.output is UNSET else msgspec.json.encode(outcome.output).decode()
     if outcome.status == "ok":
         whole = None if outcome.output is UNSET else outcome.output
-        part.state, part.output = (
-            "output-available",
-            whole if len(output.encode()) <= room else fitting.cut(output, room),
-        )
+        part.state = "output-available"
+        part.output = whole if len(output.encode()) <= room else fitting.cut(output, room)
     elif part.approval and part.approval.approved is False:
         part.state = "output-denied"
     else:
@@ -227,18 +225,15 @@ def _in_the_background(ctx: Context, prompt: Prompt) -> Generator[Words | Stop |
         except Exception as error:
             heard.put(error)
 
-    def relay() -> Generator[Words | Stop | None, None, None]:
-        try:
-            while True:
-                try:
-                    each = heard.get(timeout=TICK)
-                except Empty:
-                    each = None
-                if isinstance(each, Exception):
-                    raise each
-                yield each
-        finally:
-            has_left.set()
-
     ctx.spare.run(listen)
-    return relay()
+    try:
+        while True:
+            try:
+                each = heard.get(timeout=TICK)
+            except Empty:
+                each = None
+            if isinstance(each, Exception):
+                raise each
+            yield each
+    finally:
+        has_left.set()

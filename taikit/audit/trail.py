@@ -26,15 +26,17 @@ _INSERT = (
 def record(ctx: Context) -> None:
     """Write the row of a change, once. Inside the change's transaction, it is kept or lost together with it."""
     if not ctx.audited:
-        with ctx.db.transaction():
-            _insert(ctx, ctx.operation, OK)
+        note(ctx, ctx.operation, OK)
         ctx.audited = True
 
 
 def note(ctx: Context, operation: str, outcome: str, *, durable: bool = True) -> None:
-    """A row for what is no change of ours, such as a tool's call."""
+    """Write any row, such as that of a tool's call."""
     with ctx.db.transaction(durable=durable):
-        _insert(ctx, operation, outcome)
+        if ctx.db.value(f"{_INSERT} RETURNING id", *_row(ctx, operation, outcome)) % PRUNE_EVERY == 0:
+            from taikit.jobs.queue import enqueue
+
+            enqueue(ctx, "retention", dedupe_key="")
 
 
 def note_read(ctx: Context, operation: str, outcome: str) -> None:
@@ -81,27 +83,10 @@ def record_failure(ctx: Context, error: TaikitError) -> None:
         *(now() - 1, now() + 1, ctx.operation, error.code, ctx.caller.key or ""),
     ):
         return
-    with ctx.db.transaction(durable=False):
-        _insert(ctx, ctx.operation, error.code)
-
-
-def _insert(ctx: Context, operation: str, outcome: str) -> None:
-    if ctx.db.value(f"{_INSERT} RETURNING id", *_row(ctx, operation, outcome)) % PRUNE_EVERY == 0:
-        from taikit.jobs.queue import enqueue
-
-        enqueue(ctx, "retention", dedupe_key="")
+    note(ctx, ctx.operation, error.code, durable=False)
 
 
 def _row(ctx: Context, operation: str, outcome: str) -> Row:
     caller = ctx.caller
-    return (
-        now(),
-        caller.principal,
-        caller.key,
-        caller.credential,
-        caller.via,
-        caller.door,
-        operation,
-        ctx.target,
-        outcome,
-    )
+    who = caller.principal, caller.key, caller.credential, caller.via, caller.door
+    return now(), *who, operation, ctx.target, outcome

@@ -30,32 +30,22 @@ SLACK_CHARACTERS = 30_000
 def send(ctx: Context, channel: StoredChannel, notification: Notification) -> None:
     """Raises Upstream, whose message holds nothing of the address but its host."""
     secrets, kind = channel.secrets(ctx.settings), channel.setup.kind
-    address, text = urlsplit(secrets.address), "\n".join(filter(None, [notification.message, notification.link]))
+    address, title, message = urlsplit(secrets.address), notification.title, notification.message
+    text = "\n".join(filter(None, [message, notification.link]))
     if kind == "smtp":
         _mail(channel, address, notification, text)
     elif kind == "ntfy":
-        title = (
-            notification.title
-            if notification.title.isascii() and "=?" not in notification.title
-            else _encoded_word(notification.title)
-        )
-        headers = {"Content-Type": "text/plain; charset=utf-8", "Title": title}
+        headers = {"Content-Type": "text/plain; charset=utf-8", "Title": _as_header(title)}
         _post(ctx, address, headers, text.encode()[:NTFY_BYTES].decode(errors="ignore").encode())
     elif kind == "slack":
-        whole = (
-            text
-            if notification.message.startswith(notification.title.removesuffix("…"))
-            else f"{notification.title}\n{text}"
-        )
+        whole = text if message.startswith(title.removesuffix("…")) else f"{title}\n{text}"
         body = {"text": html.escape(whole[:SLACK_CHARACTERS], quote=False), "mrkdwn": False, "unfurl_links": False}
         _post(ctx, address, {"Content-Type": JSON}, msgspec.json.encode(body))
     elif kind == "webhook":
-        sent = msgspec.json.encode(
-            {"type": f"notification.{notification.kind}", "timestamp": notification.created_at, "data": notification}
-        )
-        _post(
-            ctx, address, {"Content-Type": JSON} | signatures.signed(secrets.signing or "", notification.id, sent), sent
-        )
+        event = {"type": f"notification.{notification.kind}", "timestamp": notification.created_at}
+        sent = msgspec.json.encode(event | {"data": notification})
+        signed = signatures.signed(secrets.signing or "", notification.id, sent)
+        _post(ctx, address, {"Content-Type": JSON} | signed, sent)
     else:
         _through_plugin(ctx, kind, secrets.address, notification)
 
@@ -117,5 +107,6 @@ def _connected(address: SplitResult) -> smtplib.SMTP:
     return server
 
 
-def _encoded_word(text: str) -> str:
-    return f"=?UTF-8?B?{base64.b64encode(text.encode()).decode()}?="
+def _as_header(text: str) -> str:
+    """As it is, or else as an encoded word."""
+    return text if text.isascii() and "=?" not in text else f"=?UTF-8?B?{base64.b64encode(text.encode()).decode()}?="

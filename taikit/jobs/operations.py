@@ -37,11 +37,9 @@ def list_jobs(ctx: Context, request: ListJobs) -> JobPage:
 
     Example: taikit jobs list --state failed
     """
-    columns, source = (
-        f"id, kind, state, CASE due_at WHEN {queue.IN_LINE} THEN created_at ELSE due_at END, attempts, machine, error",
-        "jobs WHERE state = coalesce(?, state)",
-    )
-    rows, meta = ctx.db.page(request, columns, source, [request.state])
+    due_at = f"CASE due_at WHEN {queue.IN_LINE} THEN created_at ELSE due_at END"
+    columns = f"id, kind, state, {due_at}, attempts, machine, error"
+    rows, meta = ctx.db.page(request, columns, "jobs WHERE state = coalesce(?, state)", [request.state])
     jobs = [
         Job(id=f"job_{n}", kind=kind, state=state, due_at=moment(due), attempts=tries, machine=at or None, error=error)
         for n, kind, state, due, tries, at, error in rows

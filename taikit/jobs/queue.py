@@ -128,8 +128,8 @@ def claim(
             continue
         with db.transaction(durable=False):
             if (row := db.row(sql, *parameters)) and row[1] == kind.name:
-                job = Claim(row[0], row[1], row[2], row[3])
-                if job.attempt >= ctx.table.job(job.kind).attempts:
+                job = Claim(*row)
+                if job.attempt >= kind.attempts:
                     finish(ctx, job, "its process stopped while it ran")
                 elif _update(
                     db, job, state="running", due_at=now() + LEASE, attempts=job.attempt + 1, holder=_holder(ctx)

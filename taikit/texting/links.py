@@ -42,6 +42,10 @@ def new_code() -> str:
     return "".join(secrets.choice(_LETTERS) for _ in range(10))
 
 
+def void_code(db: Database, principal: str) -> None:
+    db.run("DELETE FROM tokens WHERE kind = 'text' AND principal_id = ?", principal)
+
+
 def redeem(db: Database, text: str, phone: str) -> PhoneLink | None:
     """Inside a transaction. A principal has one phone, and a phone one principal."""
     said = re.fullmatch(r"\s*(?:link\s+)?([a-z0-9]{10})[\s.]*", text, re.IGNORECASE | re.ASCII)

@@ -71,7 +71,7 @@ def new_code(ctx: Context, request: NoInput) -> LinkCode:
     require_model(ctx.settings)
     require_minter(ctx.caller)
     details, until = {"standing": as_text(Standing.of(ctx.caller))}, now() + links.CODE_SECONDS
-    ctx.db.run("DELETE FROM tokens WHERE kind = 'text' AND principal_id = ?", ctx.principal)
+    links.void_code(ctx.db, ctx.principal)
     token = Token(ctx.principal, ctx.caller.key or OPERATOR, until, 1, details)
     code, number = tokens.issue(ctx.db, "text", token, links.new_code()), str(ctx.settings.text_number)
     # iOS wants `&` before the body, and Android `?`. Both take this.
@@ -108,10 +108,8 @@ def inbound(ctx: Context, request: InboundText) -> Taken:
     carrier.require_set_up(ctx.settings)
     require_model(ctx.settings)
     digest, phone = hashlib.sha256(f"text {request.event_id}".encode()).hexdigest(), request.sender
-    if (
-        ctx.db.run("INSERT INTO deliveries VALUES (?, ?) ON CONFLICT DO NOTHING", digest, now())
-        and request.text.strip()
-    ):
+    is_new = ctx.db.run("INSERT INTO deliveries VALUES (?, ?) ON CONFLICT DO NOTHING", digest, now())
+    if is_new and request.text.strip():
         texted = Texted(phone, request.conversation_id or phone, request.text, now())
         enqueue(ctx, "text-in", texted, ordering_key=f"from {phone}")
     return Taken(ok=True)
@@ -136,7 +134,7 @@ def unlink(ctx: Context, request: NoInput) -> PhoneStatus:
     Example: taikit text unlink
     """
     ctx.db.run("DELETE FROM phones WHERE owner = ?", ctx.principal)
-    ctx.db.run("DELETE FROM tokens WHERE kind = 'text' AND principal_id = ?", ctx.principal)
+    links.void_code(ctx.db, ctx.principal)
     return PhoneStatus(linked=False)
 
 
