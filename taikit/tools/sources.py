@@ -2,7 +2,7 @@
 
 import functools
 import shlex
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import msgspec
 from msgspec import Struct
@@ -11,9 +11,11 @@ from taikit.core.clock import now
 from taikit.core.errors import NotFound
 from taikit.core.outbound import origin_of
 from taikit.core.settings import MIB
-from taikit.store import mentions
 from taikit.store.database import Database, as_text
-from taikit.store.mentions import Mention
+
+# Listing and calling tools need no mentions, whose indexes are slow to import.
+if TYPE_CHECKING:
+    from taikit.store.mentions import Mention
 
 Kind = Literal["openapi", "mcp", "command", "built-in"]
 
@@ -51,7 +53,9 @@ class Source(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return origin_of(self.url) if self.url else shlex.join(self.command)
 
     @property
-    def mention(self) -> Mention:
+    def mention(self) -> "Mention":
+        from taikit.store.mentions import Mention
+
         text = "\n".join(filter(None, [self.url, shlex.join(self.command), self.cwd, self.location]))
         return Mention(f"source:{self.name}", "source", text, "tools:write", None, now())
 
@@ -77,10 +81,14 @@ def every(db: Database) -> list[Source]:
 
 
 def save(db: Database, source: Source) -> None:
+    from taikit.store import mentions
+
     db.put("sources", {"name": source.name, "body": as_text(source)}, "name")
     mentions.write(db, source.mention)
 
 
 def delete(db: Database, name: str) -> None:
+    from taikit.store import mentions
+
     db.run("DELETE FROM sources WHERE name = ?", name)
     mentions.erase(db, f"source:{name}")

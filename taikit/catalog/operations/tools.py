@@ -1,7 +1,6 @@
 """Import, find and call tools."""
 
 import math
-from collections import Counter
 from typing import Annotated, Any
 
 from msgspec import Meta
@@ -9,9 +8,8 @@ from msgspec import Meta
 from taikit.context import Context
 from taikit.core.fields import About, Argument, Expression, Option, Record, Request, ToolName
 from taikit.core.operation import operation
-from taikit.core.page import Limit, Page, PageMeta, PageRequest, page_of
+from taikit.core.page import Limit, Page, PageRequest, page_of
 from taikit.guard.call import may_call
-from taikit.store import mentions
 from taikit.tools import stored
 from taikit.tools.definition import Risk
 from taikit.tools.stored import StoredTool, Summary
@@ -41,10 +39,6 @@ class SearchTools(ListTools, kw_only=True):
     limit: Limit = 10
 
 
-class ImpactOfTools(Request, kw_only=True):
-    tools: Annotated[list[ToolName], Meta(max_length=200), Argument("Names of tools.", metavar="TOOL")]
-
-
 class Tool(Record, kw_only=True):
     name: str
     source: str
@@ -58,24 +52,6 @@ class Tool(Record, kw_only=True):
 
 class ToolPage(Page, kw_only=True):
     data: list[Tool]
-
-
-class ToolImpact(Record, kw_only=True):
-    """How many of each name a tool, or match it by a pattern."""
-
-    tool: str
-    apps: int
-    baselines: int
-    automations: int
-    grants: int
-    keys: int
-    roles: int
-    rules: int
-    servers: Annotated[int, About("MCP sub-servers.")]
-
-
-class ToolImpactPage(Page, kw_only=True):
-    data: list[ToolImpact]
 
 
 @operation("tools.list", "GET /api/tools", needs="tools:read", columns=_COLUMNS)
@@ -121,21 +97,6 @@ def show_tool(ctx: Context, request: OneTool) -> Tool:
     if not _may_see(ctx, tool.name, tool.risk):
         raise stored.unknown()
     return shown(tool)
-
-
-@operation("tools.impact", "POST /api/sync/impact", needs="tools:read", mutates=False)
-def impact_of_tools(ctx: Context, request: ImpactOfTools) -> ToolImpactPage:
-    """Count what relies on each of some tools, across the whole deployment. `taikit impact TOOL` lists it.
-
-    Example: taikit tools impact disk-use facts_add
-    """
-    relying, counted = mentions.relying_on(ctx.db, request.tools), []
-    for name in request.tools:
-        counts = Counter(f"{each.source_type}s" for each in relying.get(name, ()) if each.about != mentions.DISARMED)
-        counted.append(ToolImpact(tool=name, **{kind: counts[kind] for kind in ToolImpact.__struct_fields__[1:]}))
-    return ToolImpactPage(
-        data=counted, meta=PageMeta(returned=len(counted), available=len(counted), truncated=False, limit=200)
-    )
 
 
 def _may_see(ctx: Context, name: str, risk: Risk) -> bool:
