@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import time
 from collections.abc import Iterator, Mapping
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -13,6 +14,7 @@ from taikit.core.late import base64, ipaddress, parse, socket, urllib3
 
 CONNECT_TIMEOUT = 10
 MAX_REDIRECTS = 5
+MAX_POOLS = 64
 
 _PORTS = {"http": 80, "https": 443}
 _NAT64 = "64:ff9b::/96"
@@ -45,11 +47,7 @@ class Limits(Struct, frozen=True):
 
 class Outbound:
     def __init__(self) -> None:
-        from taikit.core import punctual
-
-        self._streams = urllib3.PoolManager(retries=False)
-        self._pools = urllib3.PoolManager(num_pools=64, retries=False, maxsize=16)
-        self._pools.pool_classes_by_scheme = punctual.POOLS
+        self._pool = functools.lru_cache(maxsize=MAX_POOLS)(_new_pool)
 
     def send(self, method: str, url: str, headers: Mapping[str, str], body: bytes | None, limits: Limits) -> Reply:
         """Headers and a body go to the first origin alone. Only a GET is ever sent twice."""
@@ -84,7 +82,7 @@ class Outbound:
         self, method: str, url: str, headers: Mapping[str, str], body: bytes | None, timeout: float
     ) -> tuple[int, Mapping[str, str], Iterator[bytes]]:
         """The status, the headers, and the lines of a reply as they come. `timeout` is for each."""
-        reply = self._begin(self._streams, method, url, headers, body, Limits(timeout), time.monotonic() + timeout)
+        reply = self._begin(method, url, headers, body, Limits(timeout), time.monotonic() + timeout, is_stream=True)
 
         def lines() -> Iterator[bytes]:
             try:
@@ -102,13 +100,13 @@ class Outbound:
         return reply.status, reply.headers, lines()
 
     def close(self) -> None:
-        self._pools.clear()
-        self._streams.clear()
+        """A pool closes its connections once nothing uses it."""
+        self._pool.cache_clear()
 
     def _exchange(
         self, method: str, url: str, headers: Mapping[str, str], body: bytes | None, limits: Limits, deadline: float
     ) -> Reply:
-        reply = self._begin(self._pools, method, url, headers, body, limits, deadline)
+        reply = self._begin(method, url, headers, body, limits, deadline)
         try:
             return Reply(reply.status, reply.headers, _read(reply, limits.max_bytes, deadline, url))
         except urllib3.exceptions.HTTPError as error:
@@ -116,23 +114,24 @@ class Outbound:
 
     def _begin(
         self,
-        pools: urllib3.PoolManager,
         method: str,
         url: str,
         headers: Mapping[str, str],
         body: bytes | None,
         limits: Limits,
         deadline: float,
+        *,
+        is_stream: bool = False,
     ) -> urllib3.BaseHTTPResponse:
         parts = _parsed(url)
         if parts is None:
             raise NoReply("unreachable", "that is not an http:// or https:// address")
-        host, pinned = parts.host or "", {}
+        scheme, host, pinned = parts.scheme or "", parts.host or "", None
         if limits.public_only:
             # The connection goes to the very address that was judged, so a second lookup cannot give another.
-            pinned = {"server_hostname": host} if parts.scheme == "https" else {}
+            pinned = host if scheme == "https" else None
             headers, host = {**headers, "Host": parts.netloc or ""}, _public_address(host)
-        pool = pools.connection_from_host(host, parts.port, parts.scheme, pinned)
+        pool = self._pool(scheme, host, parts.port or _PORTS[scheme], pinned, is_stream)
         for last in (method != "GET" or limits.once, True):
             left = max(0.001, deadline - time.monotonic())
             timeout = urllib3.Timeout(connect=min(CONNECT_TIMEOUT, left), total=left)
@@ -171,6 +170,16 @@ def is_public(address: str) -> bool:
     return found.is_global and not found.is_multicast and not getattr(found, "is_site_local", False)
 
 
+def _new_pool(scheme: str, host: str, port: int, pinned: str | None, is_stream: bool) -> urllib3.HTTPConnectionPool:
+    """`pinned` is the name that the certificate must have, if `host` is its address."""
+    from taikit.core import punctual
+
+    kinds = urllib3.poolmanager.pool_classes_by_scheme if is_stream else punctual.POOLS
+    named: dict[str, Any] = {"server_hostname": pinned} if pinned else {}
+    pool: urllib3.HTTPConnectionPool = kinds[scheme](host, port, maxsize=16, retries=False, **named)
+    return pool
+
+
 def _public_address(host: str) -> str:
     try:
         addresses = [str(each[4][0]) for each in socket.getaddrinfo(host.strip("[]"), None, type=socket.SOCK_STREAM)]
@@ -181,6 +190,7 @@ def _public_address(host: str) -> str:
     return min(addresses, key=lambda address: ":" in address)
 
 
+@functools.lru_cache(maxsize=64)
 def _parsed(url: str) -> urllib3.util.Url | None:
     try:
         parts = urllib3.util.parse_url(url)
@@ -198,6 +208,8 @@ def _read(reply: urllib3.BaseHTTPResponse, max_bytes: int | None, deadline: floa
                 raise NoReply("too-large", f"the reply of {origin_of(url)} is over {max_bytes:,} bytes")
             if time.monotonic() > deadline:
                 raise NoReply("timeout", f"no whole answer from {origin_of(url)} (timed out)")
+            if reply.length_remaining == 0 and "content-encoding" not in reply.headers:
+                break
     except BaseException:
         reply.close()
         raise

@@ -16,7 +16,7 @@ from taikit.tools.openapi.payload import encode_body
 _escape = functools.partial(quote, safe="")
 # Even where reserved characters are allowed, those that would end or change the value are not.
 _escape_lightly = functools.partial(quote, safe=":/?@!$'()*,")
-_literal = functools.partial(quote, safe="%:@!$&'()*+,;=/?")
+_literal = functools.lru_cache(maxsize=1024)(functools.partial(quote, safe="%:@!$&'()*+,;=/?"))
 
 _HEADER_VALUE = re.compile(r"[ -~\xa0-\xff]*")
 # Some servers take a backslash for a slash, or drop what follows a semicolon.
@@ -37,7 +37,7 @@ def build_request(binding: dict[str, Any], args: dict[str, Any]) -> HttpRequest:
     bound = msgspec.convert(binding, Binding)
     _require_unicode(args)
     route, _, fixed = bound.path.partition("?")
-    path = "/".join(_segment(template, bound, args) for template in route.split("/"))
+    path = "/".join(_segment(each, bound, args) if "{" in each else _literal(each) for each in route.split("/"))
     query = "&".join(filter(None, [_literal(fixed), *_pairs(bound, "query", args)]))
     request = HttpRequest(bound.method, f"{path}?{query}" if query else path, {}, None)
     if bound.accept:

@@ -17,12 +17,12 @@ _CHARSET = re.compile(r';\s*charset\s*=\s*"?([\w.:-]+)', re.IGNORECASE)
 def read_response(content_type: str, body: bytes) -> Any:
     if not body:
         return None
-    declared = _CHARSET.search(content_type)
-    if not (is_json(content_type) or is_text(content_type)):
+    holds_json = is_json(content_type)
+    if not (holds_json or is_text(content_type)):
         media_type = essence(content_type).encode(errors="replace").decode() or "application/octet-stream"
         return {"mediaType": media_type, "base64": base64.b64encode(body).decode()}
-    text = _decode(body, declared[1] if declared else "utf-8")
-    if is_json(content_type):
+    text = _decode(body, _CHARSET.search(content_type))
+    if holds_json:
         with suppress(msgspec.DecodeError, RecursionError):
             data = msgspec.json.decode(text)
             # What is nested more deeply might not be encoded again.
@@ -31,8 +31,9 @@ def read_response(content_type: str, body: bytes) -> Any:
     return text
 
 
-def _decode(body: bytes, charset: str) -> str:
-    with suppress(LookupError, ValueError):
-        # Some codecs yield lone surrogates, which JSON cannot carry.
-        body = body.decode(charset, "replace").encode(errors="replace")
-    return body.decode("utf-8-sig", "replace")
+def _decode(body: bytes, charset: re.Match[str] | None) -> str:
+    if charset:
+        with suppress(LookupError, ValueError):
+            # Some codecs yield lone surrogates, which JSON cannot carry.
+            body = body.decode(charset[1], "replace").encode(errors="replace")
+    return body.decode(errors="replace").removeprefix("\ufeff")
