@@ -45,6 +45,22 @@ def of_operation(name: str, part: Part, bundle: Any = None) -> dict[str, Any]:
     return schema | {"$defs": used} if used else schema
 
 
+class _Section(dict[str, Any]):
+    """Each entry is decoded at its first use, as a command needs few of them."""
+
+    def __init__(self, encoded: dict[str, msgspec.Raw]) -> None:
+        self._encoded = encoded
+
+    def __missing__(self, name: str) -> Any:
+        return self.setdefault(name, msgspec.json.decode(self._encoded[name]))
+
+
+class _Bundle(msgspec.Struct):
+    operations: dict[str, msgspec.Raw]
+    definitions: dict[str, msgspec.Raw] = msgspec.field(name="$defs")
+
+
 @functools.cache
-def _bundle() -> Any:
-    return msgspec.json.decode(read(BUNDLE))
+def _bundle() -> dict[str, _Section]:
+    found = msgspec.json.decode(read(BUNDLE), type=_Bundle)
+    return {"operations": _Section(found.operations), "$defs": _Section(found.definitions)}
