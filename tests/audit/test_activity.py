@@ -3,8 +3,10 @@ import subprocess
 import time
 from datetime import datetime
 
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from support.machine import reserved_port
 from support.processes import TAIKIT, taikit
 
 
@@ -59,8 +61,14 @@ def test_counts_fall_into_round_buckets_by_outcome(kit, db):
     assert counted(since="9999999y", buckets=2)[1] == [(0, "forbidden", 1), (0, "ok", 3)]
 
 
-def test_follow_prints_each_event_once_across_a_restart_and_ends_with_its_reader(kit, serve, admin, monkeypatch):
-    server = serve()
+@pytest.fixture
+def port():
+    with reserved_port() as reserved:
+        yield str(reserved)
+
+
+def test_follow_prints_each_event_once_across_a_restart_and_ends_with_its_reader(kit, serve, port, admin, monkeypatch):
+    server = serve("--port", port)
     monkeypatch.setenv("TAIKIT_API_KEY", admin)
     command = [TAIKIT, "activity", "--follow", "--json", "--url", server.url]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as follower:
@@ -69,7 +77,7 @@ def test_follow_prints_each_event_once_across_a_restart_and_ends_with_its_reader
             server.stop()
             assert follower.stderr.readline().startswith("waiting:")
             [kit.call("roles.create", name=f"r{number}") for number in range(15)]
-            serve("--port", str(server.port))
+            serve("--port", port)
             targets = [json.loads(follower.stdout.readline())["data"]["target"] for _ in range(15)]
             assert targets == [f"r{number}" for number in range(15)]
             follower.stdout.close()

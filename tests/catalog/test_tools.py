@@ -1,5 +1,4 @@
 import json
-import socket
 import subprocess
 import sys
 import threading
@@ -8,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import taikit as library
+from support.machine import reserved_port, wait_for_server
 from support.processes import REPOSITORY, taikit, wait_until
 from support.upstream import Upstream
 from taikit.core.outbound import is_public
@@ -60,8 +60,14 @@ def test_taikits_own_document_imports_whole_and_is_called(kit, server, admin):
     assert run(kit, "self_facts_get", id="2")["output"]["code"] == "not-found"
 
 
+@pytest.fixture
+def port():
+    with reserved_port() as reserved:
+        yield reserved
+
+
 def test_what_an_upstream_does_reaches_the_caller_within_its_limits(kit, box):
-    kit.call("tools.import", source=f"{box.url}/openapi.json", name="box", timeout=1, maxBytes=500)
+    kit.call("tools.import", source=f"{box.url}/openapi.json", name="box", maxBytes=500)
     box.answer = lambda seen: (200, {"no list": 2**70, "more": 1}, {})
     assert run(kit, "box_list")["output"] == {"no list": 2**70, "more": 1}
     kit.call("tools.edit", name="box_list", filter='.["no list"]')
@@ -72,14 +78,22 @@ def test_what_an_upstream_does_reaches_the_caller_within_its_limits(kit, box):
         (lambda seen: (200, "x" * 600, {}), "too-large"),
         (lambda seen: (500, {"why": 1}, {}), "upstream"),
         (lambda seen: None, "broken"),
-        (lambda seen: release.wait(30) and None, "timeout"),
+        (lambda seen: release.wait(60) and None, "timeout"),
     ]:
+        if code == "timeout":
+            kit.call("tools.import", document=box.document, baseUrl=box.url, name="box", timeout=0.3)
         box.answer, box.calls = answer, []
-        assert (run(kit, "box_restart", name="a")["error"]["code"], len(box.calls)) == (code, 1)
+        assert run(kit, "box_restart", name="a")["error"]["code"] == code
+        wait_until(lambda: box.calls)
+        assert len(box.calls) == 1
     release.set()
-    box.__exit__()
+
+
+def test_an_upstream_that_is_down_is_unreachable_until_it_is_back(kit, port):
+    with Upstream(port) as first:
+        kit.call("tools.import", source=f"{first.url}/openapi.json")
     assert run(kit, "box_show", name="a")["error"]["code"] == "unreachable"
-    with Upstream(box.server_port):
+    with Upstream(port):
         assert run(kit, "box_show", name="a")["status"] == "ok"
 
 
@@ -155,16 +169,14 @@ def test_a_command_is_a_list_of_arguments(kit, tmp_path):
 
 
 @pytest.mark.parametrize("transport", ["stdio", "http"])
-def test_an_mcp_server_is_imported_and_called(kit, transport):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+def test_an_mcp_server_is_imported_and_called(kit, transport, port):
     source, running = f"{sys.executable} {MCP_SERVER}", None
     if transport == "http":
         source = f"http://127.0.0.1:{port}/mcp"
         running = subprocess.Popen(
             [sys.executable, MCP_SERVER, str(port)], env={"TOKEN": "a-token"}, stderr=subprocess.DEVNULL
         )
-        wait_until(lambda: socket.socket().connect_ex(("127.0.0.1", port)) == 0)
+        wait_for_server(port)
     try:
         keyed = {"apiKey": "a-token", "auth": "bearer" if running else "env:TOKEN"}
         kit.call("tools.import", source=source, mcp=True, name="m", **keyed)

@@ -42,7 +42,8 @@ def test_each_step_overrules_those_after_it(kit, db, box, agent):
     assert call(kit, "box_show")["status"] == "ok"
 
 
-def test_a_condition_reads_the_arguments_and_fails_closed(kit, box, agent):
+def test_a_condition_reads_the_arguments_and_fails_closed(kit, box, serve, new_key):
+    agent = library.connect(serve(TAIKIT_JQ_TIMEOUT="30").url, new_key(role="editor"))
     kit.call("rules.add", action="allow", condition='.name | startswith("dev-")')
     kit.call("rules.add", action="allow", condition=".name | error", priority=9)
     kit.call("rules.add", action="block", tools=["box_remove"], condition=".name[4:] | tonumber > 5")

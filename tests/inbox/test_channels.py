@@ -1,13 +1,13 @@
 import email
 import email.policy
 import json
-import socket
 
 import pytest
 from aiosmtpd.controller import Controller
 from standardwebhooks import Webhook
 
 from support.automations import NOTE, add, run
+from support.machine import reserved_port
 from support.processes import taikit
 from taikit.core.errors import Forbidden
 
@@ -53,13 +53,11 @@ def mailbox():
             self.append(envelope)
             return "250 OK"
 
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
-    controller = Controller(Handler(), hostname="127.0.0.1", port=port)
-    controller.start()
-    yield f"smtp://127.0.0.1:{port}", controller.handler
-    controller.stop()
+    with reserved_port() as port:
+        controller = Controller(Handler(), hostname="127.0.0.1", port=port, ready_timeout=60)
+        controller.start()
+        yield f"smtp://127.0.0.1:{port}", controller.handler
+        controller.stop()
 
 
 def test_mail_goes_to_those_named_alone(kit, mailbox):

@@ -27,6 +27,11 @@ def shown(session, asked):
     return session.call("interactions.show", id=asked["id"])["data"]
 
 
+def set_jq_timeout(kit, seconds):
+    kit.call("config.set", name="jq_timeout", value=seconds)
+    kit.call("config.reload")
+
+
 def waiting(kit):
     return kit.call("interactions.list")["data"]
 
@@ -105,6 +110,7 @@ def test_a_service_does_not_answer_itself_and_strangers_see_nothing(kit, agent, 
 
 
 def test_a_form_reacts_and_its_errors_hold_for_the_answer(kit):
+    set_jq_timeout(kit, "30")
     rule = '{options: {n: $sizes[.values.region]}, errors: (if .values.n == 13 then {n: "unlucky"} else {} end)}'
     asked = ask(kit, schema=SIZE, on_react={"content": rule, "kwargs": {"sizes": {"eu": [1, 2]}}})
 
@@ -188,10 +194,9 @@ def test_the_inbox_takes_answers_at_a_terminal(kit, box):
 
 def test_a_reloaded_jq_timeout_holds_for_a_forms_patterns(kit):
     schema = {"type": "object", "properties": {"host": {"type": "string", "pattern": "^[a-z]+$"}}}
+    set_jq_timeout(kit, "30")
     kit.call("ask", question="Where?", schema=schema)
-
-    kit.call("config.set", name="jq_timeout", value="0.000001")
-    kit.call("config.reload")
+    set_jq_timeout(kit, "0.000001")
 
     with pytest.raises(Invalid, match="takes too long"):
         kit.call("ask", question="Where?", schema=schema)

@@ -79,7 +79,9 @@ def test_a_dedupe_key_merges_with_a_waiting_job_but_not_with_a_running_one(ctx, 
     assert queue.enqueue(ctx, "note", dedupe_key="a") != first
 
 
-def test_a_failing_job_backs_off_holds_its_line_and_is_then_given_up(kit, ctx, declare):
+def test_a_failing_job_backs_off_holds_its_line_and_is_then_given_up(kit, ctx, declare, monkeypatch):
+    monkeypatch.setattr(queue, "FIRST_RETRY", 600)
+
     def fail(text):
         if text == "bad":
             raise Conflict("it clashes")
@@ -114,14 +116,16 @@ def test_a_job_of_one_attempt_never_starts_twice(ctx, declare):
 
 
 def test_a_long_job_keeps_its_lease(kit, ctx, declare, monkeypatch):
-    monkeypatch.setattr(queue, "LEASE", 1.5)
+    monkeypatch.setattr(queue, "LEASE", 0.15)
     release = threading.Event()
-    ran = declare(lambda text: release.wait(30))
+    ran = declare(lambda text: release.wait(60))
     queue.enqueue(ctx, "note")
+    job = queue.claim(ctx)
+    first_ends = ctx.db.value("SELECT due_at FROM jobs")
     with ThreadPoolExecutor(1) as threads:
-        running = threads.submit(runner.run, ctx, queue.claim(ctx))
-        time.sleep(2)
-        taken = queue.claim(ctx)
+        running = threads.submit(runner.run, ctx, job)
+        wait_until(lambda: ctx.db.value("SELECT due_at FROM jobs") > first_ends + queue.LEASE)
+        taken = queue.claim(ctx, due_by=first_ends + queue.LEASE)
         release.set()
     assert (taken, running.result(), len(ran)) == (None, True, 1)
 

@@ -1,12 +1,13 @@
-import os
 import subprocess
 import sys
 
 import pytest
 
+from support.machine import wait_for_end
 from support.processes import wait_until
 from taikit.core.errors import Invalid
 from taikit.tools import command
+from taikit.tools.child import Child
 from taikit.tools.definition import Failure
 
 pytestmark = pytest.mark.databases()
@@ -22,11 +23,6 @@ def failure(*arguments, **options):
     with pytest.raises(Failure) as raised:
         run(*arguments, **options)
     return raised.value
-
-
-def ended(pids):
-    states = subprocess.run(["ps", "-o", "stat=", "-p", ",".join(pids.split())], capture_output=True, text=True).stdout
-    return all(state.startswith("Z") for state in states.split())
 
 
 def test_only_an_identifier_in_braces_is_a_placeholder():
@@ -119,20 +115,36 @@ def test_each_way_to_fail_has_its_code(tmp_path):
     assert failure(["sh", "-c", "exec >&- 2>&-; sleep 60"], timeout=0.2).code == "timeout"
 
 
-def test_a_timeout_ends_children_and_grandchildren_that_ignore_sigterm(tmp_path):
-    assert failure(STUBBORN, {"path": str(tmp_path / "pids")}, timeout=1).code == "timeout"
-    wait_until(lambda: ended((tmp_path / "pids").read_text()), 10)
+def test_a_timeout_ends_children_and_grandchildren_that_ignore_sigterm(tmp_path, monkeypatch):
+    pids = tmp_path / "pids"
+
+    def settled_child(*arguments, **options):
+        """Its time begins once it ignores the signal."""
+        child = Child(*arguments, **options)
+        wait_until(pids.exists)
+        return child
+
+    monkeypatch.setattr(command, "Child", settled_child)
+    assert failure(STUBBORN, {"path": str(pids)}, timeout=0.01).code == "timeout"
+    wait_for_end(pids.read_text())
 
 
 def test_what_a_command_leaves_in_the_background_is_ended_and_not_waited_for():
     pid = run(["sh", "-c", "sleep 60 & echo $!"])["stdout"]
-    wait_until(lambda: ended(pid), 10)
+    wait_for_end(pid)
 
 
 def test_nothing_outlives_a_killed_parent(tmp_path):
     pids = tmp_path / "pids"
-    call = f"run({STUBBORN}, dict(path={str(pids)!r}), cwd=None, env=dict(), timeout=60, max_bytes=99)"
-    with subprocess.Popen([sys.executable, "-c", f"from taikit.tools.command import run; {call}"]) as parent:
+    script = f"""
+import time
+from taikit.tools.child import Child
+child = Child({[*STUBBORN[:-1], str(pids)]}, cwd=None, env=dict(), stdin=None)
+print("started", flush=True)
+time.sleep(60)
+"""
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as parent:
+        parent.stdout.readline()
         wait_until(pids.exists)
-        os.kill(parent.pid, 9)
-    wait_until(lambda: ended(pids.read_text()), 10)
+        parent.kill()
+    wait_for_end(pids.read_text())

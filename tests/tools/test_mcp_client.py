@@ -8,6 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from support.machine import reserved_port, wait_for_end, wait_for_server
 from support.processes import REPOSITORY, wait_until
 from taikit.tools import mcp_pool
 from taikit.tools.definition import Failure
@@ -43,6 +44,8 @@ for line in sys.stdin:
         send(id=request["id"], result=text("a", "b"))
     elif params.get("name") == "pids":
         send(id=request["id"], result=text(f"{os.getpid()},{subprocess.Popen(['sleep', '60']).pid}"))
+    elif params.get("name") == "touch_and_be_silent":
+        open(params["arguments"]["path"], "w").close()
     elif params.get("name") == "ask":
         send(id="q", **params["arguments"])
         send(id=request["id"], result=text(input()))
@@ -70,20 +73,15 @@ def call(clients):
 @pytest.fixture
 def listen():
     """Starts the server on HTTP, on the same port each time."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
     started = []
-
-    def listening():
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", port)) == 0
 
     def start(**variables):
         started.append(subprocess.Popen([*SERVER, str(port)], env=os.environ | variables))
-        wait_until(listening)
+        wait_for_server(port)
         return f"http://127.0.0.1:{port}/mcp", started[-1]
 
-    yield start
+    with reserved_port() as port:
+        yield start
     for process in started:
         process.kill()
         process.wait()
@@ -93,11 +91,6 @@ def failure(function, *arguments, **options):
     with pytest.raises(Failure) as raised:
         function(*arguments, **options)
     return raised.value
-
-
-def ended(pids):
-    states = subprocess.run(["ps", "-o", "stat=", "-p", str(pids)], capture_output=True, text=True).stdout
-    return all(state.startswith("Z") for state in states.split())
 
 
 @pytest.mark.parametrize("way", ["stdio", "stateless", "handshake"])
@@ -152,9 +145,9 @@ def test_a_child_that_died_between_calls_is_started_again(call):
     pids = call(OLD, "pids")
     child = int(pids.split(",")[0])
     os.kill(child, 9)
-    wait_until(lambda: ended(child))
+    wait_for_end(child)
     assert call(OLD, "pids") != pids
-    wait_until(lambda: ended(pids), 10)
+    wait_for_end(pids)
 
 
 def test_pages_are_followed_but_not_for_ever(clients):
@@ -193,7 +186,7 @@ def test_a_redirect_to_another_origin_is_not_followed(call):
 
     with socket.create_server(("127.0.0.1", 0)) as other, HTTPServer(("127.0.0.1", 0), Redirect) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        failed = failure(call, Target(url=f"http://127.0.0.1:{server.server_port}/mcp"), "any", timeout=10)
+        failed = failure(call, Target(url=f"http://127.0.0.1:{server.server_port}/mcp"), "any")
         server.shutdown()
     assert failed.code == "unreachable"
     assert "not followed" in failed.message
@@ -210,14 +203,14 @@ def test_a_stubborn_child_and_its_own_end_with_the_session(ending, clients, call
         clients.forget(OLD)
     elif ending == "timeout":
         assert failure(call, OLD, "silence", timeout=0.1, repeatable=True).code == "timeout"
-    wait_until(lambda: ended(pids), 10)
+    wait_for_end(pids)
 
 
-def test_closing_fails_the_calls_under_way(clients, call):
-    call(OLD, "t0")
+def test_closing_fails_the_calls_under_way(clients, call, tmp_path):
+    arrived = tmp_path / "arrived"
     with ThreadPoolExecutor(1) as threads:
-        waiting = threads.submit(failure, call, OLD, "silence", repeatable=True)
-        wait_until(waiting.running)
+        waiting = threads.submit(failure, call, OLD, "touch_and_be_silent", {"path": str(arrived)}, repeatable=True)
+        wait_until(arrived.exists)
         call(OLD, "t0")
         clients.close()
         assert waiting.result().code == "broken"
@@ -231,4 +224,4 @@ print(McpClients().call(Target(command={OLD.command}), "pids", dict(), timeout=6
 os._exit(0)
 """
     pids = subprocess.run([sys.executable, "-uc", script], capture_output=True, text=True, check=True).stdout.strip()
-    wait_until(lambda: ended(pids), 10)
+    wait_for_end(pids)
