@@ -1,7 +1,6 @@
 """Sources as they are stored: an OpenAPI document, an MCP server, or one command."""
 
 import functools
-import shlex
 from typing import TYPE_CHECKING, Literal
 
 import msgspec
@@ -9,11 +8,10 @@ from msgspec import Struct
 
 from taikit.core.clock import now
 from taikit.core.errors import NotFound
-from taikit.core.outbound import origin_of
 from taikit.core.settings import MIB
 from taikit.store.database import Database, as_text
 
-# Listing and calling tools need no mentions, whose indexes are slow to import.
+# `tools list` loads this module, so what only changes and calls need is imported where it is used.
 if TYPE_CHECKING:
     from taikit.store.mentions import Mention
 
@@ -50,13 +48,21 @@ class Source(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def recipient(self) -> str:
         """Who gets its credentials. A connection is good for this one alone."""
-        return origin_of(self.url) if self.url else shlex.join(self.command)
+        from taikit.core.outbound import origin_of
+
+        return origin_of(self.url) if self.url else self.command_line
+
+    @property
+    def command_line(self) -> str:
+        import shlex
+
+        return shlex.join(self.command)
 
     @property
     def mention(self) -> "Mention":
         from taikit.store.mentions import Mention
 
-        text = "\n".join(filter(None, [self.url, shlex.join(self.command), self.cwd, self.location]))
+        text = "\n".join(filter(None, [self.url, self.command_line, self.cwd, self.location]))
         return Mention(f"source:{self.name}", "source", text, "tools:write", None, now())
 
 
