@@ -71,7 +71,7 @@ class _Chat:
             case "tool-input-available" | "tool-input-error":
                 self._speech.aside(call_line(event))
             case "data-control":
-                self._speech.aside(f"An operator answers in this thread: see `taikit threads show {self.thread}`.")
+                self._speech.aside(f"A person answers in this thread: see `taikit threads show {self.thread}`.")
             case "error" | "abort":
                 self._speech.end()
                 output.notices([f"error: {event.get('errorText') or event['reason']}"])

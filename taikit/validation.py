@@ -10,15 +10,12 @@ import msgspec
 from jsonschema import Draft202012Validator, ValidationError, validators
 from jsonschema.protocols import Validator
 
-from taikit.core.errors import Invalid
+from taikit.core.errors import Fault, Invalid
 from taikit.core.fields import Request
 from taikit.core.operation import Operation
 from taikit.plugins.installed import schema_of
 
 MAX_FAULTS = 20
-
-Fault = tuple[str, str, str]
-"""A field's path, the keyword that it breaks, and the rule in words."""
 
 _RULES = {
     "minimum": "must be at least {}",
@@ -46,8 +43,7 @@ def validate(operation: Operation, data: Any) -> Request:
             path = re.sub(r"\[(\d+)\]", r".\1", at[1]) if at else ""
             kind = "an integer, with no fraction" if "`int" in str(error) else "of the type that the contract gives"
             faults = [(path, "type", f"must be {kind}")]
-    message = "; ".join(f"{path or 'the body'}: {rule}" for path, _, rule in faults)
-    raise Invalid(message, fields=[{"path": path, "type": keyword} for path, keyword, _ in faults])
+    raise Invalid.of([(path, keyword, rule if path else f"the body: {rule}") for path, keyword, rule in faults])
 
 
 @functools.cache

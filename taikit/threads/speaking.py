@@ -16,7 +16,7 @@ from taikit.threads.stored import StoredThread
 
 
 def hear(ctx: Context, thread: StoredThread, message: Message, context: str = "") -> tuple[str, Claim] | None:
-    """Inside a transaction. Gives the turn that it begins and that turn's job; or None, if an operator is to reply."""
+    """Inside a transaction. Gives the turn that it begins and that turn's job; or None, if a person is to reply."""
     turns.require_none(ctx.db, thread.id)
     # The AI SDK sends a message again under its own id, after a failure and after a lost connection alike.
     is_repeat = stored.has_message(ctx.db, thread.id, message.id)

@@ -25,7 +25,7 @@ class StoredThread(Struct):
     owner: str
     title: str
     taken_by: str | None
-    """The operator who replies in place of the agent."""
+    """The person who replies in place of the agent."""
     channel: Literal["text"] | None
     readers: str
     """The JSON of each Power that a turn of it has had, as far as that decides what it could see."""

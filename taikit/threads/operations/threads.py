@@ -1,4 +1,4 @@
-"""See and keep your conversations with the agent; take one over as an operator."""
+"""See and keep your conversations with the agent, or take one over from it."""
 
 from typing import Annotated, Literal
 
@@ -31,7 +31,7 @@ class ListThreads(PageRequest, kw_only=True):
 
 
 class SetMode(OneThread, kw_only=True):
-    mode: Annotated[Mode, Argument("Who answers: the agent, or with manual an operator.")]
+    mode: Annotated[Mode, Argument("Who answers: the agent, or with manual a person.")]
 
 
 class ReplyInThread(OneThread, kw_only=True):
@@ -99,7 +99,7 @@ def set_mode(ctx: Context, request: SetMode) -> ThreadSummary:
     thread.taken_by = ctx.principal if request.mode == "manual" else None
     ctx.db.update("threads", {"taken_by": thread.taken_by}, id=thread.id)
     if thread.taken_by and (turn := turns.live(ctx.db, thread.id)):
-        turns.stop(ctx, turn, "an operator took the thread over")
+        turns.stop(ctx, turn, "a person took the thread over")
     return _summary(ctx, thread)
 
 
