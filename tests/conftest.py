@@ -33,12 +33,21 @@ def pytest_terminal_summary(terminalreporter):
 
 
 @pytest.fixture(autouse=True)
-def database(request, home, new_database, monkeypatch):
-    """The kind of database that the test's home uses."""
+def database(request, home, new_database, recycled_schema, monkeypatch):
+    """The kind of database that the test's home uses. On PostgreSQL it has its tables, unless marked `unmigrated`."""
     kind = getattr(request, "param", "sqlite")
     if kind == "postgresql":
-        monkeypatch.setenv("TAIKIT_DATABASE_URL", new_database(kind))
+        # The store's own tests are about making those tables.
+        is_unmigrated = request.node.get_closest_marker("unmigrated") or request.path.parent.name == "store"
+        is_recycled = postgres.URL and not is_unmigrated
+        monkeypatch.setenv("TAIKIT_DATABASE_URL", recycled_schema.fresh() if is_recycled else new_database(kind))
     return kind
+
+
+@pytest.fixture(scope="session")
+def recycled_schema():
+    with contextlib.closing(postgres.Recycled()) as recycled:
+        yield recycled
 
 
 @pytest.fixture

@@ -29,6 +29,9 @@ NEEDS_A_MODEL = re.compile(r"taikit (chat|text) |/api/threads|threads\.send")
 AWAITED = ("taikit inbox", "taikit jobs list")
 NODE_MODULES = REPOSITORY / "tests/node/node_modules"
 
+# A reader begins with an empty database.
+pytestmark = pytest.mark.unmigrated
+
 
 def with_transcripts(pages):
     return pytest.mark.parametrize("page", [at for at in pages if blocks(at, "console")], ids=lambda page: page.name)

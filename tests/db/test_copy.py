@@ -68,6 +68,7 @@ def test_a_running_server_has_to_be_stopped_or_accepted(server, new_database):
     assert taikit("db", "copy", "--to", new_database("sqlite")).status == 0
 
 
+@pytest.mark.unmigrated
 def test_status_creates_nothing_and_migrate_does(kit):
     assert [kit.call("db.status")["data"]["format"] for _ in range(2)] == [0, 0]
     migrated = taikit("db", "migrate", "--json").json["data"]

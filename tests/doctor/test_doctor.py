@@ -25,6 +25,7 @@ def root(ingest):
     return ingest({"a": "5432"})
 
 
+@pytest.mark.unmigrated
 def test_it_creates_nothing(home, kit):
     assert (problems(), home.exists()) == ((0, {"index-empty": "warn"}), False)
     assert kit.call("db.status")["data"]["format"] == 0
