@@ -7,6 +7,7 @@ import pytest
 import taikit
 from support import postgres
 from support.embedder import Embedder
+from support.holding import Hold
 from support.processes import Server
 from support.upstream import Upstream
 
@@ -111,6 +112,18 @@ def ingest(kit, write):
         return root
 
     return write_and_ingest
+
+
+@pytest.fixture
+def hold_at(tmp_path, monkeypatch):
+    """Each process that is started from then on waits when it comes to this file, until the hold is released."""
+
+    def hold(file):
+        monkeypatch.setenv("PYTHONPATH", str(tmp_path / "hold"))
+        return held.enter_context(Hold(tmp_path / "hold", file))
+
+    with contextlib.ExitStack() as held:
+        yield hold
 
 
 @pytest.fixture

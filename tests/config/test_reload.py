@@ -10,6 +10,7 @@ import pytest
 
 import taikit as library
 from support.processes import TAIKIT, read_reply, taikit, wait_until
+from taikit.docs.sync import BATCH_FILES
 from taikit.store import gate
 from taikit.table import table
 
@@ -144,16 +145,18 @@ def test_the_cli_and_python_wait_for_the_gate(kit, db, server, admin):
     assert sorted(row[0] for row in db.rows("SELECT name FROM keys")) == ["a", "admin", "b", "c", "d"]
 
 
-def test_a_request_under_way_finishes(server, db, write):
-    root = write({f"f{number}": f"word{number} " * 50 for number in range(4000)})
-    body = f'{{"paths": ["{root}"]}}'
+def test_a_request_under_way_finishes(serve, db, write, hold_at):
+    files = {f"f{number:04}": f"word{number}" for number in range(2 * BATCH_FILES)}
+    root = write(files)
+    hold, server, body = hold_at(root / max(files)), serve(), f'{{"paths": ["{root}"]}}'
     with server.connect() as connection:
         head = f"POST /api/docs/ingest HTTP/1.1\r\nx-api-key: {server.operator_key}\r\nContent-Length: {len(body)}"
         connection.sendall(f"{head}\r\n\r\n{body}".encode())
-        wait_until(lambda: db.row("SELECT 1 FROM roots"))
+        hold.wait_for(1)
         gate.shut(db, lease=60)
-        assert db.value("SELECT count(*) FROM docs") < 4000
-        assert read_reply(connection).json["data"]["added"] == 4000
+        assert db.value("SELECT count(*) FROM docs") == BATCH_FILES
+        hold.release()
+        assert read_reply(connection).json["data"]["added"] == len(files)
 
 
 def test_a_reload_that_is_killed_leaves_no_gate_shut(serve, db, admin):

@@ -5,11 +5,14 @@ import shutil
 import signal
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from support.processes import TAIKIT, in_terminal, taikit, wait_until
+from taikit.commands.progress import DELAY
 from taikit.docs.reading import MAX_STORED_BYTES
+from taikit.docs.sync import BATCH_FILES, WORTH_WORKERS
 
 CONFIG = "# café\nservices:\n\n  db:\n    ports: ['5432:5432']\n"
 
@@ -27,7 +30,8 @@ def skipped(data):
 
 
 def many_files(count):
-    return {f"d{n % 50}/f{n}": f"port 5432\n{random.Random(n).randbytes(3000).hex(' ', 8)}\n" for n in range(count)}
+    """They are read in the order of their numbers, and stored BATCH_FILES at a time."""
+    return {f"f{n:04}": "port 5432\n" + f"{random.Random(n).randbytes(32).hex(' ', 8)}\n" * 90 for n in range(count)}
 
 
 def test_every_kind_of_text_file_is_read(ingest, places):
@@ -218,28 +222,39 @@ def test_forget_leaves_no_trace_in_the_home(kit, home, server, ingest, write, pl
     assert len(places("zebra-quartz")) == 50
 
 
-def test_a_killed_ingest_lets_others_write_meanwhile_and_loses_nothing(kit, db, write):
-    root = write(many_files(3000))
-    with subprocess.Popen([TAIKIT, "docs", "ingest", root], stdout=subprocess.DEVNULL) as process:
+def test_a_killed_ingest_lets_others_write_meanwhile_and_loses_nothing(kit, db, write, hold_at):
+    files = many_files(3 * BATCH_FILES)
+    assert sum(map(len, files.values())) > WORTH_WORKERS
+    root = write(files)
+    hold = hold_at(root / max(files))
+    with subprocess.Popen([TAIKIT, "docs", "ingest", root], stdout=subprocess.DEVNULL) as process, hold:
         wait_until(lambda: db.value("SELECT count(*) FROM docs"))
         kit.call("keys.create", name="meanwhile")
         process.send_signal(signal.SIGKILL)
-    assert 0 < db.value("SELECT count(*) FROM docs") < 3000
-    assert kit.call("impact", subject="5432")["meta"]["available"] == 3000
+    assert 0 < db.value("SELECT count(*) FROM docs") < len(files)
+    assert kit.call("impact", subject="5432")["meta"]["available"] == len(files)
     assert kit.call("doctor")["data"]["status"] == "ok"
 
 
-def test_two_ingests_at_once_agree(kit, write):
-    root = write(many_files(1200))
-    processes = [subprocess.Popen([TAIKIT, "docs", "ingest", root], stdout=subprocess.DEVNULL) for _ in range(2)]
+def test_two_ingests_at_once_agree(kit, write, hold_at):
+    files = many_files(1200)
+    root = write(files)
+    with hold_at(root / min(files)) as hold:
+        processes = [subprocess.Popen([TAIKIT, "docs", "ingest", root], stdout=subprocess.DEVNULL) for _ in range(2)]
+        hold.wait_for(2)
     assert [process.wait() for process in processes] == [0, 0]
-    assert kit.call("impact", subject="5432")["meta"]["available"] == 1200
+    assert kit.call("impact", subject="5432")["meta"]["available"] == len(files)
     assert kit.call("doctor")["data"]["status"] == "ok"
 
 
 @pytest.mark.databases("sqlite")
-def test_a_terminal_gets_a_progress_bar(write):
-    assert "Reading infra" in in_terminal("docs", "ingest", write(many_files(2000)))
+def test_a_terminal_gets_a_progress_bar(write, hold_at):
+    root = write({"a": "1", "b": "2"})
+    with ThreadPoolExecutor() as threads, hold_at(root / "a") as hold:
+        shown = threads.submit(in_terminal, "docs", "ingest", root)
+        hold.wait_for(1)
+        time.sleep(DELAY)
+    assert "Reading infra" in shown.result()
 
 
 def test_a_citation_fetches_the_chunk_that_holds_its_line(kit, ingest):

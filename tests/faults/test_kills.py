@@ -2,14 +2,18 @@
 
 import http.client
 import itertools
+import os
 import random
+import signal
 import subprocess
 import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+from support.holding import Hold
 from support.processes import TAIKIT, taikit, wait_until
+from taikit.docs.sync import BATCH_FILES
 
 KILLS = 50
 
@@ -48,8 +52,11 @@ def test_fifty_kills_during_writes_lose_nothing_that_was_acknowledged(kit, db):
             print(file=parent.stdin, flush=True)
             acknowledged.append(parent.stdout.readline().strip())
             time.sleep(chance.random() * 0.03)
-            subprocess.run(["kill", "-9", acknowledged[-1].partition("-")[0]], check=True)
+            os.kill(int(acknowledged[-1].partition("-")[0]), signal.SIGKILL)
             acknowledged += [line.strip() for line in iter(parent.stdout.readline, "killed\n")]
+    # PostgreSQL may still be carrying out the last writer's commit, and a turn to write comes only after that.
+    with db.transaction():
+        pass
     for sql in ("SELECT name FROM keys", "SELECT path FROM docs"):
         assert set(acknowledged) <= {row[0] for row in db.rows(sql)}
     history = kit.call("roles.history", name="edited", limit=10_000)["data"]
@@ -87,15 +94,18 @@ def test_a_killed_server_loses_nothing_that_it_acknowledged(serve, admin, db, in
     assert_healthy()
 
 
-def test_sixteen_writers_beside_an_ingest_all_succeed(kit, db, write):
-    chance = random.Random(2)
-    count = 4000 if db.kind == "sqlite" else 1500
-    root = write({f"f{n}": chance.randbytes(2500).hex(" ", 4) for n in range(count)})
-    with subprocess.Popen([TAIKIT, "docs", "ingest", root], stdout=subprocess.DEVNULL) as ingest:
-        wait_until(lambda: db.value("SELECT count(*) FROM docs"))
-        with ThreadPoolExecutor(16) as threads:
-            runs = list(threads.map(lambda n: taikit("keys", "create", f"k{n}"), range(16)))
-    assert ([ran.status for ran in runs], ingest.returncode) == ([0] * 16, 0)
-    first_key, last_doc = db.row("SELECT min(created_at), (SELECT max(updated_at) FROM docs) FROM keys")
-    assert first_key < last_doc
+def test_sixteen_writers_beside_an_ingest_all_succeed(kit, db, write, hold_at, tmp_path):
+    chance, count = random.Random(2), 4 * BATCH_FILES
+    root = write({f"f{n}": chance.randbytes(400).hex(" ", 4) for n in range(count)})
+    role = write({"role.json": '{"role": "viewer"}'}, "input") / "role.json"
+    end = hold_at(max(root.iterdir()))
+    # The writers are started first and wait at their input, so that they come all at once, and among its batches.
+    with ThreadPoolExecutor(16) as threads, Hold(tmp_path / "start", role) as start:
+        runs = threads.map(lambda n: taikit("keys", "create", f"k{n}", "--file", role, **start.variables), range(16))
+        start.wait_for(16)
+        with subprocess.Popen([TAIKIT, "docs", "ingest", root], stdout=subprocess.DEVNULL) as ingest, end:
+            wait_until(lambda: db.value("SELECT count(*) FROM docs"))
+            start.release()
+            assert ([ran.status for ran in runs], ingest.poll()) == ([0] * 16, None)
+    assert (ingest.returncode, kit.call("keys.list")["meta"]["available"]) == (0, 16)
     assert kit.call("docs.list")["meta"]["available"] == count
