@@ -5,7 +5,6 @@ import http.client
 import os
 import re
 import shutil
-import socket
 import ssl
 import subprocess
 
@@ -13,7 +12,7 @@ import pytest
 
 from support.manual import blocks
 from support.model import Call
-from support.processes import REPOSITORY, TAIKIT, Reply, taikit, wait_until
+from support.processes import REPOSITORY, TAIKIT, Reply, taikit, unused_port, wait_until
 
 pytestmark = pytest.mark.databases("sqlite")
 
@@ -27,8 +26,7 @@ class Proxy:
 
     def __init__(self, folder):
         self.folder, self.certificate = folder, folder / "fullchain.pem"
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
+        self.port = unused_port()
         self.url = f"https://127.0.0.1:{self.port}"
         command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=test"
         command += " -addext subjectAltName=IP:127.0.0.1 -keyout privkey.pem -out fullchain.pem"

@@ -1,11 +1,13 @@
 """The installed command, and servers started with it."""
 
 import contextlib
+import ctypes
 import http.client
 import json
 import os
 import pty
 import re
+import secrets
 import select
 import signal
 import socket
@@ -134,13 +136,28 @@ class Server:
     def kill(self):
         """As a power cut would."""
         workers = self.workers
-        self.process.kill()
-        self.process.wait()
-        wait_until(lambda: not any(Path(f"/proc/{pid}").exists() for pid in workers))
+        with _adopting_orphans():
+            self.process.kill()
+            self.process.wait()
+        for pid in workers:
+            # The server may have waited for that one itself.
+            with contextlib.suppress(ChildProcessError):
+                wait_until(lambda pid=pid: os.waitpid(pid, os.WNOHANG)[0])
 
     def stop(self):
         self.process.terminate()
         self.process.wait(60)
+
+
+@contextlib.contextmanager
+def _adopting_orphans():
+    """A dead process counts as alive until it is waited for, and a container's init does that late or never."""
+    prctl, set_child_subreaper = ctypes.CDLL(None).prctl, 36
+    assert prctl(set_child_subreaper, 1, 0, 0, 0) == 0
+    try:
+        yield
+    finally:
+        prctl(set_child_subreaper, 0, 0, 0, 0)
 
 
 @contextlib.contextmanager
@@ -162,6 +179,16 @@ def hung(pids, db):
         for pid in pids:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGCONT)
+
+
+def unused_port():
+    """For a program that cannot be given port 0. The kernel hands out none this low, so it stays free meanwhile."""
+    while True:
+        with (
+            contextlib.suppress(OSError),
+            socket.create_server(("127.0.0.1", 20_000 + secrets.randbelow(12_000))) as free,
+        ):
+            return free.getsockname()[1]
 
 
 def read_reply(connection):

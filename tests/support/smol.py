@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 import shutil
-import socket
 import subprocess
 import urllib.request
 from pathlib import Path
@@ -14,7 +13,7 @@ import numpy
 import pytest
 from huggingface_hub import hf_hub_download
 
-from support.processes import wait_until
+from support.processes import unused_port, wait_until
 
 NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"
 CONTEXT = 8192
@@ -27,8 +26,7 @@ def served(folder):
         os.environ.get("TEST_LLAMA_SERVER") or shutil.which("llama-server") or pytest.skip("no llama-server on PATH")
     )
     _convert(folder / "smol.gguf")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = unused_port()
     command = [program, "-m", folder / "smol.gguf", "--host", "127.0.0.1", "--port", str(port), "-c", str(CONTEXT)]
     with (
         (folder / "llama.log").open("w") as log,
