@@ -64,7 +64,7 @@ def test_an_app_renders_in_a_slot_parks_an_approval_and_shows_its_result(kit, bo
     assert (parked["args"], [seen.method for seen in box.calls]) == ({"name": "web"}, ["GET"])
     containers[0]["name"] = "restarted"
     decide(kit, parked["id"])
-    expect(frame.get_by_role("status")).to_contain_text("PUT /v1/containers/web", timeout=30_000)
+    expect(frame.get_by_role("status")).to_contain_text("PUT /v1/containers/web")
     expect(frame.get_by_role("cell", name="restarted")).to_be_visible()
 
     frame.get_by_role("link", name="b").click()

@@ -9,7 +9,6 @@ from support.browser import chromium
 from support.processes import REPOSITORY
 
 AXE = REPOSITORY / "tests/node/node_modules/axe-core/axe.min.js"
-PATIENCE = 30_000
 
 # A rule has one impact, so those that could find nothing serious are not run.
 _FINDINGS = """async only => {
@@ -29,7 +28,6 @@ _GO = """address => {
 class Visitor:
     def __init__(self, page):
         self.page, self.errors, self.refusals = page, [], []
-        page.set_default_timeout(PATIENCE)
         page.on("pageerror", lambda error: self.errors.append(str(error)))
         page.on("console", self._note)
 
@@ -88,7 +86,6 @@ class Visitor:
 
 @pytest.fixture(scope="module")
 def browser():
-    expect.set_options(timeout=PATIENCE)
     with chromium() as page:
         page.close()
         yield page.context.browser

@@ -6,7 +6,10 @@ import shutil
 import threading
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
+
+# As long as Playwright waits for an action. For an assertion its default is 5 s, which a busy machine can pass.
+expect.set_options(timeout=30_000)
 
 
 @contextlib.contextmanager
@@ -34,7 +37,7 @@ class _Blank(http.server.BaseHTTPRequestHandler):
 def site():
     """Its origin, which is another port of loopback: the same site as ours, so that cookies are sent."""
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), _Blank) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}"
         finally:
