@@ -1,3 +1,5 @@
+import contextlib
+import http.client
 from collections import defaultdict
 
 import pytest
@@ -61,11 +63,18 @@ LOCAL_ONLY = {"docs.ingest", "impact.scan", "doctor.fix", "config.set", "config.
 LOCAL_ONLY |= {"backup", "restore", "export", "import", "tools.add", "text.secrets"}
 
 
-def status_of(server, operation, key):
-    body, path = {} if operation.route.has_body else None, operation.route.path(defaultdict(lambda: "none"))
-    media_type = "application/octet-stream" if operation.protocol == "raw" else "application/json"
-    headers = {"Content-Type": media_type, "x-taikit-upload": "1"}
-    return server.request(operation.route.method, path, body, key, headers).status
+def statuses(server, key):
+    """Of each operation, by name."""
+    found = {}
+    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", server.port, timeout=60)) as connection:
+        for each in OPERATIONS:
+            body, path = b"{}" if each.route.has_body else None, each.route.path(defaultdict(lambda: "none"))
+            media_type = "application/octet-stream" if each.protocol == "raw" else "application/json"
+            headers = {"Content-Type": media_type, "x-taikit-upload": "1"} | ({"x-api-key": key} if key else {})
+            connection.request(each.route.method, path, body, headers)
+            reply = connection.getresponse()
+            found[each.name], _ = reply.status, reply.read()
+    return found
 
 
 def audit(db):
@@ -82,14 +91,13 @@ def test_a_role_reaches_exactly_its_operations(serve, new_key, role, allowed):
     key = role and new_key(role=role)
     # With no key, that page is one on which to sign in.
     refusal, signed = (403, SIGNED) if role else (401, {"text.link-page"})
-    assert {each.name for each in OPERATIONS if status_of(server, each, key) != refusal} == allowed | PUBLIC | signed
+    assert {name for name, status in statuses(server, key).items() if status != refusal} == allowed | PUBLIC | signed
 
 
 def test_a_role_with_one_permission_reaches_only_what_needs_that(kit, server, new_key):
     for permission in sorted({each.needs for each in OPERATIONS} - {None, "credential"}):
         role = kit.call("roles.create", name=permission.replace(":", "-"), permissions=[permission])["data"]["name"]
-        key = new_key(role=role)
-        reached = {each.name for each in OPERATIONS if status_of(server, each, key) != 403}
+        reached = {name for name, status in statuses(server, new_key(role=role)).items() if status != 403}
         needing = {each.name for each in OPERATIONS if each.needs == permission} - LOCAL_ONLY
         assert reached - PUBLIC - SIGNED - ANY_KEY == needing | {THROUGH[at] for at in needing & set(THROUGH)}
 

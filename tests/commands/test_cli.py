@@ -73,6 +73,7 @@ def test_a_mistake_is_named_on_stderr_or_in_the_envelope(arguments, status, mess
     assert (as_json.status, message in as_json.json["error"]) == (status, True)
 
 
+@pytest.mark.databases
 def test_a_server_that_is_down_is_not_an_answer():
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
@@ -136,6 +137,7 @@ def test_a_closed_pipe_is_quiet_and_keeps_the_verdict(ingest):
         assert (process.stderr.read(), process.wait()) == (b"", 1)
 
 
+@pytest.mark.databases
 def test_ctrl_c_is_quiet(tmp_path):
     os.mkfifo(tmp_path / "input")
     with subprocess.Popen(

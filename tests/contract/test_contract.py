@@ -22,6 +22,7 @@ def edited(write, document, change):
     return write({"api.json": json.dumps(copy).encode("utf-16")}) / "api.json"
 
 
+@pytest.mark.databases
 @pytest.mark.parametrize(("name", "options"), [("openapi.json", []), ("contract-schema.json", ["--bundle"])])
 def test_the_committed_files_are_what_the_code_gives(home, tmp_path, name, options):
     committed = REPOSITORY / "schemas" / name
@@ -31,6 +32,7 @@ def test_the_committed_files_are_what_the_code_gives(home, tmp_path, name, optio
     assert not home.exists()
 
 
+@pytest.mark.databases
 def test_no_generated_file_is_stale():
     done = subprocess.run(
         [sys.executable, REPOSITORY / "scripts/generate.py", "--check"], capture_output=True, text=True
@@ -38,6 +40,7 @@ def test_no_generated_file_is_stale():
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
 
 
+@pytest.mark.databases
 def test_the_document_is_valid_openapi_and_lists_every_operation():
     openapi_spec_validator.validate(DOCUMENT)
     jsonschema.Draft202012Validator.check_schema(BUNDLE)
@@ -53,6 +56,7 @@ def test_the_document_is_valid_openapi_and_lists_every_operation():
     ]
 
 
+@pytest.mark.databases
 def test_check_names_each_drifted_path_and_component(write):
     def change(document):
         document["paths"]["/api/old"] = document["paths"].pop("/api/impact")
@@ -70,12 +74,14 @@ def test_check_names_each_drifted_path_and_component(write):
     ]
 
 
+@pytest.mark.databases
 def test_check_knows_a_bundle_and_a_version_only_difference(write):
     ran = taikit("openapi", "--check", edited(write, BUNDLE, lambda bundle: bundle.update(version="0.0.1")))
     assert (ran.status, len(ran.lines), "version is 0.0.1" in ran.out) == (1, 1, True)
     assert taikit("openapi", "--check", write({"x": "[]"}) / "x").status == 2
 
 
+@pytest.mark.databases
 def test_diff_says_what_breaks_clients(write):
     smaller = edited(write, DOCUMENT, lambda document: document["paths"].pop("/health"))
     assert taikit("openapi", "--diff", smaller).status == 0
