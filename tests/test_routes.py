@@ -67,6 +67,6 @@ def test_a_server_takes_each_row_to_its_operation(serve, admin):
         # The access log names the template of the route that answered.
         template = table().entry(row.operation).route.pattern.replace(":path}", "}")
         line = f" {row.method} {template} {reply.status} "
-        wait_until(lambda: line in server.log[before:].replace(":path}", "}"), seconds=10)  # noqa: B023
+        wait_until(lambda: line in server.log[before:].replace(":path}", "}"))  # noqa: B023
     for method, path in (("GET", "/api/orgs"), ("POST", "/api/orgs/1/members")):
         assert server.request(method, path).json["code"] == "cloud-required"

@@ -48,6 +48,8 @@ def test_the_server_answers_others_while_a_condition_runs_away(serve, new_key):
     server = serve(TAIKIT_JQ_TIMEOUT="3")
     slow = new_key(condition='if .request.body.subject == "slow" then def f: f; f else true end')
     other = new_key(condition="true")
+    # What a first call loads is loaded before the runaway's seconds begin.
+    assert ask(server, other).status == 200
     with ThreadPoolExecutor(4) as threads:
         stuck = [threads.submit(ask, server, slow, "slow") for _ in range(4)]
         assert [ask(server, other).status for _ in range(5)] == [200] * 5

@@ -12,6 +12,11 @@ def works(server, key):
     return server.get("/api/docs", key).status == 200
 
 
+def let_pass(db, seconds):
+    for table in ("keys", "tokens"):
+        db.run(f"UPDATE {table} SET expires_at = expires_at - ?", seconds)
+
+
 def test_a_key_is_shown_once_and_stored_hashed(kit, db, home):
     created = kit.call("keys.create", name="ci")["data"]
     secret = created.pop("key")
@@ -50,22 +55,24 @@ def test_revocation_holds_from_the_next_request_in_every_process(serve, new_key)
     assert "revoked" in taikit("keys", "list", "--revoked").out
 
 
-def test_a_key_expires(kit, server, new_key):
-    key = new_key(name="ci", expires="2s")
+def test_a_key_expires(kit, db, server, new_key):
+    key = new_key(name="ci", expires="1h")
+    let_pass(db, 3000)
     assert works(server, key)
-    wait_until(lambda: not works(server, key))
+    let_pass(db, 600)
+    assert not works(server, key)
     assert kit.call("keys.show", id="ci")["data"]["status"] == "expired"
 
 
-def test_rotation_ends_the_old_secret_at_once_or_after_the_overlap(kit, server, new_key):
+def test_rotation_ends_the_old_secret_at_once_or_after_the_overlap(kit, db, server, new_key):
     first = new_key(name="ci")
     second = kit.call("keys.rotate", id="ci")["data"]["key"]
     assert (works(server, first), works(server, second)) == (False, True)
-    third = kit.call("keys.rotate", id="ci", overlap="2s")["data"]["key"]
+    third = kit.call("keys.rotate", id="ci", overlap="10m")["data"]["key"]
     fourth = kit.call("keys.rotate", id="ci", overlap="1h")["data"]["key"]
     assert works(server, second)
-    wait_until(lambda: not works(server, second))
-    assert works(server, third)
+    let_pass(db, 600)
+    assert (works(server, second), works(server, third)) == (False, True)
     kit.call("keys.revoke", id="ci")
     assert (works(server, third), works(server, fourth)) == (False, False)
 
@@ -74,7 +81,7 @@ def test_last_use_is_recorded(kit, server, new_key):
     key = new_key(name="ci")
     assert kit.call("keys.show", id="ci")["data"]["lastUsedAt"] is None
     # A read does not wait for another writer, such as the upkeep of a server that has just started.
-    wait_until(lambda: works(server, key) and kit.call("keys.show", id="ci")["data"]["lastUsedAt"], seconds=10)
+    wait_until(lambda: works(server, key) and kit.call("keys.show", id="ci")["data"]["lastUsedAt"])
 
 
 def test_an_edit_changes_only_what_it_names(new_key):

@@ -290,8 +290,10 @@ def test_the_command_line_follows_a_run_and_exits_by_its_end(kit, box):
     assert (ran.status, ran.out.split("\t")[:3]) == (0, ["note", "sessions_add", "ok"])
     assert taikit("automations", "run", bad["name"]).status == 3
     parked = run(kit, add(kit, REMOVE))
-    threading.Timer(1, decide, [kit, parked["waitingFor"]]).start()
+    deciding = threading.Timer(1, decide, [kit, parked["waitingFor"]])
+    deciding.start()
     followed = taikit("runs", "follow", parked["id"])
+    deciding.join()
     assert (followed.status, followed.lines[-1].split("\t")[2]) == (0, "ok")
 
 

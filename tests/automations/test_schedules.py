@@ -129,10 +129,13 @@ def test_after_downtime_there_is_one_run_and_a_record_and_no_drift(kit, db):
     assert len(kit.call("sessions.list")["data"]) == 1
 
 
-def test_a_server_fires_by_itself_and_a_single_time_once(kit, server):
-    at = (datetime.now(UTC) + timedelta(seconds=1.5)).isoformat()
-    once, often = add(kit, when={"at": at}), add(kit, when={"every": "1s"})
-    wait_until(lambda: len(runs(kit, automation_id=often["id"], status="ok")) >= 3)
+def test_a_server_fires_by_itself_and_a_single_time_once(kit, server, monkeypatch):
+    often, saved_at = add(kit, when={"every": "1s"}), time.time()
+    # However long the saving takes, that time is still to come.
+    monkeypatch.setattr("taikit.automations.saving.now", lambda: saved_at)
+    once = add(kit, when={"at": datetime.fromtimestamp(saved_at + 1.5, UTC).isoformat()})
+    for automation, count in ((once, 1), (often, 3)):
+        wait_until(lambda: len(runs(kit, automation_id=automation["id"], status="ok")) >= count)  # noqa: B023
     assert [run["status"] for run in runs(kit, automation_id=once["id"])] == ["ok"]
     assert kit.call("automations.show", id=once["id"])["data"]["nextRunAt"] is None
 

@@ -1,3 +1,4 @@
+import socket
 import stat
 
 import pytest
@@ -5,6 +6,13 @@ import pytest
 from support.processes import taikit
 
 pytestmark = pytest.mark.databases("sqlite")
+
+
+@pytest.fixture
+def closed_port():
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        yield closed.getsockname()[1]
 
 
 def test_set_keeps_comments_and_spelling_and_unset_takes_it_out(write, home):
@@ -60,13 +68,13 @@ def test_a_file_that_does_not_parse_is_not_overwritten(write, home):
     assert (taikit("config", "set", "port", "1").status, (home / "config.toml").read_text()) == (2, "port =")
 
 
-def test_a_database_that_cannot_be_reached_can_be_set_right():
-    assert taikit("config", "set", "database_url", stdin=b"postgresql://127.0.0.1:1/none\n").status == 0
+def test_a_database_that_cannot_be_reached_can_be_set_right(closed_port):
+    assert taikit("config", "set", "database_url", stdin=b"postgresql://127.0.0.1:%d/none\n" % closed_port).status == 0
     assert taikit("keys", "list").status == 3
     assert taikit("config", "unset", "database_url").status == 0
     assert taikit("keys", "list").status == 0
 
 
-def test_a_url_in_the_file_can_be_taken_out_again():
-    taikit("config", "set", "url", "http://127.0.0.1:1")
+def test_a_url_in_the_file_can_be_taken_out_again(closed_port):
+    taikit("config", "set", "url", f"http://127.0.0.1:{closed_port}")
     assert (taikit("config", "unset", "url").status, taikit("keys", "list").status) == (0, 0)

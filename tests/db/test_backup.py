@@ -6,7 +6,7 @@ import pytest
 
 import taikit as library
 from support.automations import add
-from support.processes import REPOSITORY, taikit
+from support.processes import REPOSITORY, taikit, wait_until
 from taikit.store.tables import TABLES
 
 
@@ -85,6 +85,7 @@ def test_a_backup_beside_writers_is_consistent(kit, remember, tmp_path, elsewher
 
     writer = threading.Thread(target=write)
     writer.start()
+    wait_until(lambda: kit.call("facts.list")["meta"]["available"] > 1)
     status = taikit("backup", tmp_path / "b.db").status
     done.set(), writer.join()
     restored = elsewhere("sqlite")

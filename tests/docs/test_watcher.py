@@ -6,6 +6,8 @@ import os
 import random
 import shutil
 import signal
+import socket
+import struct
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -41,6 +43,12 @@ def paths(kit):
     return [path for path, _, _ in hits(kit)[1]]
 
 
+@pytest.fixture(autouse=True)
+def patient(monkeypatch):
+    """A watcher that is merely slow is waited for, since a sweep would find what these tests expect to be missed."""
+    monkeypatch.setattr(watch_socket, "PATIENCE", 60)
+
+
 @pytest.fixture
 def watch(kit):
     """Watches in this process, as a server does, and gives what the watcher announces."""
@@ -65,9 +73,10 @@ def written_unseen(path, text):
 
 
 def holder(home):
-    """The process that has the watcher's lock."""
-    inode = f":{(home / 'watcher.lock').stat().st_ino} "
-    return next(int(line.split()[4]) for line in Path("/proc/locks").read_text().splitlines() if inode in line)
+    """The process that listens on the watcher's socket."""
+    with watch_socket.new_socket() as line, watch_socket.address(str(home)) as path:
+        line.connect(path)
+        return struct.unpack("3i", line.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))[0]
 
 
 def test_the_cli_and_the_server_skip_the_sweep_but_see_each_save(kit, ingest, serve, admin):

@@ -78,7 +78,7 @@ def test_a_running_server_follows_the_restore_of_its_damaged_database(home, save
     assert taikit("restore", tmp_path / "backup.db", "--force").status == 0
     # The old file could still take these, since its damage is in another table.
     for _ in range(4):
-        wait_until(lambda: server.post("/api/sessions", {"summary": "Saved after"}, saved).status == 201, 10)
+        wait_until(lambda: server.post("/api/sessions", {"summary": "Saved after"}, saved).status == 201)
     server.stop()
     with library.open(home) as kit:
         assert (facts(kit), len(kit.call("sessions.list")["data"])) == ({"Port 5432 is Postgres"}, 4)
@@ -90,6 +90,6 @@ def test_nothing_is_acknowledged_into_a_database_that_was_removed(home, saved, s
     assert server.get("/api/facts", saved).status == 200
     (home / "taikit.db").unlink()
     assert server.post("/api/facts", {"fact": "Refused"}, saved).status == 503
-    wait_until(lambda: "taikit restore" in server.get("/health").json.get("error", ""), 10)
+    wait_until(lambda: "taikit restore" in server.get("/health").json.get("error", ""))
     assert taikit("restore", tmp_path / "backup.db", "--force").status == 0
     assert facts(library.connect(server.url, saved)) == {"Port 5432 is Postgres"}

@@ -93,7 +93,7 @@ def test_the_threads_of_a_crowd_of_turns_end_with_it(model, serve, admin):
         assert len(os.listdir(threads)) > before + 40
         model.gate.set()
     assert {kinds(turn.result())[-1] for turn in turns} == {"finish"}
-    wait_until(lambda: len(os.listdir(threads)) <= before + 14, 20)
+    wait_until(lambda: len(os.listdir(threads)) <= before + 14)
 
 
 def test_a_run_ends_with_the_cause(hanging, import_box, kit):
@@ -123,10 +123,13 @@ def test_without_its_embedder_a_fact_is_saved_and_found_by_its_words(hanging, mo
     assert "Backups read" in taikit("recall", "backups", "--lexical-only").out
 
 
-def test_a_turn_ends_when_its_model_hangs_and_the_next_one_works(model, home, monkeypatch):
-    monkeypatch.setenv("TAIKIT_TURN_TIMEOUT", "2")
-    model.will("Warm.", ["Half", model.gate])
-    with library.open(home) as kit:
-        talk(kit)
-        assert "error" in kinds(talk(kit))
-        assert "error" not in kinds(talk(kit))
+def test_a_turn_ends_when_its_model_hangs_and_the_next_one_works(model, kit):
+    def turn(seconds, answer):
+        kit.call("config.set", name="turn_timeout", value=seconds)
+        kit.call("config.reload")
+        model.otherwise = answer
+        return kinds(talk(kit))
+
+    assert "error" not in turn("60", "Warm.")
+    assert "error" in turn("1", ["Half", model.gate])
+    assert "error" not in turn("60", "Whole.")

@@ -1,4 +1,3 @@
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -45,12 +44,13 @@ def test_an_identical_write_makes_no_second_row_however_it_races(kit, remember):
     )
 
 
-def test_archived_and_expired_facts_leave_recall_impact_and_briefs(kit, remember):
+def test_archived_and_expired_facts_leave_recall_impact_and_briefs(kit, db, remember):
     remember("zebra archived"), remember("zebra long gone", expiresAt="2001-01-01")
-    remember("zebra fleeting", expiresAt="2s")
+    remember("zebra fleeting", expiresAt="1h")
     assert whereabouts(kit, "zebra") == [2, 2, 2]
     kit.call("facts.edit", id=1, status="archived")
-    time.sleep(2)
+    for table in ("facts", "mentions"):
+        db.run(f"UPDATE {table} SET expires_at = expires_at - 3600")
     assert whereabouts(kit, "zebra") == [0, 0, 0]
     kit.call("tick")
     counts = [kit.call("facts.list", status=at)["meta"]["available"] for at in ("active", "archived", "expired", "all")]

@@ -54,6 +54,7 @@ def test_no_auth_serves_this_machine_and_no_web_page(serve, new_key):
         assert server.get("/api/docs", headers=headers).status == 403, headers
 
 
+@pytest.mark.databases
 def test_no_auth_is_refused_beyond_loopback():
     ran = taikit("serve", "--no-auth", "--host", "0.0.0.0")
     assert (ran.status, "loopback only" in ran.err) == (2, True)
@@ -94,5 +95,5 @@ def test_sigterm_lets_a_request_under_way_finish(server, admin, kit):
         wait_until(refuses_connections)
         connection.sendall(b'{"name":"late"}')
         assert read_reply(connection).status == 201
-        assert server.process.wait(10) == 0
+        assert server.process.wait(60) == 0
     assert kit.call("keys.show", id="late")

@@ -1,4 +1,5 @@
 import contextlib
+import http.client
 import os
 import re
 import signal
@@ -42,7 +43,7 @@ def test_a_killed_worker_is_replaced_and_nothing_acknowledged_is_lost(kit, serve
     server, acknowledged = serve("--workers", "2"), []
 
     def write(number):
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError, http.client.HTTPException):
             if server.post("/api/sessions", {"summary": str(number)}, admin).status == 201:
                 acknowledged.append(str(number))
 
@@ -76,13 +77,12 @@ def test_a_new_worker_has_the_settings_in_force_and_not_those_of_the_start_or_th
 
 @on_sqlite
 def test_a_signal_to_every_process_drains_them_once(serve, admin):
-    server = serve("--workers", "2")
+    server = serve("--workers", "2", under=["setsid"])
     with server.connect() as connection:
         headers = f"Host: x\r\nx-api-key: {admin}\r\nContent-Length: 13\r\nExpect: 100-continue"
         connection.sendall(f"POST /api/facts HTTP/1.1\r\n{headers}\r\n\r\n".encode())
         assert connection.recv(100) == b"HTTP/1.1 100 Continue\r\n\r\n"
-        for pid in (*server.workers, server.process.pid):
-            os.kill(pid, signal.SIGINT)
+        os.killpg(server.process.pid, signal.SIGINT)
         wait_until(lambda: len(server.workers) == 1)
         connection.sendall(b'{"fact": "x"}')
         assert read_reply(connection).status == 201
