@@ -94,7 +94,9 @@ def test_the_inbox_is_live_and_is_worked_through_on_a_phone(kit, box, ingest, ag
     studio.press("right")
     page.locator("article", has_text="A text?").get_by_role("button", name="Answer").click()
     studio.field("Region").select_option(label="us")
-    page.get_by_role("combobox", name="Size").select_option(label="20")
+    # The reaction to the last change would be refused, if the answer overtook it.
+    with page.expect_response(lambda reply: reply.url.endswith("/react") and '"size":20' in reply.request.post_data):
+        page.get_by_role("combobox", name="Size").select_option(label="20")
     page.locator("article", has_text="A form?").get_by_role("button", name="Answer").click()
     studio.sees("Nothing waits for you")
 
