@@ -98,9 +98,11 @@ def test_exposure_is_warned_of(root):
 
 def test_an_installed_contract_that_differs_from_the_code_is_a_finding(root, tmp_path):
     copy = tmp_path / "site/taikit"
-    shutil.copytree(REPOSITORY / "taikit", copy)
+    # Bytecode that another process is writing has such a name for a moment.
+    unfinished = shutil.ignore_patterns("*.pyc.*")
+    shutil.copytree(REPOSITORY / "taikit", copy, ignore=unfinished)
     for name in ("commands", "server", "schemas"):
-        shutil.copytree(REPOSITORY / name, copy / name)
+        shutil.copytree(REPOSITORY / name, copy / name, ignore=unfinished)
     document = copy / "schemas/openapi.json"
     document.write_text(document.read_text().replace("/api/impact", "/api/effect"))
     assert problems(PYTHONPATH=str(copy.parent)) == (1, {"contract-drift": "fail"})
