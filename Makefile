@@ -3,18 +3,20 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 STAGE := build/stage
 
-.PHONY: demo test lint generate bench clean
+.PHONY: demo tools test lint generate bench clean
 
 # `impact` exits 1 when it finds dependents, which is what the demo is there to show.
 demo: $(VENV)/.installed
 	$(BIN)/taikit impact 5432 examples/homelab; test $$? -eq 1
 
+tools: $(VENV)/.installed-tools
+
 # One worker more than there are cores, since tests also wait. They start thousands of processes, which need bytecode.
-test: $(VENV)/.installed-test tests/node/node_modules
+test: tools tests/node/node_modules
 	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -n $$(($$(getconf _NPROCESSORS_ONLN) + 1)) --dist worksteal
 
 # mypy and import-linter read the installed layout, in which commands/, server/ and schemas/ are inside taikit.
-lint: $(VENV)/.installed-lint
+lint: tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	rm -rf $(STAGE) build/lib
@@ -49,6 +51,6 @@ $(VENV)/.installed: setup.cfg | $(BIN)/python
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-$(VENV)/.installed-%: setup.cfg | $(BIN)/python
-	$(BIN)/pip install --quiet --editable ".[$*]"
+$(VENV)/.installed-tools: setup.cfg | $(BIN)/python
+	$(BIN)/pip install --quiet --editable ".[lint,test]"
 	touch $@
