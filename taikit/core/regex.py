@@ -1,4 +1,8 @@
-"""Regular expressions that cost nothing until they are used. Compiling all of ours would slow each command."""
+"""Regular expressions that cost nothing until they are used. Compiling all of ours would slow each command.
+
+A group that is repeated possessively ends in `|(?!)`. Before Python 3.11.5, and so on Debian 12, a repetition that
+fails keeps what it has consumed, and an alternative that fails at once gives that back.
+"""
 
 import re
 from typing import Any, cast

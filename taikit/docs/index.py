@@ -1,6 +1,6 @@
 """Writing files into the index, and taking them out."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import msgspec
 from msgspec import Struct
@@ -54,17 +54,22 @@ def _words(text: Passage) -> str:
 
 
 def catch_up(db: Database, progress: Progress) -> None:
-    """Index the docs that a migration left waiting. Until then, no lookup gives them."""
+    """Index again, from their stored text, the docs that a migration left waiting. No lookup gives them before."""
     total, done = db.value("SELECT count(*) FROM word_backlog"), 0
-    sql = "SELECT id, path FROM word_backlog JOIN docs ON id = doc_id ORDER BY doc_id LIMIT 200"
-    while db.row(sql):
+    sql = "SELECT id, path, text FROM word_backlog JOIN doc_texts USING (doc_id) JOIN docs ON id = doc_id"
+    while db.row(f"{sql} LIMIT 1"):
         with db.transaction(durable=False):
-            waiting = {doc_id: register.passage(db, doc_id, path) for doc_id, path in db.rows(sql)}
-            for each in (TEXTS, WORDS["doc"]):
-                each.remove(db, waiting)
-            TEXTS.add(db, {doc_id: _terms(text.text) for doc_id, text in waiting.items() if text})
-            WORDS["doc"].add(db, {doc_id: _words(text) for doc_id, text in waiting.items() if text})
+            rows = db.rows(f"{sql} ORDER BY doc_id LIMIT {MEND_BATCH}")
+            waiting = {doc_id: prepare(File(path=path, text=text)) for doc_id, path, text in rows}
+            db.run_many("UPDATE docs SET title = ? WHERE id = ?", [(by.title, at) for at, by in waiting.items()])
+            db.run_many(
+                "UPDATE doc_texts SET secrets = ? WHERE doc_id = ? AND secrets <> ?",
+                [(by.secrets, at, by.secrets) for at, by in waiting.items()],
+            )
             db.run("DELETE FROM word_backlog WHERE doc_id IN ?", among(waiting))
+            TEXTS.remove(db, waiting)
+            WORDS["doc"].remove(db, waiting)
+            _index_texts(db, waiting)
         progress("upgrading the index", done := done + len(waiting), total)
 
 
@@ -78,11 +83,15 @@ def put(db: Database, root: Root, batch: Sequence[Prepared]) -> set[str]:
     _drop_texts(db, changed)
     texts = {doc_id: each for doc_id, each in changed.items() if each.file.state == "text"}
     db.run_many("INSERT INTO doc_texts VALUES (?, ?, ?)", [(at, by.secrets, by.file.text) for at, by in texts.items()])
-    TEXTS.add(db, {doc_id: each.terms for doc_id, each in texts.items()})
-    WORDS["doc"].add(db, {doc_id: each.words for doc_id, each in texts.items()})
+    _index_texts(db, texts)
     named = {doc_id: each.file for doc_id, each in changed.items() if each.file.state in NAMED}
     NAMES.add(db, {doc_id: name_terms(root, file.path, file.link) for doc_id, file in named.items()})
     return {each.file.path for each in changed.values()}
+
+
+def _index_texts(db: Database, texts: Mapping[int, Prepared]) -> None:
+    TEXTS.add(db, {doc_id: each.terms for doc_id, each in texts.items()})
+    WORDS["doc"].add(db, {doc_id: each.words for doc_id, each in texts.items()})
 
 
 def _save_rows(db: Database, root: Root, batch: Sequence[Prepared]) -> dict[int, Prepared]:

@@ -13,9 +13,9 @@ Span = tuple[int, int]
 _BEGIN = r"-----BEGIN [A-Z0-9 ]{0,32}PRIVATE KEY(?: BLOCK)?-----"
 _BASE64 = r"[A-Za-z0-9+/=]{32}"
 # A script may name both edges of a key, so what lies between them has to look like one.
-_WHOLE_KEY = rf"{_BEGIN}(?=[\s\S]{{0,512}}?{_BASE64}|[\w+/=\\\s]*+-----END )((?:[^-]++|-(?!----))*+)-----END "
+_WHOLE_KEY = rf"{_BEGIN}(?=[\s\S]{{0,512}}?{_BASE64}|[\w+/=\\\s]*+-----END )((?:[^-]++|-(?!----)|(?!))*+)-----END "
 _KEY_LINE = r"\r?\n[ \t]*+(?:[\w+/=][\w+/=-]*+|(?:Proc-Type|DEK-Info|Version|Comment): .*)(?=[ \t\r]*+$)"
-_CUT_KEY = rf"""{_BEGIN}((?:{_KEY_LINE}|(?:\\[nr]|[\s"',+#>])*+{_BASE64}[\w+/=]*+)++)"""
+_CUT_KEY = rf"""{_BEGIN}((?:{_KEY_LINE}|(?:\\[nr]|[\s"',+#>]|(?!))*+{_BASE64}[\w+/=]*+|(?!))++)"""
 
 _QUERY = r"\?[\w.%-]{1,64}="
 _NO_PORT = rf"""(?![0-9]{{1,5}}(?:[/"',]|{_QUERY}))"""
@@ -70,7 +70,7 @@ _NOT_A_SECRET = regex(
        | (?:/(?:etc|run|srv|var|opt|home|mnt|media|usr|root|data|config|certs|secrets|tmp)|~|\.\.?)/[\w./-]*
        | \$(?:[A-Z_]+|\{\w+\})/[\w./-]*
        # Base64 may start with a slash too, but it mixes its cases and has no dot, dash or underscore.
-       | (?:/[A-Z]?[a-z]++[0-9]*+|/[0-9]++){2,}+/? | (?=[^._-]*+[._-])(?:/[\w.-]++){2,}+/?
+       | (?:/[A-Z]?[a-z]++[0-9]*+|/[0-9]++|(?!)){2,}+/? | (?=[^._-]*+[._-])(?:/[\w.-]++|(?!)){2,}+/?
        | [\w./-]+\.(?:key|pem|crt|p8|p12|pfx|jks|ppk|keytab|gpg|asc) | [\w.-]++/[\w./-]+\.(?:json|txt|ya?ml|env)
        | [\w./-]*/id_(?:rsa|dsa|ecdsa|ed25519)
     """,

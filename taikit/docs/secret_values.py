@@ -15,7 +15,7 @@ _STEMS = [stem.encode() for stem in STEMS]
 _COMMON_WORDS = (b"_path", b"_patt", b"_patc", b"author", b"authent", b"keyword")
 _NAME_CHARACTERS = string.ascii_letters + string.digits + "_.-"
 _QUOTED = r""" "{3}(?P<a>[\s\S]{0,8192}?)"{3} | '{3}(?P<b>[\s\S]{0,8192}?)'{3}
-             | "(?P<c>(?:[^"\\\n]|\\.)*+)" | '(?P<d>(?:[^'\n]|'')*+)' | \\"(?P<e>[^"\\\n]*+)\\" """
+             | "(?P<c>(?:[^"\\\n]|\\.|(?!))*+)" | '(?P<d>(?:[^'\n]|''|(?!))*+)' | \\"(?P<e>[^"\\\n]*+)\\" """
 
 _NAME_END = regex(r"[\w.-]{0,64}", re.ASCII)
 _TYPE = r"(?:(?:Optional|Final)\[)?(?:&(?:'static[ ])?|\[\])?(?i:(?:secret)?str(?:ing)?|bytes?|any|final)[\]?]?"
@@ -28,16 +28,16 @@ _SEPARATOR = regex(
 )
 _QUOTED_VALUE = regex(rf"(?:[bru]|![\w!]+[ ]|&[\w-]+[ ])?(?:{_QUOTED})", re.VERBOSE)
 _OPEN_QUOTE = regex(r""""([^"]{0,8192})"(?=[ \t]*(?:\n|$))|'([^']{0,8192})'(?=[ \t]*(?:\n|$))""")
-_TO_LINE_END = regex(r"(?:[^ \t\n]++|[ \t]++(?![#\n]|$))*+")
-_TO_SPACE = regex(r"(?:\$\{[^}\n]{0,256}\}|\$\([^)\n]{0,256}\)|\{\{[^}\n]{0,256}\}\}|\\ |\S)*+")
-_TO_DELIMITER = regex(r"""(?:\$?\{\{?[^}\n]{0,256}\}|[^\s"'`;&,]|[;&,](?![\s"']|[\w ]{1,32}=|$))*+""")
+_TO_LINE_END = regex(r"(?:[^ \t\n]++|[ \t]++(?![#\n]|$)|(?!))*+")
+_TO_SPACE = regex(r"(?:\$\{[^}\n]{0,256}\}|\$\([^)\n]{0,256}\)|\{\{[^}\n]{0,256}\}\}|\\ |\S|(?!))*+")
+_TO_DELIMITER = regex(r"""(?:\$?\{\{?[^}\n]{0,256}\}|[^\s"'`;&,]|[;&,](?![\s"']|[\w ]{1,32}=|$)|(?!))*+""")
 _TO_CLOSER = {"'": re.compile(r"[^'\n]*"), '"': re.compile(r'[^"\n]*'), "${": re.compile(r"[^}\n]*")}
 _TO_SEMICOLON = regex(r"""[^;"'\n]{0,256}+(?=(?P<more>;[ ]?\w[\w ]{0,32}=)|[;"'\n]|$)""")
 _TO_COMMA = regex(r"""[^\s,"']{0,256}+(?=(?P<more>(?:,[\w.-]{1,64}+){1,16}=[^\s=])|,)""")
 _OPENS_MOUNT_OPTION = regex(r"(?:\S,|(?:-o|cifs|smb3|smbfs)[ \t]+|Options=)\Z")
 _ELEMENT_TEXT = regex(
     r"""(?:["']|[ ][^<>]{0,256}+)?>(?:\s*+<value>)?
-        (?:\s*+<!\[CDATA\[((?:[^\]<]|<(?!!\[CDATA)|\](?!\]>))*+)\]\]>\s*+|([^<]*+))</(?:\w+:)?(?P<tag>[\w.-]+)""",
+        (?:\s*+<!\[CDATA\[((?:[^\]<]|<(?!!\[CDATA)|\](?!\]>)|(?!))*+)\]\]>\s*+|([^<]*+))</(?:\w+:)?(?P<tag>[\w.-]+)""",
     re.VERBOSE,
 )
 _OPENS_ELEMENT = regex(r"<(?:\w+:)?\Z")
@@ -48,18 +48,18 @@ _SETS_A_NAME = regex(r"(?:_header|cgi_param|Header (?:set|add)|SetEnv)[ \t]+\Z")
 _SWITCH = regex(r"--(?:no|ask|skip|prompt|without|show)-")
 _CONTAINER_OPTIONS = regex(
     r"""\b(?:docker|podman|nerdctl|buildah)[ ](?:\w+[ ])?(?:run|create|build)[\s\\]++
-        (?:(?:-[dit]+|--rm|--detach|-[\w-]+=\S++)[\s\\]++|-\S++[\s\\]++(?:[^\s-]\S*+[\s\\]++)?)*+\Z""",
+        (?:(?:-[dit]+|--rm|--detach|-[\w-]+=\S++)[\s\\]++|-\S++[\s\\]++(?:[^\s-]\S*+[\s\\]++)?|(?!))*+\Z""",
     re.VERBOSE,
 )
 _LISTS_COMMANDS = regex(r"(?:script|commands?|cmds?|run|args|install|steps)\Z")
 # Bounded, because each comment may hold a name from which the same lines are read again.
-_NO_CONTENT = r"(?:[ \t]*+(?:#.{0,256}+)?\n){0,32}+"
+_NO_CONTENT = r"(?:[ \t]*+(?:#.{0,256}+)?\n|(?!)){0,32}+"
 _NEXT_ITEM = regex(rf"{_NO_CONTENT}(?<=\n)(?P<indent>[ \t]*+)-[ \t]++")
-_NEXT_IN_BRACKETS = regex(r"(?:[\s,+]++|(?<=\s)#.{0,256}+){0,64}+")
+_NEXT_IN_BRACKETS = regex(r"(?:[\s,+]++|(?<=\s)#.{0,256}+|(?!)){0,64}+")
 _PLAIN_ITEM = regex(r"[^\s,\[\]{}()]++(?=\s*+[,\]])")
 _OPENS_MAPPING = regex(rf"""{_NO_CONTENT}[ \t]*+(?:- |#|\S+:(?:\s|$))""")
 _PAIRED_VALUE = regex(
-    r"""["']?,?(?:\s{1,80}+(?:#.{0,256}+)?){0,8}+["']?(?:value|default)["']?[ ]*[:=][ \t]*""",
+    r"""["']?,?(?:\s{1,80}+(?:#.{0,256}+)?|(?!)){0,8}+["']?(?:value|default)["']?[ ]*[:=][ \t]*""",
 )
 _VALUE_IN_BRACES = regex(r"""\{\s*+["']?value["']?[ ]*[:=][ \t]*(?=[^{}]*+\Z)""")
 _NAMES_A_PAIR = regex(r"""\b(?:name|key)["']?[ ]*[:=][ \t]*["']?$""", re.IGNORECASE)
@@ -178,7 +178,7 @@ def _declared(text: str, start: int, end: int, lead: str) -> Span | None:
     indent = line[: len(line) - len(line.lstrip(" "))]
     if not indent or line.lstrip().startswith("-"):
         return None
-    opening = re.compile(rf"^{indent[2:]}- (?:.*+\n(?:[ ]*+(?:#.*+)?\n)*+{indent})*?value:[ \t]*", re.MULTILINE)
+    opening = re.compile(rf"^{indent[2:]}- (?:.*+\n(?:[ ]*+(?:#.*+)?\n|(?!))*+{indent})*?value:[ \t]*", re.MULTILINE)
     item = text.rfind(f"\n{indent[2:]}- ", max(0, start - 1024), start) + 1
     pair = opening.match(text, item, start) if item or start <= 1024 else None
     return _line_value(text, pair.end()) if pair else None
@@ -282,7 +282,7 @@ def _indent(text: str, at: int) -> int:
 
 
 def _indented_below(text: str, at: int) -> Span:
-    block = re.compile(rf"[^\n]*+((?:\n++[ \t]{{{_indent(text, at) + 1},}}+[^\n]*+)*+)").match(text, at)
+    block = re.compile(rf"[^\n]*+((?:\n++[ \t]{{{_indent(text, at) + 1},}}+[^\n]*+|(?!))*+)").match(text, at)
     assert block
     return block.span(1)
 

@@ -26,9 +26,7 @@ _ADDRESS = r"(?<![\w.])(?:\d{1,3}\.){3}\d{1,3}(?![\w]|\.\d)"
 _DOMAIN = (
     r"(?<![\w./-])(?:[a-z0-9-]+\.)+(?:lan|local|home|internal|arpa|corp|com|org|net|io|dev|example|test)(?![\w.(-])"
 )
-_HOST = (
-    r"""(?:://(?:[^\s/]*@)?+|(?i:host|hostname|server|addr|address)["']?\s*[:=]\s*["']?)([A-Za-z][\w.-]*+)(?![(\[${])"""
-)
+_HOST = r"""(?:://(?:[^\s/]*@|(?!))?+|(?i:host|hostname|server|addr|address)["']?\s*[:=]\s*["']?)([A-Za-z][\w.-]*+)(?![(\[${])"""
 _PATH = rf"(?<!{BEFORE_A_PATH})(?<!:/)~?(?:/[\w@+-][\w.@+-]*)+"
 _PORT = r"(?<![\w.-])(?:-p)?(\d{2,5})(?:-(\d{2,5}))?(?![\w.-])"
 _ABOUT_PORTS = regex(r"(?i)port(?:s\b|\b|_)|listen|expose|(?<!\S)-p|/tcp|/udp")

@@ -78,7 +78,7 @@ def _opening(line: str, marker: str) -> int:
         return 0 if line.lstrip().startswith(";") else len(line)
     if marker not in _CLOSERS and line.lstrip().startswith(marker):
         return 0
-    for token in re.finditer(rf""""(?:[^"\\]|\\.)*+"?|(?<!\w)'[^']*+'?|(?<!\S)({re.escape(marker)})""", line):
+    for token in re.finditer(rf""""(?:[^"\\]|\\.|(?!))*+"?|(?<!\w)'[^']*+'?|(?<!\S)({re.escape(marker)})""", line):
         if token[1]:
             closer = _CLOSERS.get(marker)
             goes_on = closer and line[token.end() :].partition(closer)[2].strip()

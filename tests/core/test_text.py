@@ -1,7 +1,9 @@
 import random
+import re
 
 import pytest
 
+from support.processes import REPOSITORY
 from taikit.core.text import decode
 
 pytestmark = pytest.mark.databases()
@@ -24,3 +26,12 @@ def test_a_legacy_encoding_keeps_its_ascii_or_is_known_to_be_unread(encoding):
         words = [word for word in chance.choices(WORDS, k=chance.randrange(12)) if word.encode(encoding, "ignore")]
         text = decode(("".join(words) + "\nport = 5432\n").encode(encoding, "ignore"))
         assert text is None or "\nport = 5432\n" in text
+
+
+@pytest.mark.databases
+def test_no_pattern_repeats_a_group_in_the_way_that_debians_python_gets_wrong():
+    """taikit/core/regex.py has the rule."""
+    unsafe = re.compile(r"(?<!\|\(\?!\))(?<![\\(])\)(?:[*+?]|\{+[0-9,]+\}+)\+")
+    assert unsafe.search("(?:a|b){1,3}+")
+    sources = [path for top in ("taikit", "commands", "server") for path in (REPOSITORY / top).rglob("*.py")]
+    assert [path.name for path in sources if unsafe.search(path.read_text())] == []

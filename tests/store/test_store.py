@@ -131,13 +131,15 @@ def test_a_home_of_the_first_format_opens_whole(home, serve):
 
 
 def test_docs_are_indexed_again_after_an_upgrade_even_if_only_their_stored_text_is_left(kit, db, ingest):
-    root = ingest({f"{number}.conf": "allow 10.0.0.0/24 port 5432" for number in range(300)})
+    root = ingest({f"{number}.conf": "allow 10.0.0.0/24 port 5432 password=hunter2" for number in range(300)})
     root.rename(root.with_name("gone"))
     with db.transaction():
         db.run("DELETE FROM doc_text_index")
+        db.run("UPDATE doc_texts SET secrets = '{}'")
         TextIndex("doc_text_index").add(db, {at: "10.0.0.0/24 5432" for (at,) in db.rows("SELECT id FROM docs")})
         db.run("PRAGMA user_version = 9" if db.kind == "sqlite" else "UPDATE taikit_version SET version = 9")
-    assert [len(taikit("impact", subject).lines) for subject in ("10.0.0.7", "5432")] == [300, 300]
+    answers = [taikit("impact", subject) for subject in ("10.0.0.7", "5432")]
+    assert [(len(ran.lines), "hunter2" in ran.out) for ran in answers] == [(300, False)] * 2
     assert index.inconsistent(db) == set()
 
 

@@ -56,7 +56,7 @@ WELL_KNOWN = {
 _IMAGE = (
     r"""(?:(?i:image|repository)["']?\s*[:=]\s*["']?(?:\$\{\w+:?-)?|^FROM\s+|:\s+&\w+\s+["']?(?=\S+:\w)"""
     r"""|\b(?:docker|podman)\s+run\s"""
-    r"""(?:\s*(?:-[evpuwh]|--(?:name|net\w*|restart|env\S*|volume|publish|user))\s+\S+|\s*-\S+)*+\s*)"""
+    r"""(?:\s*(?:-[evpuwh]|--(?:name|net\w*|restart|env\S*|volume|publish|user))\s+\S+|\s*-\S+|(?!))*+\s*)"""
     r"""(?:[^\s"']*/)?(?P<name>[\w-]++)(?=[:@"'}\s]|$)"""
 )
 _CONTINUED = r"^\s*(?:[\w.:-]+/)*(?P<name>[\w-]++)(?=[:@\s]|$)"
