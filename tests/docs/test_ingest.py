@@ -12,7 +12,7 @@ import pytest
 from support.processes import TAIKIT, in_terminal, taikit, wait_until
 from taikit.commands.progress import DELAY
 from taikit.docs.reading import MAX_STORED_BYTES
-from taikit.docs.sync import BATCH_FILES, WORTH_WORKERS
+from taikit.docs.storing import BATCH_FILES, WORTH_WORKERS
 
 CONFIG = "# café\nservices:\n\n  db:\n    ports: ['5432:5432']\n"
 
