@@ -700,6 +700,9 @@ _MARKS = """
 sqlite: DROP TABLE doc_text_index;
 sqlite: CREATE VIRTUAL TABLE doc_text_index USING {text_index};
 postgresql: DELETE FROM doc_text_index;
+-- Merging every four segments, as FTS5 would, makes a large ingest a tenth slower.
+sqlite: INSERT INTO doc_text_index (doc_text_index, rank) VALUES ('automerge', 8);
+sqlite: INSERT INTO doc_word_index (doc_word_index, rank) VALUES ('automerge', 8);
 DELETE FROM word_backlog;
 INSERT INTO word_backlog SELECT doc_id FROM doc_texts;
 """

@@ -28,7 +28,6 @@ def test_a_legacy_encoding_keeps_its_ascii_or_is_known_to_be_unread(encoding):
         assert text is None or "\nport = 5432\n" in text
 
 
-@pytest.mark.databases
 def test_no_pattern_repeats_a_group_in_the_way_that_debians_python_gets_wrong():
     """taikit/core/regex.py has the rule."""
     unsafe = re.compile(r"(?<!\|\(\?!\))(?<![\\(])\)(?:[*+?]|\{+[0-9,]+\}+)\+")
