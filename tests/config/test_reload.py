@@ -10,7 +10,7 @@ import pytest
 
 import taikit as library
 from support.processes import TAIKIT, read_reply, taikit, wait_until
-from taikit.docs.sync import BATCH_FILES
+from taikit.docs.storing import BATCH_FILES
 from taikit.store import gate
 from taikit.table import table
 

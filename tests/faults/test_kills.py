@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from support.holding import Hold
 from support.processes import TAIKIT, taikit, wait_until
-from taikit.docs.sync import BATCH_FILES
+from taikit.docs.storing import BATCH_FILES
 
 KILLS = 50
 
