@@ -44,7 +44,7 @@ def encoding_of(data: bytes) -> str | None:
 def unpadded(data: bytes) -> bytes:
     """Without the NULs that a crash leaves after a file's last line."""
     lines = data.rstrip(b"\0")
-    return lines if lines.endswith(b"\n") and b"\0" not in lines else data
+    return lines if len(lines) < len(data) and lines.endswith(b"\n") and b"\0" not in lines else data
 
 
 def _is_mostly_utf8(data: bytes) -> bool:

@@ -121,7 +121,7 @@ def _is_secret_folder(folder: str) -> bool:
     return any(map(_is_secret_file, folder.split("/")))
 
 
-@functools.lru_cache(maxsize=1024)
+@functools.lru_cache(maxsize=16384)
 def _is_secret_file(name: str) -> bool:
     # An editor's backup holds what the original did.
     return _SECRET_FILE.fullmatch(_BACKUP.sub("", name.lower())) is not None

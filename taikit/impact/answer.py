@@ -16,6 +16,7 @@ from taikit.impact.boundaries import Match
 from taikit.impact.finding import Finding
 from taikit.impact.gate import Gate
 from taikit.impact.inquiry import Inquiry
+from taikit.impact.kinds import kind_of_file
 from taikit.impact.models import (
     Hit,
     ImpactMeta,
@@ -143,10 +144,18 @@ class _Wire:
         )
 
     def _within(self, finding: Finding) -> Within | None:
-        if finding.line is None or finding.kind not in ("config", "comment") or not self.shows(finding.doc):
+        doc = finding.doc
+        if (
+            finding.line is None
+            or kind_of_file(doc.path) != "config"
+            or isinstance(doc, RecordDoc)
+            or not self.shows(doc)
+        ):
             return None
-        sheet = self._shelf.sheet(finding.doc)
-        return sheet.within(finding.line - 1) if sheet and finding.line <= len(sheet.lines) else None
+        sheet = self._shelf.sheet(doc)
+        return (
+            sheet.within(finding.line - 1) if sheet and sheet.has_blocks and finding.line <= len(sheet.lines) else None
+        )
 
     def _title(self, doc: Doc) -> str:
         if doc.title is None:

@@ -62,6 +62,11 @@ class Sheet:
     def _live(self, line: str) -> str:
         return "" if len(line) > LONGEST_LINE else line[: comment_start(line, self._markers)]
 
+    @property
+    def has_blocks(self) -> bool:
+        """Whether any line is within something. That is told without splitting the text."""
+        return type(self).within is not Sheet.within
+
     def within(self, index: int) -> Within | None:
         """The service, unit or block that a line belongs to."""
         return None
