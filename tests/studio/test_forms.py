@@ -120,3 +120,18 @@ def test_refusals_are_marked_in_place_and_every_operation_has_a_form(kit, studio
     view = {"type": "table", "rows": [], "columns": [{"label": "Two\r\nlines", "value": ""}]}
     app = {"id": "a", "name": "A", "queries": {"found": query}, "view": view}
     assert page.evaluate(_READ_BACK, ["apps.save", app]) == app
+
+
+def test_an_answer_gives_up_the_reaction_that_it_overtakes(kit, agent, studio):
+    page, held = studio.page, []
+    schema = {"type": "object", "properties": {"region": {"enum": ["eu", "us"]}}}
+    asked = agent.call("ask", question="Where?", format="form", schema=schema, on_react="{}")["data"]["id"]
+    page.route("**/react", lambda route: held.append(route))
+    page.get_by_role("link", name="Inbox").click()
+    with page.expect_request("**/react"):
+        studio.field("Region").select_option(label="us")
+    with page.expect_event("requestfailed", lambda request: request.url.endswith("/react"), timeout=20_000):
+        page.get_by_role("button", name="Answer").click()
+    studio.sees("Nothing waits for you")
+    expect(page.locator(".toast.bad")).to_have_count(0)
+    assert kit.call("interactions.show", id=asked)["data"]["answer"] == {"region": "us"}

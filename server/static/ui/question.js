@@ -32,7 +32,12 @@ function reactingForm({ id, schema }, answer) {
     form.mark(Object.entries(reaction.errors).filter(([name]) => touched.has(name)));
   };
   const onchange = (field, values) => react(field, values).catch(reportFailure);
-  const form = schemaForm({ schema, submit: "Answer", prefix: "answer", showAll: true, onsubmit: answer, onchange });
+  const onsubmit = values => {
+    // A reaction that is still on its way would be refused once the question is answered.
+    nextSignal();
+    return answer(values);
+  };
+  const form = schemaForm({ schema, submit: "Answer", prefix: "answer", showAll: true, onsubmit, onchange });
   return form.node;
 }
 
