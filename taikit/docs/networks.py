@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from taikit.core.late import ipaddress
 from taikit.core.regex import regex
 
 _V4 = r"\d{1,3}(?:\.\d{1,3}){3}"
@@ -52,8 +53,6 @@ def networks_in(line: str) -> Iterator[tuple[Network, tuple[int, int]]]:
 
 @functools.lru_cache(maxsize=4096)
 def _parsed(text: str) -> Network | None:
-    import ipaddress
-
     try:
         network = ipaddress.ip_network(text, strict=False)
     except ValueError:
