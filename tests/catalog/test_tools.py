@@ -2,12 +2,11 @@ import json
 import subprocess
 import sys
 import threading
-from pathlib import Path
 
 import pytest
 
 import taikit as library
-from support.machine import reserved_port, wait_for_server
+from support.machine import about, reserved_port, wait_for_server
 from support.processes import REPOSITORY, taikit, wait_until
 from support.upstream import Upstream
 from taikit.core.outbound import is_public
@@ -190,9 +189,7 @@ def test_an_mcp_server_is_imported_and_called(kit, transport, port):
         assert "m_add" in names(kit, source="m", risk="read")
         if not running:
             child = taikit("tools", "call", "m_pid", "--yes").json["result"]
-            wait_until(
-                lambda: not Path(f"/proc/{child}/cmdline").exists() or not Path(f"/proc/{child}/cmdline").read_bytes()
-            )
+            wait_until(lambda: not about(child, "cmdline"))
     finally:
         if running:
             running.kill(), running.wait()

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from support.machine import children
 from support.processes import wait_until
 from taikit.core.errors import Unimplemented
 from taikit.core.jq.pool import Jq, JqError
@@ -27,12 +28,6 @@ FOREVER = "def f: f; f"
 def jq():
     with closing(Jq(Settings(jq_engine=ENGINE))) as workers:
         yield workers
-
-
-def children(pid):
-    return [
-        int(each) for task in Path(f"/proc/{pid}/task").iterdir() for each in (task / "children").read_text().split()
-    ]
 
 
 @pytest.mark.parametrize(
@@ -121,9 +116,9 @@ def test_copies_of_a_runaway_expression_do_not_queue_up(jq):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 def test_a_killed_worker_is_replaced(jq):
-    before = set(children(os.getpid()))
+    before = children(os.getpid())
     jq.run("1", None)
-    [worker] = set(children(os.getpid())) - before
+    [worker] = children(os.getpid()) - before
     os.kill(worker, signal.SIGKILL)
     wait_until(lambda: "zombie" in Path(f"/proc/{worker}/status").read_text())
     assert jq.run("2", None) == [2]

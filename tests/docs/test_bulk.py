@@ -5,11 +5,11 @@ import random
 import re
 import signal
 import sys
-from pathlib import Path
 
 import pytest
 
 from support import processes
+from support.machine import children
 from taikit.core.folding import fold
 from taikit.core.sources import Sources
 from taikit.docs import index, storing
@@ -19,11 +19,6 @@ from taikit.store.text_index import PART_LENGTH, PARTS, TEXTS
 
 def long_text(words):
     return "".join(f"w{number:06x}.example\n" for number in range(words))
-
-
-def children():
-    tasks = Path("/proc/self/task").glob("*/children")
-    return {int(pid) for task in tasks for pid in task.read_text().split()}
 
 
 def test_each_word_of_a_long_doc_is_found_until_it_is_replaced(db, ingest, write, places):
@@ -51,10 +46,10 @@ def test_the_longest_docs_keep_to_their_own_rows_and_are_copied_whole(db, ingest
 @pytest.mark.parametrize("fate", ["living", "killed", "unstartable"])
 def test_workers_store_what_one_process_would(db, ingest, tmp_path, monkeypatch, fate):
     files = {f"{number}.conf": f"password = hunter{number}\nport {number} Größe\n" for number in range(40)}
-    root, others, seen = ingest(files | {"binary": b"\0\1\2\3" * 9}), children(), set()
+    root, others, seen = ingest(files | {"binary": b"\0\1\2\3" * 9}), children(os.getpid()), set()
 
     def progress(label, done, total):
-        for pid in children() - others - seen:
+        for pid in children(os.getpid()) - others - seen:
             seen.add(pid)
             if fate == "killed":
                 os.kill(pid, signal.SIGKILL)
@@ -67,7 +62,7 @@ def test_workers_store_what_one_process_would(db, ingest, tmp_path, monkeypatch,
         other.call("docs.ingest", paths=[root])
         for table in ("doc_texts", "doc_text_index", "doc_word_index"):
             assert other.store.database().rows(f"SELECT * FROM {table}") == db.rows(f"SELECT * FROM {table}")
-    assert (bool(seen), children()) == (fate != "unstartable", others)
+    assert (bool(seen), children(os.getpid())) == (fate != "unstartable", others)
 
 
 @pytest.mark.databases

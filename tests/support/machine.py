@@ -1,8 +1,10 @@
 """Ports and processes of the machine that all tests share."""
 
 import contextlib
+import os
 import socket
 import subprocess
+from pathlib import Path
 
 from support.processes import wait_until
 
@@ -33,3 +35,19 @@ def wait_for_end(pids):
         return all(state.startswith("Z") for state in states.split())
 
     wait_until(ended, 45)
+
+
+def children(pid):
+    """By each process's own word, since a thread's list of them goes when the thread ends."""
+    found = set()
+    for name in filter(str.isdigit, os.listdir("/proc")):
+        if f"\nPPid:\t{pid}\n" in about(name, "status"):
+            found.add(int(name))
+    return found
+
+
+def about(pid, name):
+    """One of a process's files in /proc, or nothing if it has ended."""
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        return Path(f"/proc/{pid}/{name}").read_text(errors="replace")
+    return ""
